@@ -1,0 +1,55 @@
+#include "base/bytes.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <new>
+
+namespace sherd {
+
+std::string to_hex(ByteView bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const uint8_t byte : bytes) {
+    text += digits[byte >> 4];
+    text += digits[byte & 15];
+  }
+  return text;
+}
+
+bool from_hex(std::string_view text, MutableBytes out) {
+  if (text.size() != 2 * out.size()) return false;
+  for (size_t index = 0; index < out.size(); ++index) {
+    const char* pair = &text[2 * index];
+    if (std::from_chars(pair, pair + 2, out[index], 16).ptr != pair + 2) return false;
+  }
+  return true;
+}
+
+void Buffer::erase_front(size_t count) {
+  SHERD_ASSERT(count <= size_);
+  size_ -= count;
+  if (size_ != 0 && count != 0) std::memmove(data_, data_ + count, size_);
+}
+
+void Buffer::grow(size_t least) {
+  const size_t capacity = std::max({least, capacity_ + capacity_ / 2, size_t{64}});
+  void* grown = std::realloc(data_, capacity);
+  if (grown == nullptr) throw std::bad_alloc();
+  data_ = static_cast<uint8_t*>(grown);
+  capacity_ = capacity;
+}
+
+Bytes::Bytes(Buffer&& buffer) {
+  if (buffer.empty()) return;
+  size_ = std::exchange(buffer.size_, 0);
+  buffer.capacity_ = 0;
+  data_.reset(std::exchange(buffer.data_, nullptr), [](uint8_t* data) { std::free(data); });
+}
+
+Bytes Bytes::copy_of(ByteView bytes) {
+  Buffer buffer;
+  buffer.append(bytes);
+  return Bytes(std::move(buffer));
+}
+
+}  // namespace sherd

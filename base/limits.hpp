@@ -1,0 +1,53 @@
+// Every limit that a user or a peer can meet. docs/limits.md lists them.
+#pragma once
+
+#include <cstddef>
+
+namespace sherd {
+
+inline constexpr size_t KiB = 1024;
+inline constexpr size_t MiB = 1024 * KiB;
+inline constexpr size_t GiB = 1024 * MiB;
+
+namespace limits {
+
+// Clients.
+inline constexpr size_t key_bytes = 64 * KiB;
+inline constexpr size_t value_bytes = 64 * MiB;
+inline constexpr size_t command_bytes = 128 * MiB;
+inline constexpr size_t command_arguments = 1024 * 1024;
+inline constexpr size_t inline_command_bytes = 64 * KiB;
+inline constexpr size_t reply_bytes = 128 * MiB;
+inline constexpr size_t connections = 10'000;
+/// What a connection may send in one command before it has authenticated.
+inline constexpr size_t unauthenticated_command_bytes = 16 * KiB;
+
+// Clusters.
+inline constexpr size_t voters = 16;
+inline constexpr size_t members = 32;
+inline constexpr size_t highest_node_id = 63;
+inline constexpr size_t name_bytes = 32;
+
+// The log.
+/// The plaintext of one slot. A larger change is staged in pieces.
+inline constexpr size_t entry_bytes = 256 * KiB;
+inline constexpr size_t entry_public_bytes = 16 * KiB;
+inline constexpr size_t change_bytes = 144 * MiB;
+/// Slots that an acceptor holds beyond its committed prefix. Past this it votes no more until it has caught up.
+inline constexpr size_t open_slots = 64 * 1024;
+/// One page of the log, as sent for catch-up or recovery.
+inline constexpr size_t page_slots = 2048;
+inline constexpr size_t page_bytes = 2 * MiB;
+
+// Links.
+inline constexpr size_t least_mtu = 1280;
+inline constexpr size_t greatest_mtu = 9000;
+inline constexpr size_t datagram_message_bytes = entry_bytes + entry_public_bytes + 4 * KiB;
+/// A control frame between trusted nodes, which may carry a forwarded command or its reply.
+inline constexpr size_t trusted_frame_bytes = 144 * MiB;
+inline constexpr size_t frame_bytes = 2 * page_bytes;
+/// Control connections that have not yet shown a member's certificate, admin calls among them.
+inline constexpr size_t guest_connections = 64;
+
+}  // namespace limits
+}  // namespace sherd

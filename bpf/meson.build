@@ -1,0 +1,1 @@
+bpf_dep = link_dep

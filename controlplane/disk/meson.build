@@ -1,0 +1,1 @@
+disk_dep = log_dep

@@ -1,0 +1,1 @@
+log_dep = protocol_dep

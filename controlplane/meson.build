@@ -1,0 +1,2 @@
+subdir('log')
+subdir('disk')

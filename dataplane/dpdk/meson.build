@@ -1,0 +1,1 @@
+dpdk_dep = link_dep

@@ -1,0 +1,1 @@
+aead_dep = link_dep

@@ -1,0 +1,1 @@
+udp_dep = link_dep

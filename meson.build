@@ -1,0 +1,44 @@
+project('sherd', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'optimization=2', 'debug=false', 'warning_level=2', 'werror=true'])
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments('-Wshadow', '-Wnon-virtual-dtor', '-Wno-missing-field-initializers',
+  '-DSHERD_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+root_include = include_directories('.')
+
+threads = dependency('threads')
+fmt = dependency('fmt', include_type: 'system')
+spdlog = dependency('spdlog', include_type: 'system')
+openssl = dependency('openssl', version: '>= 3.0')
+sodium = dependency('libsodium')
+isal = dependency('libisal')
+xxhash = dependency('libxxhash')
+ipsec_mb = cpp.find_library('IPSec_MB', required: get_option('ipsec_mb'))
+
+# A folder may use only the folders before it; tests/system/test_layout.py enforces that.
+subdir('base')
+subdir('sharing')
+subdir('protocol')
+subdir('link')
+subdir('bpf')
+subdir('dataplane')
+subdir('controlplane')
+subdir('sidecar')
+subdir('node')
+subdir('cli')
+
+# Declared here so that they land at the top of the build folder.
+if is_variable('node_main')
+  executable('sherd-node', node_main, dependencies: node_main_deps, install: true)
+endif
+if is_variable('cli_main')
+  executable('sherd', cli_main, dependencies: cli_main_deps, install: true)
+endif
+
+if get_option('tests')
+  subdir('tests')
+  subdir('perf')
+endif

@@ -1,0 +1,1 @@
+config_dep = link_dep

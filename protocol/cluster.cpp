@@ -1,0 +1,47 @@
+#include "protocol/cluster.hpp"
+
+#include <algorithm>
+
+namespace sherd {
+namespace {
+
+template <typename Test>
+NodeSet members_where(const Cluster& cluster, Test test) {
+  NodeSet set;
+  for (const Member& member : cluster.members) {
+    if (test(member)) set.add(member.id);
+  }
+  return set;
+}
+
+}  // namespace
+
+const Member* Cluster::find(NodeId node) const {
+  const auto found = std::ranges::find(members, node, &Member::id);
+  return found == members.end() ? nullptr : &*found;
+}
+
+const Member* Cluster::find(std::string_view name) const {
+  const auto found = std::ranges::find(members, name, &Member::name);
+  return found == members.end() ? nullptr : &*found;
+}
+
+const Member& Cluster::member(NodeId node) const {
+  const Member* found = find(node);
+  SHERD_ASSERT(found != nullptr);
+  return *found;
+}
+
+NodeSet Cluster::everyone() const {
+  return members_where(*this, [](const Member&) { return true; });
+}
+
+NodeSet Cluster::voters() const {
+  return members_where(*this, [](const Member& member) { return member.votes(); });
+}
+
+NodeSet Cluster::trusted() const {
+  return members_where(*this, [](const Member& member) { return member.trusted; });
+}
+
+}  // namespace sherd

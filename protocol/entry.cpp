@@ -1,0 +1,13 @@
+#include "protocol/entry.hpp"
+
+namespace sherd {
+
+bool well_formed(const EntryHeader& header) {
+  const bool has_secret = header.kind >= EntryKind::change;
+  return header.kind >= EntryKind::no_op && header.kind <= EntryKind::last_piece &&
+         (header.scheme == Scheme::shamir || header.scheme == Scheme::ssms) && header.prev.slot < header.slot() &&
+         has_secret == (header.secret_bytes != 0) && header.secret_bytes <= limits::entry_bytes &&
+         header.public_body.size() <= limits::entry_public_bytes;
+}
+
+}  // namespace sherd

@@ -1,0 +1,92 @@
+// What fills a slot: a public header that every node sees, and a body of which each voter holds one share.
+#pragma once
+
+#include <vector>
+
+#include "base/secrets.hpp"
+#include "protocol/identifiers.hpp"
+#include "sharing/scheme.hpp"
+
+namespace sherd {
+
+enum class EntryKind : uint8_t {
+  /// Fills a hole that a new leader found.
+  no_op = 1,
+  /// A new leader's first own entry. It serves nothing until this is committed.
+  barrier = 2,
+  /// A whole state diff.
+  change = 3,
+  /// A diff larger than a slot is staged in consecutive pieces, and takes effect with its last.
+  first_piece = 4,
+  middle_piece = 5,
+  last_piece = 6,
+};
+
+/// Public and immutable: a re-proposal carries the same header.
+struct EntryHeader {
+  EntryId id;
+  /// The entry after which this one was computed.
+  EntryId prev;
+  EntryKind kind = EntryKind::no_op;
+  Scheme scheme = Scheme::shamir;
+  uint32_t secret_bytes = 0;
+  /// For kinds that untrusted nodes must act on. Empty in all of the above.
+  Bytes public_body;
+
+  Slot slot() const { return id.slot; }
+  bool operator==(const EntryHeader&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.id, self.prev, self.kind, self.scheme, self.secret_bytes, self.public_body);
+  }
+};
+
+/// Whether a header from a peer or a disk is one that a leader could have made.
+bool well_formed(const EntryHeader& header);
+
+/// The prev rule. A diff is valid only on the state that it was made on, so an entry takes effect, and becomes the
+/// tip, only if it follows the tip. Otherwise it is void: it fills its slot and changes nothing.
+inline bool advance_tip(EntryId& tip, const EntryHeader& header) {
+  if (header.prev != tip) return false;
+  tip = header.id;
+  return true;
+}
+
+/// What one voter holds for one slot.
+struct StoredEntry {
+  /// The ballot in which it was last accepted. Meaningless once `chosen`.
+  Ballot accepted;
+  /// Known to be the slot's final entry.
+  bool chosen = false;
+  EntryHeader header;
+  Share share;
+
+  static auto fields(auto& self) { return std::tie(self.accepted, self.chosen, self.header, self.share); }
+};
+
+/// A stretch of one voter's log, as it stood on disk at one instant.
+struct Page {
+  /// The durable promise at that instant. Everything accepted before that promise is reflected here, so a page is
+  /// the per-slot part of the promise to this ballot.
+  Ballot promised;
+  /// Slots up to here were compacted away.
+  Slot floor;
+  /// Slots up to here are chosen and held.
+  Slot committed;
+  /// The highest slot held, or known to have been.
+  Slot highest;
+  /// The page speaks for slots first..last, and for every later slot too if last >= highest. A slot that it speaks
+  /// for, and that is in neither list below, is empty.
+  Slot first;
+  Slot last;
+  /// In slot order. `chosen` is set on all at or below `committed`.
+  std::vector<StoredEntry> entries;
+  /// Slots whose record is damaged. Unknown is never empty.
+  std::vector<Slot> unknown;
+
+  static auto fields(auto& self) {
+    return std::tie(self.promised, self.floor, self.committed, self.highest, self.first, self.last, self.entries,
+                    self.unknown);
+  }
+};
+
+}  // namespace sherd

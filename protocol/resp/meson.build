@@ -1,0 +1,1 @@
+resp_sources = files()

@@ -1,0 +1,81 @@
+// What passes between the replicated state machine (the sidecar) and the two planes.
+//
+// The dataplane's events arrive in one order, which is the whole contract:
+//  - Committed changes come in log order, each exactly once, starting from the empty state.
+//  - Serving(b) comes after every change that precedes b's barrier. From then until the next Following or Serving,
+//    the sidecar may execute and propose in b, and each Committed is its own oldest outstanding proposal.
+//  - On Following, or another Serving, it rolls back all that is not committed. A rolled-back proposal may yet be
+//    chosen; it then arrives as a Committed to apply, like anyone else's.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "base/ring.hpp"
+#include "base/secrets.hpp"
+#include "protocol/identifiers.hpp"
+
+namespace sherd {
+
+/// A state diff, not empty and within limits::change_bytes. Ignored unless the node still leads in `ballot`.
+/// The dataplane queues whatever it is given, so the sidecar bounds what it has outstanding.
+struct Propose {
+  Ballot ballot;
+  Plaintext change;
+};
+
+/// Asks a Q2 to confirm, from now, that they promised nothing above `ballot`. Tickets rise within a ballot, from 1.
+/// The commit of a change proposed after a read confirms that read just as well.
+struct Confirm {
+  Ballot ballot;
+  uint64_t ticket = 0;
+};
+
+using SidecarRequest = std::variant<Propose, Confirm>;
+
+/// An effective change. Its pieces, joined, are what was proposed; most changes have one.
+struct Committed {
+  EntryId id;
+  std::vector<Plaintext> pieces;
+};
+
+/// Covers every ticket up to this one. A read still waits for the changes that it saw to be committed.
+struct Confirmed {
+  Ballot ballot;
+  uint64_t ticket = 0;
+};
+
+struct Serving {
+  Ballot ballot;
+};
+
+/// Another node serves in `ballot`, or nobody is known to (a zero ballot).
+struct Following {
+  Ballot ballot;
+};
+
+using SidecarEvent = std::variant<Committed, Confirmed, Serving, Following>;
+
+/// A message to or from the sidecar of another trusted node, within limits::trusted_frame_bytes less 1 KiB. It rides
+/// the control stream: in order and at most once, but lost if the stream is down or backed up.
+struct Relayed {
+  NodeId peer;
+  Plaintext message;
+};
+
+/// The stream to `peer` has just opened, or has dropped a message: what was relayed before may never arrive.
+struct RelayReset {
+  NodeId peer;
+};
+
+using RelayEvent = std::variant<Relayed, RelayReset>;
+
+/// A producer that finds one of these full keeps its item and tries again.
+struct SidecarRings {
+  Ring<SidecarRequest> requests{256};
+  Ring<SidecarEvent> events{256};
+  Ring<Relayed> relay_out{1024};
+  Ring<RelayEvent> relay_in{1024};
+};
+
+}  // namespace sherd

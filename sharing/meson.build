@@ -1,0 +1,1 @@
+sharing_dep = declare_dependency(dependencies: base_dep)

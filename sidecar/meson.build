@@ -1,0 +1,1 @@
+sidecar_dep = link_dep

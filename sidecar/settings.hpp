@@ -1,0 +1,23 @@
+// The [resp] table of a trusted node's configuration, but for its address.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/limits.hpp"
+
+namespace sherd {
+
+struct SidecarSettings {
+  std::optional<std::string> password;
+  /// A command is answered within this time, if only with NOQUORUM or UNCERTAIN.
+  Duration request_deadline = 5s;
+  /// Past this many bytes of keyspace, commands that could add to it are refused. Zero is no cap.
+  size_t max_memory = 0;
+  size_t max_connections = limits::connections;
+  /// How many small batches may await their commit at once.
+  size_t pipeline_depth = 4;
+};
+
+}  // namespace sherd

@@ -1,0 +1,22 @@
+catch2 = dependency('catch2', include_type: 'system')
+rapidcheck = cpp.find_library('rapidcheck')
+# Optimising tests costs more compile time than it saves.
+test_options = ['optimization=0']
+catch_main = declare_dependency(dependencies: catch2,
+  link_with: static_library('catch_main', 'catch_main.cpp', dependencies: catch2, override_options: test_options))
+
+subdir('sim')
+
+# Each folder's meson.build adds its programs: name => {'sources': ..., 'dependencies': ...}.
+test_programs = {}
+foreach folder : ['base', 'sharing', 'aead', 'protocol', 'layout', 'link', 'ports', 'tls', 'log', 'sidecar', 'config']
+  subdir('unit' / folder)
+endforeach
+subdir('scenarios')
+
+foreach name, program : test_programs
+  test(name,
+    executable('test_' + name, program['sources'], dependencies: [catch_main, program['dependencies']],
+      override_options: test_options),
+    timeout: 600)
+endforeach

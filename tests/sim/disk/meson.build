@@ -1,0 +1,1 @@
+sim_disk_dep = log_dep
