@@ -1,0 +1,5 @@
+# The peers that it measures against are IPsec-MB and libgfshare.
+gfshare = dependency('libgfshare', required: false)
+if ipsec_mb.found() and gfshare.found()
+  executable('split_bench', 'split_bench.cpp', dependencies: [sharing_dep, ipsec_mb_dep, isal, gfshare])
+endif
