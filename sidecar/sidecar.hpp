@@ -1,0 +1,43 @@
+// The Redis face of a trusted node, and the state machine that the log replicates.
+//
+// Clients' commands go to whichever node leads, this one included, and take effect once however often they are
+// resent. No reply leaves before all that it depends on is committed. It makes no system call and reads no clock.
+#pragma once
+
+#include <memory>
+
+#include "base/randomness.hpp"
+#include "base/stage.hpp"
+#include "link/stream.hpp"
+#include "protocol/cluster.hpp"
+#include "protocol/sidecar_messages.hpp"
+#include "sidecar/settings.hpp"
+
+namespace sherd {
+
+namespace sidecar {
+struct State;
+}
+
+class Sidecar final : public Stage {
+ public:
+  /// The rings and the listener must outlive it. The cluster and the randomness are used only here.
+  Sidecar(const Cluster& cluster, NodeId self, SidecarSettings settings, SidecarRings& rings, Listener& listener,
+          Randomness& randomness);
+  ~Sidecar() override;
+
+  /// Throws Error if a committed change is damaged: the node must stop.
+  bool poll(Instant now) override;
+  Instant deadline() const override;
+
+  /// The last change committed here. Nodes that agree on it have equal states.
+  EntryId applied() const;
+  /// The state as of applied(). Null on a store-only node, and while a leader has changes that are not committed.
+  const sidecar::State* committed_state() const;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sherd
