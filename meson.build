@@ -7,6 +7,10 @@ project('sherd', 'c', 'cpp',
 cpp = meson.get_compiler('cpp')
 add_project_arguments('-Wshadow', '-Wnon-virtual-dtor', '-Wno-missing-field-initializers',
   '-DSHERD_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+if cpp.get_id() == 'gcc'
+  # GCC 12 reports the unused alternatives of every moved std::variant.
+  add_project_arguments('-Wno-maybe-uninitialized', language: 'cpp')
+endif
 root_include = include_directories('.')
 
 threads = dependency('threads')

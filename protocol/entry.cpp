@@ -10,4 +10,17 @@ bool well_formed(const EntryHeader& header) {
          header.public_body.size() <= limits::entry_public_bytes;
 }
 
+bool well_formed(const StoredEntry& entry, unsigned threshold) {
+  return well_formed(entry.header) && entry.share.bytes.size() == share_size(entry.header, threshold);
+}
+
+bool well_formed(const Page& page, unsigned threshold) {
+  Slot previous;
+  for (const StoredEntry& entry : page.entries) {
+    if (!well_formed(entry, threshold) || entry.header.slot() <= previous) return false;
+    previous = entry.header.slot();
+  }
+  return page.first <= page.last;
+}
+
 }  // namespace sherd

@@ -43,6 +43,10 @@ struct EntryHeader {
 /// Whether a header from a peer or a disk is one that a leader could have made.
 bool well_formed(const EntryHeader& header);
 
+inline size_t share_size(const EntryHeader& header, unsigned threshold) {
+  return share_size(header.scheme, threshold, header.secret_bytes);
+}
+
 /// The prev rule. A diff is valid only on the state that it was made on, so an entry takes effect, and becomes the
 /// tip, only if it follows the tip. Otherwise it is void: it fills its slot and changes nothing.
 inline bool advance_tip(EntryId& tip, const EntryHeader& header) {
@@ -62,6 +66,8 @@ struct StoredEntry {
 
   static auto fields(auto& self) { return std::tie(self.accepted, self.chosen, self.header, self.share); }
 };
+
+bool well_formed(const StoredEntry& entry, unsigned threshold);
 
 /// A stretch of one voter's log, as it stood on disk at one instant.
 struct Page {
@@ -88,5 +94,7 @@ struct Page {
                     self.unknown);
   }
 };
+
+bool well_formed(const Page& page, unsigned threshold);
 
 }  // namespace sherd

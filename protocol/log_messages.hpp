@@ -62,7 +62,7 @@ struct RecoveredLog {
 };
 
 struct LogRings {
-  /// The acceptor keeps fewer than this many writes outstanding, and turns accepts away beyond that.
+  /// When this is full, writes wait in the dataplane. The acceptor bounds them by turning accepts away.
   Ring<LogWrite> writes{2048};
   /// Cumulative, so when this is full the log reports later.
   Ring<LogDurable> durable{16};

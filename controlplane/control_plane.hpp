@@ -1,0 +1,74 @@
+// The stage that does everything slow or rare: connections and link keys, elections, catch-up, forwarding between
+// sidecars, and status. It meets the dataplane, the log and the sidecar only in rings.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "base/stage.hpp"
+#include "controlplane/gatherer.hpp"
+#include "controlplane/page_server.hpp"
+#include "controlplane/sessions.hpp"
+#include "protocol/election.hpp"
+#include "protocol/sidecar_messages.hpp"
+
+namespace sherd {
+
+class ControlPlane final : public Stage, private Sessions::Owner, private Gatherer::Owner {
+ public:
+  struct Wiring {
+    PlaneRings& planes;
+    LogRings& log;
+    SidecarRings& sidecar;
+    ControlNetwork& network;
+    Randomness& randomness;
+  };
+
+  ControlPlane(const Cluster& cluster, NodeId self, const Tuning& tuning, const std::map<NodeId, Address>& addresses,
+               const PortDescription& port, Wiring wiring);
+
+  bool poll(Instant now) override;
+  Instant deadline() const override;
+  NodeStatus status() override;
+
+ private:
+  bool has_room() override;
+  void on_opened(NodeId peer) override;
+  void on_keys(const LinkUp& keys) override;
+  void on_closed(NodeId peer) override;
+  bool on_message(NodeId peer, ControlMessage message, Instant now) override;
+
+  NodeSet reachable() const override;
+  void fetch(NodeId voter, const Fetch& fetch) override;
+  void found(Findings findings) override;
+  void regenerated(NodeId voter, Repair repair) override;
+
+  bool take_from_dataplane(Instant now);
+  void on_standing(const Standing& standing);
+  bool serve_pages(Instant now);
+  bool relay();
+  bool hand_over();
+
+  const Cluster& cluster_;
+  NodeId self_;
+  std::string port_kind_;
+  Wiring wiring_;
+  /// What the rings had no room for. Nothing new is taken in until these are empty again.
+  std::deque<ToDataplane> to_dataplane_;
+  std::deque<RelayEvent> to_sidecar_;
+  std::optional<Relayed> to_relay_;
+
+  Election election_;
+  Sessions sessions_;
+  PageServer pages_;
+  Gatherer gatherer_;
+
+  Instant now_;
+  Standing standing_;
+  NodeSet linked_;
+  uint64_t entries_regenerated_ = 0;
+  uint64_t links_keyed_ = 0;
+};
+
+}  // namespace sherd

@@ -1,0 +1,110 @@
+// A node's control connections: it dials and accepts them, checks who is at the other end and what they may ask,
+// and agrees each datagram link's keys over them. A link lives exactly as long as its connection.
+//
+// Trusted nodes dial untrusted ones, so the site needs no open port; between trusted nodes the lower id dials.
+// Untrusted nodes have nothing to say to each other.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/randomness.hpp"
+#include "link/control_channel.hpp"
+#include "protocol/plane_messages.hpp"
+
+namespace sherd {
+
+/// Where a node's datagram port is, as told to its peers.
+struct PortDescription {
+  std::string kind;
+  Address address;
+  size_t largest_datagram = 0;
+};
+
+class Sessions {
+ public:
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    /// While false, nothing is read from members.
+    virtual bool has_room() = 0;
+    virtual void on_opened(NodeId peer) = 0;
+    virtual void on_keys(const LinkUp& keys) = 0;
+    virtual void on_closed(NodeId peer) = 0;
+    /// Only messages that the peer's role allows. False if it is malformed, which closes the connection.
+    virtual bool on_message(NodeId peer, ControlMessage message, Instant now) = 0;
+    virtual NodeStatus status() = 0;
+  };
+
+  Sessions(const Cluster& cluster, NodeId self, const std::map<NodeId, Address>& addresses, PortDescription port,
+           ControlNetwork& network, Randomness& randomness, Owner& owner);
+
+  bool receive(Instant now);
+  bool flush();
+  Instant deadline() const;
+
+  NodeSet open() const { return open_; }
+  /// Dropped unless the session is open. The caller bounds the queue by looking at backlog().
+  void send(NodeId peer, const ControlMessage& message);
+  size_t backlog(NodeId peer) const;
+  void rekey(NodeId peer);
+
+  uint64_t refused() const { return refused_; }
+
+ private:
+  struct Connection {
+    std::unique_ptr<ControlChannel> channel;
+    Instant heard_at;
+    uint64_t bytes_heard = 0;
+
+    /// Closes it after a long silence.
+    void watch(Instant now);
+  };
+  struct Session {
+    const Member* member = nullptr;
+    Address address;
+    bool dials = false;
+    Connection connection;
+    Instant dial_at;
+    Duration dial_pause;
+    Instant keep_alive_at;
+    LinkOffer offered;
+    uint32_t agreed_generation = 0;
+    std::string last_complaint;
+  };
+  /// An accepted connection that is not a member's, or not yet known to be.
+  struct Guest {
+    Connection connection;
+    bool greeted = false;
+  };
+
+  bool tend(Session& session, Instant now);
+  bool tend(Guest& guest, Instant now);
+  void greet(Guest& guest, const Hello& hello, Instant now);
+  void handle(Session& session, ControlMessage message, Instant now);
+  void begin(Session& session, Instant now);
+  void end(Session& session, Instant now);
+  void offer_link(Session& session, uint32_t generation);
+  void accept_link(Session& session, const LinkOffer& offer);
+  Hello hello() const;
+  std::string objection(const Hello& hello, const Identity& identity, const Member* member) const;
+
+  const Cluster& cluster_;
+  const Member& self_;
+  Bytes configuration_;
+  PortDescription port_;
+  ControlNetwork& network_;
+  Randomness& randomness_;
+  Owner& owner_;
+  std::map<NodeId, Session> sessions_;
+  NodeSet open_;
+  /// Oldest first. At the limit, the oldest makes way.
+  std::list<Guest> guests_;
+  uint64_t refused_ = 0;
+  std::string last_refusal_;
+};
+
+}  // namespace sherd

@@ -1,0 +1,63 @@
+// The poll loop that owns the datagram port and the log's live promise. Each turn takes a burst from every source,
+// steps the protocol, deals, and sends a burst to each peer. It never blocks, and never touches a disk or a stream.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/stage.hpp"
+#include "dataplane/batcher.hpp"
+#include "dataplane/dispatcher.hpp"
+#include "protocol/replica.hpp"
+
+namespace sherd {
+
+class Dataplane final : public Stage {
+ public:
+  struct Wiring {
+    PlaneRings& planes;
+    LogRings& log;
+    SidecarRings& sidecar;
+    std::span<WorkerRings> workers;
+    DatagramPort& port;
+    AeadSource& ciphers;
+    Randomness& randomness;
+  };
+
+  Dataplane(const Cluster& cluster, NodeId self, const Tuning& tuning, RecoveredLog recovered, Wiring wiring);
+
+  bool poll(Instant now) override;
+  Instant deadline() const override;
+
+  /// For shutdown: hands the log what still waits for it. False once nothing is left.
+  bool hand_over_writes();
+
+ private:
+  bool take_from_control_plane(Instant now);
+  bool take_from_network(Instant now);
+  bool take_from_log();
+  bool take_from_sidecar();
+  bool deliver(Arrival arrival, Instant now);
+  bool deal(Instant now);
+  bool carry_out_effects();
+  bool publish_standing(Instant now);
+
+  const Cluster& cluster_;
+  NodeId self_;
+  const Tuning& tuning_;
+  Wiring wiring_;
+  Effects effects_;
+  Replica replica_;
+  Links links_;
+  Batcher batcher_;
+  Dispatcher dispatcher_;
+  std::vector<Arrival> arrivals_;
+
+  Standing published_;
+  Instant publish_at_;
+  bool publish_pending_ = false;
+  Instant polled_at_;
+  Instant traffic_at_;
+};
+
+}  // namespace sherd

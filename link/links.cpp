@@ -1,0 +1,64 @@
+#include "link/links.hpp"
+
+#include <algorithm>
+
+namespace sherd {
+
+void Links::open(const LinkUp& keys) {
+  peers_.add(keys.peer);
+  links_[keys.peer.value] = std::make_unique<Link>(keys, port_, ciphers_, counters_);
+}
+
+void Links::close(NodeId peer) {
+  peers_.remove(peer);
+  links_[peer.value].reset();
+}
+
+std::optional<OutgoingMessage> Links::lay_out(const Label& label, size_t bytes) {
+  SHERD_ASSERT(bytes != 0 && bytes <= limits::datagram_message_bytes);
+  size_t largest = port_.largest_datagram();
+  for (const NodeId peer : peers_) largest = std::min(largest, to(peer)->largest_datagram());
+  OutgoingMessage message{label, bytes, stride_for(largest)};
+  if (!port_.allocate((bytes + message.stride - 1) / message.stride, message.packets)) return std::nullopt;
+  return message;
+}
+
+bool Links::receive(Instant now, std::vector<Arrival>& out) {
+  const std::span<const MutableBytes> burst = port_.receive();
+  for (const MutableBytes datagram : burst) {
+    ClearHeader header{};
+    if (datagram.size() < sizeof header + Aead::tag_bytes || datagram[0] != wire_version) {
+      ++counters_.dropped_malformed;
+      continue;
+    }
+    std::memcpy(&header, datagram.data(), sizeof header);
+    Link* link = by_incoming_id(header.link_id);
+    if (link == nullptr) {
+      ++counters_.dropped_unknown_link;
+    } else if (std::optional<Arrival> arrival = link->receive(header, datagram, now)) {
+      out.push_back(std::move(*arrival));
+    }
+  }
+  return !burst.empty();
+}
+
+/// The low byte of an id that we hand out is the peer's node id.
+Link* Links::by_incoming_id(uint32_t id) {
+  const size_t peer = id & 0xff;
+  if (peer >= links_.size() || links_[peer] == nullptr || links_[peer]->incoming_id() != id) return nullptr;
+  return links_[peer].get();
+}
+
+bool Links::flush(Instant now) {
+  bool sent = false;
+  for (const NodeId peer : peers_) sent |= to(peer)->flush(now);
+  return sent;
+}
+
+Instant Links::deadline() const {
+  Instant earliest = never;
+  for (const NodeId peer : peers_) earliest = std::min(earliest, links_[peer.value]->deadline());
+  return earliest;
+}
+
+}  // namespace sherd

@@ -1,0 +1,168 @@
+#include "protocol/leader.hpp"
+
+#include <algorithm>
+
+namespace sherd {
+namespace {
+
+/// Under load the watermark rides the next Accept. It goes alone once nothing has been committed for this long.
+constexpr Duration announce_after = 5ms;
+constexpr Duration ask_again_after = 10ms;
+constexpr Duration repair_again_after = 250ms;
+/// The control plane answers every inquiry that it gets; this covers one that a full ring dropped.
+constexpr Duration inquiry_patience = 2s;
+/// This near the end of the log, a quick takeover matters more than the bandwidth of asking everyone.
+constexpr uint64_t urgent_slots = 256;
+
+}  // namespace
+
+Leader::Leader(Surroundings& around, Learner& learner, Ballot ballot, Slot committed, Instant now)
+    : around_(around),
+      learner_(learner),
+      ballot_(ballot),
+      pipeline_(around.cluster, around.quorums, ballot, around.linked),
+      reported_committed_(committed),
+      inquire_at_(now) {
+  followers_.fill({.heard_at = now});
+  pipeline_.start_after(learner_.applied());
+}
+
+void Leader::propose(DealtEntry entry) {
+  entry.header.id = {pipeline_.next_slot(), ballot_};
+  entry.header.prev = tip_;
+  entry.header.secret_bytes = static_cast<uint32_t>(entry.secret.bytes.size());
+  SHERD_ASSERT(well_formed(entry.header));
+  append(std::move(entry));
+}
+
+void Leader::append(DealtEntry entry) {
+  advance_tip(tip_, entry.header);
+  pipeline_.append(std::move(entry));
+}
+
+void Leader::confirm(uint64_t ticket) {
+  ticket_ = std::max(ticket_, ticket);
+  heartbeat_due_ = true;
+}
+
+void Leader::on_link(NodeId node, bool up) {
+  pipeline_.on_link(node, up);
+  heartbeat_due_ |= up;
+}
+
+void Leader::on_accepted(NodeId from, const Accepted& accepted, Instant now) {
+  Follower& follower = followers_[from.value];
+  follower.heard_at = now;
+
+  const bool was_serving = serving();
+  for (DealtEntry& entry : pipeline_.on_accepted(from, accepted, now)) {
+    learner_.on_chosen(entry.header, std::move(entry.secret));
+    committed_at_ = now;
+  }
+  if (serving() && !was_serving) {
+    SHERD_ASSERT(learner_.tip() == (EntryId{*barrier_, ballot_}));
+    around_.effects.events.emplace_back(Serving{ballot_});
+    heartbeat_due_ = true;
+  }
+  if (accepted.ticket > follower.ticket && accepted.ticket <= ticket_) {
+    follower.ticket = accepted.ticket;
+    for (const NodeId voter : around_.cluster.voters()) count_confirmations(followers_[voter.value].ticket);
+  }
+  if (!accepted.missing.empty() && around_.cluster.member(from).votes()) repair(from, accepted.missing, now);
+}
+
+/// Any higher ballot that has a Q1 has a promise from one of every Q2. So if a Q2 had promised nothing higher after
+/// the ticket was drawn, no other leader had committed anything by then.
+void Leader::count_confirmations(uint64_t ticket) {
+  if (ticket <= confirmed_ticket_) return;
+  NodeSet confirmers;
+  for (const NodeId voter : around_.cluster.voters()) {
+    if (followers_[voter.value].ticket >= ticket) confirmers.add(voter);
+  }
+  if (!around_.quorums.is_q2(confirmers)) return;
+  confirmed_ticket_ = ticket;
+  around_.effects.events.emplace_back(Confirmed{ballot_, ticket});
+}
+
+void Leader::repair(NodeId voter, SlotRun missing, Instant now) {
+  Follower& follower = followers_[voter.value];
+  if (missing.first >= pipeline_.first_held()) return;
+  if (missing.first == follower.repairing_from && now < follower.repair_again_at) return;
+  std::optional<IdRun> run = learner_.ids().run_from(missing.first);
+  if (!run) return;
+  run->last = std::min({run->last, missing.last, pipeline_.first_held() - 1});
+  follower.repairing_from = missing.first;
+  follower.repair_again_at = now + repair_again_after;
+  around_.effects.requests.emplace_back(Regenerate{voter, *run});
+}
+
+void Leader::on_findings(Findings findings, Instant now) {
+  if (barrier_ || findings.inquiry.ballot != ballot_) return;
+  Slot slot = findings.inquiry.first;
+  for (Finding& finding : findings.slots) {
+    if (slot == next_to_recover() && !barrier_) recover(std::move(finding));
+    ++slot;
+  }
+  inquire_at_ = findings.slots.empty() ? now + ask_again_after : now;
+}
+
+void Leader::recover(Finding finding) {
+  SHERD_ASSERT(finding.verdict != Verdict::undecided);
+  if (!proposing_) {
+    if (finding.verdict == Verdict::chosen) {
+      learner_.on_chosen(finding.entry.header, std::move(finding.entry.secret));
+      pipeline_.start_after(learner_.applied());
+      return;
+    }
+    proposing_ = true;
+    tip_ = learner_.tip();
+  }
+  if (finding.verdict == Verdict::free) {
+    propose({.header = {.kind = EntryKind::no_op}});
+  } else if (finding.verdict == Verdict::end) {
+    // Entries of older ballots may lie beyond, unseen. The barrier moves the tip, so they can only ever be void.
+    barrier_ = pipeline_.next_slot();
+    propose({.header = {.kind = EntryKind::barrier}});
+  } else {
+    append(std::move(finding.entry));
+  }
+}
+
+bool Leader::has_quorum(Instant now) const {
+  NodeSet heard{around_.self};
+  for (const Member& member : around_.cluster.members) {
+    if (now < followers_[member.id.value].heard_at + around_.tuning.election_timeout) heard.add(member.id);
+  }
+  return around_.quorums.is_q2(heard);
+}
+
+void Leader::tick(Instant now) {
+  if (!barrier_ && now >= inquire_at_) {
+    inquire_at_ = now + ask_again_after;
+    if (pipeline_.has_room() && around_.effects.events.empty()) {
+      inquire_at_ = now + inquiry_patience;
+      const Slot first = next_to_recover();
+      around_.effects.requests.emplace_back(Inquiry{ballot_, first, first + urgent_slots > reported_committed_});
+    }
+  }
+  if (heartbeat_due_ || now >= next_heartbeat()) {
+    heartbeat_due_ = false;
+    heartbeat_at_ = now;
+    announced_ = pipeline_.committed();
+    for (const NodeId node : around_.linked | NodeSet{around_.self}) {
+      around_.effects.signals.push_back({node, Commit{watermark(), ticket_, serving()}});
+    }
+  }
+}
+
+Instant Leader::next_heartbeat() const {
+  // An Accepted may be lost, and the answer to a heartbeat repeats it.
+  const bool waiting = confirmed_ticket_ < ticket_ || pipeline_.committed() + 1 < pipeline_.next_slot();
+  const Instant regular = heartbeat_at_ + around_.tuning.heartbeat;
+  if (waiting) return std::min(regular, heartbeat_at_ + ask_again_after);
+  return announced_ < pipeline_.committed() ? std::min(regular, committed_at_ + announce_after) : regular;
+}
+
+Instant Leader::deadline() const { return std::min(next_heartbeat(), barrier_ ? never : inquire_at_); }
+
+}  // namespace sherd

@@ -1,0 +1,91 @@
+// One ballot's leadership, from a Q1 of promises until it is deposed.
+//
+// It first learns the committed prefix, then settles every later slot by the recovery rule, filling holes with
+// no-ops, and then commits a barrier. Only after that does it serve.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "protocol/learner.hpp"
+#include "protocol/pipeline.hpp"
+#include "protocol/tuning.hpp"
+
+namespace sherd {
+
+/// What a node's roles have in common.
+struct Surroundings {
+  const Cluster& cluster;
+  const Quorums& quorums;
+  const Tuning& tuning;
+  NodeId self;
+  Effects& effects;
+  NodeSet linked;
+};
+
+class Leader {
+ public:
+  /// `committed` is the longest committed prefix among the promises.
+  Leader(Surroundings& around, Learner& learner, Ballot ballot, Slot committed, Instant now);
+
+  const Ballot& ballot() const { return ballot_; }
+  Watermark watermark() const { return {ballot_, pipeline_.committed()}; }
+  bool serving() const { return barrier_ && pipeline_.committed() >= *barrier_; }
+
+  bool has_room() const { return serving() && pipeline_.has_room(); }
+  /// Takes the entry's kind, scheme and body, and gives it its id and prev.
+  void propose(DealtEntry entry);
+  void confirm(uint64_t ticket);
+  std::optional<DealOrder> next_order(const Capacity& capacity, Instant now) {
+    return pipeline_.next_order(capacity, now);
+  }
+
+  void on_link(NodeId node, bool up);
+  void on_accepted(NodeId from, const Accepted& accepted, Instant now);
+  void on_findings(Findings findings, Instant now);
+
+  /// False once a Q2 has been silent for an election time-out.
+  bool has_quorum(Instant now) const;
+  void tick(Instant now);
+  Instant deadline() const;
+
+ private:
+  struct Follower {
+    Instant heard_at;
+    uint64_t ticket = 0;
+    Slot repairing_from;
+    Instant repair_again_at;
+  };
+
+  Slot next_to_recover() const { return proposing_ ? pipeline_.next_slot() : learner_.applied() + 1; }
+  void recover(Finding finding);
+  void append(DealtEntry entry);
+  void count_confirmations(uint64_t ticket);
+  void repair(NodeId voter, SlotRun missing, Instant now);
+  Instant next_heartbeat() const;
+
+  Surroundings& around_;
+  Learner& learner_;
+  Ballot ballot_;
+  Pipeline pipeline_;
+  std::array<Follower, limits::highest_node_id + 1> followers_;
+
+  Slot reported_committed_;
+  Instant inquire_at_;
+  /// From its first proposal on, this ballot's watermark moves by its own votes alone. Moving it over an entry that
+  /// was merely learned would tell voters that whatever this ballot proposed in that slot was chosen.
+  bool proposing_ = false;
+  /// The tip as it will be once everything proposed is committed.
+  EntryId tip_;
+  std::optional<Slot> barrier_;
+
+  uint64_t ticket_ = 0;
+  uint64_t confirmed_ticket_ = 0;
+  /// What followers last heard of the watermark, and when it last moved.
+  Slot announced_;
+  Instant committed_at_;
+  Instant heartbeat_at_;
+  bool heartbeat_due_ = true;
+};
+
+}  // namespace sherd

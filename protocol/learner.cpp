@@ -1,0 +1,66 @@
+#include "protocol/learner.hpp"
+
+#include <algorithm>
+
+namespace sherd {
+namespace {
+
+constexpr size_t most_proposed_bytes = 64 * MiB;
+
+}  // namespace
+
+void Learner::on_proposal(const Ballot& ballot, EntryHeader header, Plaintext secret) {
+  if (header.slot() <= applied()) return;
+  Proposed& held = proposed_[header.slot()];
+  proposed_bytes_ += secret.bytes.size() - held.secret.bytes.size();
+  held = {ballot, std::move(header), std::move(secret)};
+  apply_covered();
+  while (proposed_bytes_ > most_proposed_bytes || proposed_.size() > limits::open_slots) take_oldest();
+}
+
+void Learner::on_commit(const Watermark& watermark) {
+  watermark_ = std::max(watermark_, watermark);
+  apply_covered();
+}
+
+void Learner::on_chosen(const EntryHeader& header, Plaintext secret) {
+  if (header.slot() != applied() + 1) return;
+  apply(header, std::move(secret));
+  apply_covered();
+}
+
+void Learner::apply_covered() {
+  while (!proposed_.empty()) {
+    const auto& [slot, oldest] = *proposed_.begin();
+    if (slot <= applied()) {
+      take_oldest();
+    } else if (slot == applied() + 1 && watermark_.covers(oldest.ballot, slot)) {
+      Proposed next = take_oldest();
+      apply(next.header, std::move(next.secret));
+    } else {
+      break;
+    }
+  }
+}
+
+Learner::Proposed Learner::take_oldest() {
+  Proposed oldest = std::move(proposed_.extract(proposed_.begin()).mapped());
+  proposed_bytes_ -= oldest.secret.bytes.size();
+  return oldest;
+}
+
+void Learner::apply(const EntryHeader& header, Plaintext secret) {
+  applied_.add(header.id);
+  if (!advance_tip(tip_, header)) return;
+
+  // Each piece names the one before as its prev. So anything else that takes effect means that the rest never will.
+  const bool continues = header.kind == EntryKind::middle_piece || header.kind == EntryKind::last_piece;
+  SHERD_ASSERT(!continues || !staged_.empty());
+  if (!continues) staged_.clear();
+  if (header.secret_bytes != 0) staged_.push_back(std::move(secret));
+  if (header.kind == EntryKind::change || header.kind == EntryKind::last_piece) {
+    effects_.events.emplace_back(Committed{header.id, std::exchange(staged_, {})});
+  }
+}
+
+}  // namespace sherd
