@@ -1,0 +1,11 @@
+// Disk operations as plain system calls on threads of their own. It creates the files, which takes several calls that
+// each may block, and it stands in for io_uring where that is not to be had.
+#pragma once
+
+#include "controlplane/disk/io_queue.hpp"
+
+namespace sherd {
+
+std::unique_ptr<IoQueue> make_thread_queue(size_t threads);
+
+}  // namespace sherd

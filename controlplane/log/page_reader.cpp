@@ -1,0 +1,132 @@
+#include "controlplane/log/page_reader.hpp"
+
+#include <algorithm>
+
+#include "base/codec.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "controlplane/log/batch.hpp"
+#include "controlplane/log/disk_user.hpp"
+
+namespace sherd {
+namespace {
+
+/// Bounds both the memory and the time for which checking one read keeps the loop.
+constexpr size_t greatest_read_bytes = 1 * MiB;
+/// Reading through a gap of this size costs less than a second read.
+constexpr size_t greatest_gap_bytes = 32 * KiB;
+
+static_assert(greatest_record_bytes + 2 * sector_bytes <= limits::page_bytes, "a page must hold any one record");
+
+}  // namespace
+
+bool PageReader::advance() {
+  if (!result_) {
+    const std::optional<LogRead> request = rings_.reads.pop();
+    if (!request) return false;
+    plan(*request);
+  }
+  if (done_ == wanted_.size()) return answer();
+  if (done_ != requested_) return false;
+  start_read();
+  return true;
+}
+
+void PageReader::plan(const LogRead& request) {
+  static const SlotIndex unused_log;
+  const auto found = index_.logs.find(request.log);
+  const SlotIndex& index = found == index_.logs.end() ? unused_log : found->second;
+
+  log_ = request.log;
+  wanted_.clear();
+  done_ = requested_ = singly_until_ = 0;
+  Page page{.promised = index.promised(), .committed = index.committed(), .highest = index.highest()};
+  page.first = request.first;
+  const Slot last = std::min(request.last, index.highest());
+  size_t bytes = 0;
+  for (Slot slot = request.first;; ++slot) {
+    if (const RecordLocation location = index.find(slot)) {
+      bytes += location.most_bytes();
+      if (bytes > limits::page_bytes) break;
+      wanted_.push_back({slot, location});
+    }
+    page.last = slot;
+    if (slot >= last || slot - request.first + 1 == limits::page_slots) break;
+  }
+  std::ranges::sort(wanted_, {}, [](const Wanted& wanted) { return wanted.location.begin(); });
+  page.entries.reserve(wanted_.size());
+  result_ = {request.ticket, std::move(page)};
+}
+
+void PageReader::start_read() {
+  const LogPosition begin = wanted_[done_].location.begin();
+  LogPosition end = wanted_[done_].location.end();
+  for (requested_ = done_ + 1; requested_ < wanted_.size() && done_ >= singly_until_; ++requested_) {
+    const RecordLocation next = wanted_[requested_].location;
+    if (next.begin() > end + greatest_gap_bytes || next.end() > begin + greatest_read_bytes) break;
+    end = std::max(end, next.end());
+  }
+  const size_t offset = round_down_to_block(begin.offset);
+  buffer_.reset(round_up_to_block(end.offset) - offset);
+  device_.submit(DiskOperation::read(segment_name(begin.segment), offset, std::move(buffer_), disk_user::page_reader));
+}
+
+void PageReader::complete(DiskOperation operation) {
+  if (operation.error != 0 && requested_ - done_ > 1) {
+    // One bad sector fails a whole read, and should cost only the records that it holds.
+    singly_until_ = std::exchange(requested_, done_);
+  }
+  Page& page = result_->page;
+  for (; done_ < requested_; ++done_) {
+    const Wanted& wanted = wanted_[done_];
+    if (std::optional<StoredEntry> entry = extract(wanted, operation)) {
+      entry->chosen |= wanted.slot <= page.committed;
+      page.entries.push_back(std::move(*entry));
+      continue;
+    }
+    // One line a page is enough to send someone to the disk.
+    if (page.unknown.empty()) {
+      log::error("{} is damaged at offset {}: {}; slot {} of log {} is unknown on this node. Check its disk",
+                 device_.path_of(operation.file), wanted.location.begin().offset,
+                 operation.error != 0 ? describe_errno(operation.error) : "the record is not as it was written",
+                 wanted.slot.value, log_.value);
+    }
+    page.unknown.push_back(wanted.slot);
+  }
+  buffer_ = std::move(operation.buffer);
+}
+
+std::optional<StoredEntry> PageReader::extract(const Wanted& wanted, const DiskOperation& read) const {
+  if (read.error != 0) return std::nullopt;
+  const RecordLocation location = wanted.location;
+  const LogPosition begin = location.begin();
+  const ByteView sectors = read.buffer.view().subspan(begin.offset - read.offset, location.sectors() * sector_bytes);
+  const RunId run = index_.run_at(begin);
+  for (size_t at = 0; at < sectors.size(); at += sector_bytes) {
+    const std::optional<Stamp> stamp = checksum_.verify(&sectors[at], begin.offset + at);
+    if (!stamp || stamp->run != run || stamp->serial != begin.segment) return std::nullopt;
+  }
+
+  std::array<uint8_t, sizeof(uint32_t)> length{};
+  gather_payload(sectors, location.skip(), length);
+  const auto bytes = load<uint32_t>(length.data());
+  if (length.size() + bytes > location.most_bytes()) return std::nullopt;
+  Buffer encoded(bytes);
+  gather_payload(sectors, location.skip() + length.size(), encoded.span());
+  std::optional<BatchRecord> record = decode<BatchRecord>(Bytes(std::move(encoded)));
+  auto* entry = record ? std::get_if<StoredEntry>(&record->body) : nullptr;
+  if (entry == nullptr || record->log != log_ || entry->header.slot() != wanted.slot) return std::nullopt;
+  return std::move(*entry);
+}
+
+bool PageReader::answer() {
+  if (rings_.pages.full()) return false;
+  Page& page = result_->page;
+  std::ranges::sort(page.entries, {}, [](const StoredEntry& entry) { return entry.header.slot(); });
+  std::ranges::sort(page.unknown);
+  rings_.pages.push(std::move(*result_));
+  result_.reset();
+  return true;
+}
+
+}  // namespace sherd
