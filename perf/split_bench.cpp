@@ -77,6 +77,15 @@ IpsecMbKeystream& peer_keystream() {
   return keystream;
 }
 
+/// Shows how much of a small split is the system call for its key.
+class PeerRandomness final : public Randomness {
+ public:
+  void fill(MutableBytes out) override {
+    std::ranges::fill(out, 0);
+    peer_keystream().fill(out.data(), out.size());
+  }
+};
+
 class GfshareSplitter {
  public:
   explicit GfshareSplitter(size_t bytes) {
@@ -118,8 +127,8 @@ class IsalSplitter {
   std::array<uint8_t, 32 * holders * threshold> tables_{};
 };
 
-void split_with_sherd(Scheme scheme, const Plaintext& secret, size_t bytes_per_write, ShareRows& shares) {
-  SystemRandomness randomness;
+void split_with_sherd(Scheme scheme, const Plaintext& secret, size_t bytes_per_write, Randomness& randomness,
+                      ShareRows& shares) {
   const auto dealing = Dealing::fresh(scheme, threshold, secret, CoefficientSource::aes_ctr, randomness);
   const size_t share_bytes = dealing->share_bytes();
   for (size_t offset = 0; offset < share_bytes; offset += bytes_per_write) {
@@ -185,14 +194,21 @@ void compare_at(size_t bytes) {
   const Plaintext secret{Bytes::copy_of({secret_row->bytes, bytes})};
   GfshareSplitter gfshare(bytes);
   IsalSplitter isal(bytes);
+  SystemRandomness system;
+  PeerRandomness peer;
+  const auto sherd = [&](const char* name, Scheme scheme, size_t bytes_per_write, Randomness* randomness) {
+    return Contender{name, scheme, [=, &secret, &shares] {
+                       split_with_sherd(scheme, secret, bytes_per_write, *randomness, *shares);
+                     }};
+  };
 
   std::vector<Contender> contenders{
       {"libgfshare", Scheme::shamir, [&] { gfshare.split(*secret_row, *shares); }},
       {"IPsec-MB CTR, then ISA-L", Scheme::shamir, [&] { isal.split(*secret_row, *shares); }},
-      {"Sherd", Scheme::shamir, [&] { split_with_sherd(Scheme::shamir, secret, bytes, *shares); }},
-      {"Sherd, a packet at a time", Scheme::shamir,
-       [&] { split_with_sherd(Scheme::shamir, secret, packet_bytes, *shares); }},
-      {"Sherd, SSMS", Scheme::ssms, [&] { split_with_sherd(Scheme::ssms, secret, packet_bytes, *shares); }},
+      sherd("Sherd", Scheme::shamir, bytes, &system),
+      sherd("Sherd, key from IPsec-MB", Scheme::shamir, bytes, &peer),
+      sherd("Sherd, a packet at a time", Scheme::shamir, packet_bytes, &system),
+      sherd("Sherd, SSMS in packets", Scheme::ssms, packet_bytes, &system),
   };
   for (const Contender& contender : contenders) check_shares(contender, secret, *shares);
   constexpr int turns = 51;

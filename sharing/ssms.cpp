@@ -1,6 +1,7 @@
 #include "sharing/ssms.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <numeric>
 
@@ -37,7 +38,7 @@ class SsmsDealing final : public CheckedDealing {
     if (key_count != 0) write_key_shares(offset, key_count, targets);
     if (key_count == count) return;
 
-    std::call_once(encrypted_, [this] { encrypt(); });
+    encrypt_once();
     const uint8_t* pieces[limits::voters];
     for (unsigned index = 0; index < threshold_; ++index) pieces[index] = ciphertext_.data() + index * fragment_bytes();
     ShareTarget after_key[limits::voters];
@@ -57,10 +58,15 @@ class SsmsDealing final : public CheckedDealing {
     }
   }
 
-  void encrypt() const {
+  /// Not std::call_once, which makes a system call even when nobody waits.
+  void encrypt_once() const {
+    if (encrypted_.load(std::memory_order_acquire)) return;
+    const std::lock_guard lock(encrypting_);
+    if (encrypted_.load(std::memory_order_relaxed)) return;
     ciphertext_.resize(threshold_ * fragment_bytes());
     apply_counter_mode(CipherKey(key_polynomial_.value, ssms_key_bytes), secret_.bytes.view(), ciphertext_.data());
     std::ranges::fill(ciphertext_.span().subspan(secret_.bytes.size()), 0);
+    encrypted_.store(true, std::memory_order_release);
   }
 
   size_t fragment_bytes() const { return share_bytes() - ssms_key_bytes; }
@@ -72,7 +78,8 @@ class SsmsDealing final : public CheckedDealing {
   Wiped<uint8_t[limits::voters * ssms_key_bytes]> key_polynomial_;
   /// Filled by the first write that needs it, so that the thread which made the dealing is spared the work.
   mutable Buffer ciphertext_;
-  mutable std::once_flag encrypted_;
+  mutable std::mutex encrypting_;
+  mutable std::atomic<bool> encrypted_ = false;
 };
 
 }  // namespace

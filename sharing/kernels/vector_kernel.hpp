@@ -43,52 +43,43 @@ class VectorKernel {
   using Aes = AesOver<Lanes>;
   static constexpr size_t width = Lanes::bytes;
 
-  /// Polynomials of degree one, which is threshold two. The keystream never leaves the registers, and the holders with
-  /// small x share two doublings between them.
+  /// Degree one, which is threshold two, at small x. The keystream never leaves the registers, and all the holders
+  /// share two doublings of it.
   class Lines {
    public:
-    Lines(const KeyedPolynomial& polynomial, const Evaluations& evaluations) : schedule_(*polynomial.schedule) {
+    static bool suits(const KeyedPolynomial& polynomial, const Evaluations& evaluations) {
+      unsigned seen = 0;
       for (size_t index = 0; index < evaluations.count; ++index) {
         const uint8_t x = evaluations.x[index];
-        if (x < small_limit && small_[x] == nullptr) {
-          small_[x] = evaluations.out[index];
-        } else {
-          others_[other_count_++] = {&factors.of[x], evaluations.out[index]};
-        }
+        if (x == 0 || x >= x_limit || (seen >> x & 1) != 0) return false;
+        seen |= 1U << x;
       }
+      return polynomial.degree == 1;
+    }
+
+    Lines(const KeyedPolynomial& polynomial, const Evaluations& evaluations) : schedule_(*polynomial.schedule) {
+      for (size_t index = 0; index < evaluations.count; ++index) out_[evaluations.x[index]] = evaluations.out[index];
     }
 
     template <size_t Vectors>
     [[gnu::always_inline]] void write(const uint8_t* secret, uint64_t block, size_t position) const {
       Vector slopes[Vectors];
       Aes::template generate<Vectors>(schedule_, 1, block, slopes);
-      for (size_t other = 0; other < other_count_; ++other) {
-        const auto [factor, out] = others_[other];
-#pragma GCC unroll 8
-        for (size_t index = 0; index < Vectors; ++index) {
-          const Vector value = Lanes::add(Lanes::load(secret + index * width), Field::times(slopes[index], *factor));
-          Lanes::store(out + position + index * width, value);
-        }
-      }
 #pragma GCC unroll 8
       for (size_t index = 0; index < Vectors; ++index) {
-        write_small(Lanes::load(secret + index * width), slopes[index], position + index * width);
+        write_vector(Lanes::load(secret + index * width), slopes[index], position + index * width);
       }
     }
 
    private:
-    static constexpr size_t small_limit = 8;
-    struct Other {
-      const Factor* factor;
-      uint8_t* out;
-    };
+    static constexpr size_t x_limit = 8;
 
-    [[gnu::always_inline]] void write_small(Vector at_zero, Vector slope, size_t position) const {
+    [[gnu::always_inline]] void write_vector(Vector at_zero, Vector slope, size_t position) const {
       const Vector twice = Field::doubled(slope);
       const Vector at_two = Lanes::add(at_zero, twice);
       const Vector at_four = Lanes::add(at_zero, Field::doubled(twice));
       const auto put = [&](size_t x, Vector value) {
-        if (small_[x] != nullptr) Lanes::store(small_[x] + position, value);
+        if (out_[x] != nullptr) Lanes::store(out_[x] + position, value);
       };
       put(1, Lanes::add(at_zero, slope));
       put(2, at_two);
@@ -100,12 +91,11 @@ class VectorKernel {
     }
 
     const KeySchedule& schedule_;
-    uint8_t* small_[small_limit] = {};
-    Other others_[limits::voters];
-    size_t other_count_ = 0;
+    uint8_t* out_[x_limit] = {};
   };
 
-  /// Any degree, by Horner's rule. The coefficients outnumber the registers, so they wait in the first-level cache.
+  /// Any degree and any x, by Horner's rule. The coefficients outnumber the registers, so they wait in the first-level
+  /// cache.
   class Curves {
    public:
     Curves(const KeyedPolynomial& polynomial, const Evaluations& evaluations)
@@ -170,8 +160,8 @@ class VectorKernel {
     if constexpr (Vectors > 1) write_runs<Vectors / 2>(shape, secret, first_block, position, end);
   }
 
-  /// Bytes [offset, offset + count), which start on an AES block and are a whole number of vectors. `secret` points at
-  /// the first of them, and the results go to `position` in each output.
+  /// Bytes [offset, offset + count), which start on an AES block and are a whole number of vectors. The results go to
+  /// `position` in each output.
   template <typename Shape>
   static void write_vectors(const KeyedPolynomial& polynomial, size_t offset, size_t count,
                             const Evaluations& evaluations, size_t position) {
@@ -212,7 +202,7 @@ class VectorKernel {
   }
 
   static void evaluate(const KeyedPolynomial& polynomial, size_t offset, size_t count, const Evaluations& evaluations) {
-    if (polynomial.degree == 1) {
+    if (Lines::suits(polynomial, evaluations)) {
       evaluate_as<Lines>(polynomial, offset, count, evaluations);
     } else {
       evaluate_as<Curves>(polynomial, offset, count, evaluations);
