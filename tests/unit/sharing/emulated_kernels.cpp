@@ -1,6 +1,8 @@
 #include "tests/unit/sharing/emulated_kernels.hpp"
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
+// Keeps out the compiler's own headers, whose types clash with the aliases under Clang.
+#define SIMDE_NO_NATIVE
 // Inlining every emulated instruction into the unrolled kernels would take minutes to compile.
 #define SIMDE_NO_INLINE
 #include <simde/x86/avx512.h>

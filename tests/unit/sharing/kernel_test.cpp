@@ -28,6 +28,7 @@ Rows evaluate(const Kernel& kernel, const Key& key, const uint8_t* secret, unsig
   kernel.expand_key(schedule);
   Rows rows(holders.size(), std::vector<uint8_t>(count + 2 * margin, 0xa5));
   std::vector<uint8_t*> out;
+  out.reserve(rows.size());
   for (auto& row : rows) out.push_back(row.data() + margin);
   kernel.evaluate({secret, &schedule, degree}, offset, count, {holders.data(), out.data(), holders.size()});
   return rows;
@@ -119,12 +120,25 @@ TEST_CASE("every kernel evaluates polynomials as the portable one does") {
       check(degree, 7, 1023, {1, 2, 3, 4, 5, 6, 7, 8, 255});
     }
   }
+  SECTION("at degree one, for every set of small x") {
+    check(1, 7, 1023, {7, 6, 5, 4, 3, 2, 1});
+    for (unsigned set = 1; set < 128; ++set) {
+      std::vector<uint8_t> holders;
+      for (uint8_t x = 1; x < 8; ++x) {
+        if ((set >> (x - 1) & 1) != 0) holders.push_back(x);
+      }
+      check(1, 16, 130, holders);
+    }
+  }
   SECTION("at every x") {
     for (unsigned x = 1; x < 256; ++x) check(1 + x / 8 % 2, 0, 64, {static_cast<uint8_t>(x)});
   }
   SECTION("at every alignment of both ends") {
     for (size_t offset = 0; offset < 16; ++offset) {
-      for (size_t count = offset % 3; count < 100; count += 3) check(1 + count % 2, offset, count, {1, 2, 9});
+      for (size_t count = offset % 3; count < 100; count += 3) {
+        check(1, offset, count, {1, 2, 5});
+        check(1 + count % 2, offset, count, {1, 2, 9});
+      }
     }
   }
   SECTION("for any holders") {
@@ -132,7 +146,7 @@ TEST_CASE("every kernel evaluates polynomials as the portable one does") {
       check(1, 1408, 600, random_holders(randomness, count, limits::voters));
       check(2, 1408, 100, random_holders(randomness, count));
     }
-    check(1, 0, 100, {3, 3, 9, 9});
+    check(1, 0, 100, {3, 3, 4});
   }
   SECTION("where the counter carries") {
     for (const size_t offset : {4 * KiB - 48, MiB - 48}) check(1, offset, 1408, {1, 2, 3, 4, 5});
@@ -161,8 +175,8 @@ TEST_CASE("no kernel reads outside its input") {
       CAPTURE(kernel->name, count);
       const uint8_t* last = page.end() - count;
       for (const unsigned degree : {1U, 2U}) {
-        REQUIRE(evaluate(*kernel, Key{}, page.begin(), degree, 0, count, {1, 9}) ==
-                evaluate(*kernel, Key{}, last, degree, 0, count, {1, 9}));
+        REQUIRE(evaluate(*kernel, Key{}, page.begin(), degree, 0, count, {1, 5}) ==
+                evaluate(*kernel, Key{}, last, degree, 0, count, {1, 5}));
       }
       const std::array<const uint8_t*, 2> rows{page.begin(), last};
       std::vector<uint8_t> sum(count, 1);
