@@ -27,6 +27,8 @@ inline constexpr size_t voters = 16;
 inline constexpr size_t members = 32;
 inline constexpr size_t highest_node_id = 63;
 inline constexpr size_t name_bytes = 32;
+inline constexpr size_t configuration_bytes = 1 * MiB;
+inline constexpr size_t password_bytes = 1 * KiB;
 
 // The log.
 /// The plaintext of one slot. A larger change is staged in pieces.
