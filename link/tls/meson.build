@@ -1,1 +1,4 @@
-tls_dep = link_dep
+tls_lib = static_library('tls',
+  'certificates.cpp', 'openssl.cpp', 'tcp.cpp', 'tcp_stream.cpp', 'tls_network.cpp', 'tls_stream.cpp',
+  dependencies: [link_dep, openssl])
+tls_dep = declare_dependency(link_with: tls_lib, dependencies: [link_dep, openssl])

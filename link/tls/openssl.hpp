@@ -1,0 +1,40 @@
+// OpenSSL's handles, errors and files, for this folder alone.
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "link/stream.hpp"
+
+namespace sherd::openssl {
+
+template <auto release>
+struct Release {
+  void operator()(auto* handle) const { release(handle); }
+};
+template <typename T, auto release>
+using Handle = std::unique_ptr<T, Release<release>>;
+
+using Bio = Handle<BIO, BIO_free>;
+using Certificate = Handle<X509, X509_free>;
+using Key = Handle<EVP_PKEY, EVP_PKEY_free>;
+using Context = Handle<SSL_CTX, SSL_CTX_free>;
+using Session = Handle<SSL, SSL_free>;
+
+/// The first error in this thread's queue, which is left empty.
+std::string take_error();
+/// For calls that fail only when memory or the library's installation does.
+void require(bool succeeded, std::string_view task);
+
+/// These throw an Error that names the file.
+Certificate load_certificate(const std::filesystem::path& file);
+Key load_key(const std::filesystem::path& file);
+
+/// Nothing unless the subject has exactly one printable name and one known role.
+std::optional<Identity> identity_in(const X509& certificate);
+
+}  // namespace sherd::openssl
