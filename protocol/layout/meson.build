@@ -1,1 +1,1 @@
-layout_sources = files()
+layout_sources = files('plan.cpp', 'safety.cpp')

@@ -1,0 +1,189 @@
+#include "protocol/layout/safety.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "protocol/quorums.hpp"
+
+namespace sherd {
+namespace {
+
+using Kind = LayoutFault::Kind;
+using Verdict = std::optional<LayoutFault>;
+
+template <typename... Args>
+LayoutFault fault(Kind kind, fmt::format_string<Args...> format, Args&&... args) {
+  return {kind, fmt::format(format, std::forward<Args>(args)...), std::nullopt};
+}
+
+/// Names become folder names and certificate subjects.
+bool is_plain_name(std::string_view name) {
+  const auto plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '-' || letter == '_'; };
+  return !name.empty() && name.size() <= limits::name_bytes && std::ranges::all_of(name, plain);
+}
+
+Verdict member_is_well_formed(const Member& member) {
+  if (!is_plain_name(member.name)) {
+    return fault(Kind::name, "\"{}\" cannot be a node's name: use 1 to {} letters, digits, '-' and '_'", member.name,
+                 limits::name_bytes);
+  }
+  if (member.id.value == 0 || member.id.value > limits::highest_node_id) {
+    return fault(Kind::id, "{} has id {}, and ids go from 1 to {}", member.name, member.id.value,
+                 limits::highest_node_id);
+  }
+  if (member.trusted) return std::nullopt;
+  if (!member.votes()) {
+    return fault(Kind::coordinate, "{} is untrusted, so it must vote and needs an x above 0", member.name);
+  }
+  if (member.store_only)
+    return fault(Kind::store_only, "{} is untrusted; only a trusted node can be store-only", member.name);
+  if (member.provider.empty())
+    return fault(Kind::provider, "{} is untrusted, so it must name its provider", member.name);
+  return std::nullopt;
+}
+
+Verdict members_differ(const Member& earlier, const Member& member) {
+  if (member.name == earlier.name) return fault(Kind::name, "two members are named {}", member.name);
+  if (member.id == earlier.id) {
+    return fault(Kind::id, "{} and {} both have id {}", earlier.name, member.name, member.id.value);
+  }
+  if (member.votes() && member.x == earlier.x) {
+    return fault(Kind::coordinate, "{} and {} both have x = {}, so they would hold the same share", earlier.name,
+                 member.name, member.x);
+  }
+  return std::nullopt;
+}
+
+Verdict members_are_sound(const Cluster& cluster) {
+  if (cluster.members.size() > limits::members) {
+    return fault(Kind::size, "there are {} members, and the limit is {}", cluster.members.size(), limits::members);
+  }
+  for (size_t index = 0; index < cluster.members.size(); ++index) {
+    Verdict verdict = member_is_well_formed(cluster.members[index]);
+    for (size_t earlier = 0; earlier < index && !verdict; ++earlier) {
+      verdict = members_differ(cluster.members[earlier], cluster.members[index]);
+    }
+    if (verdict) {
+      verdict->member = index;
+      return verdict;
+    }
+  }
+  if (const size_t voters = cluster.voters().size(); voters > limits::voters) {
+    return fault(Kind::size, "there are {} voters, and the limit is {}", voters, limits::voters);
+  }
+  return std::nullopt;
+}
+
+Verdict someone_may_lead(const Cluster& cluster) {
+  if (std::ranges::any_of(cluster.members, &Member::may_lead)) return std::nullopt;
+  return fault(Kind::no_leader, "no node may lead: that takes a trusted node which is not store-only");
+}
+
+Verdict threshold_fits(const Cluster& cluster) {
+  const size_t voters = cluster.voters().size();
+  if (cluster.threshold == 0) return fault(Kind::threshold, "the threshold must be at least 1");
+  if (cluster.threshold <= voters) return std::nullopt;
+  return fault(Kind::threshold, "a threshold of {} takes at least as many voters, and there are {}", cluster.threshold,
+               voters);
+}
+
+Verdict plaintext_stays_on_trusted_nodes(const Cluster& cluster) {
+  if (cluster.threshold > 1 || cluster.trusted() == cluster.everyone()) return std::nullopt;
+  return fault(Kind::plaintext, "with a threshold of 1 every share is the plaintext, so untrusted nodes could read it");
+}
+
+/// Any row meets t full columns in t voters, so a grid that exists is safe.
+Verdict grid_is_whole(const Cluster& cluster) {
+  if (cluster.quorums.kind != QuorumKind::grid) return std::nullopt;
+  const size_t voters = cluster.voters().size();
+  const size_t columns = cluster.quorums.columns;
+  if (columns == 0 || voters % columns != 0) {
+    return fault(Kind::grid_shape, "{} voters do not fill a grid of {} columns", voters, columns);
+  }
+  if (columns >= cluster.threshold) return std::nullopt;
+  return fault(Kind::grid_shape, "a threshold of {} takes a grid of at least as many columns, and this one has {}",
+               cluster.threshold, columns);
+}
+
+/// A new leader hears a Q1, and needs t shares of whatever a Q2 chose. Majority quorums are sized to give that.
+Verdict quorums_intersect(const Cluster& cluster) {
+  if (cluster.quorums.kind == QuorumKind::majority || cluster.quorums.kind == QuorumKind::grid) return std::nullopt;
+  if (cluster.quorums.kind != QuorumKind::flexible) return fault(Kind::quorum_size, "the kind of quorum is unknown");
+  const size_t voters = cluster.voters().size();
+  const size_t q1 = cluster.quorums.q1;
+  const size_t q2 = cluster.quorums.q2;
+  if (std::max(q1, q2) > voters) {
+    return fault(Kind::quorum_size, "a quorum of {} can never be met by {} voters", std::max(q1, q2), voters);
+  }
+  if (q1 + q2 >= voters + cluster.threshold) return std::nullopt;
+  return fault(Kind::intersection,
+               "quorums of {} and {} among {} voters may have only {} in common, and a new leader needs {} to recover "
+               "a write: Q1 + Q2 must be at least {}",
+               q1, q2, voters, std::max(q1 + q2, voters) - voters, cluster.threshold, voters + cluster.threshold);
+}
+
+Verdict no_provider_holds_a_secret(const Cluster& cluster) {
+  std::map<std::string, std::vector<std::string_view>> holders;
+  for (size_t index = 0; index < cluster.members.size(); ++index) {
+    const Member& member = cluster.members[index];
+    if (member.trusted) continue;
+    // "AWS" and "aws" are one company.
+    std::string label = member.provider;
+    for (char& letter : label) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    std::vector<std::string_view>& names = holders[label];
+    names.push_back(member.name);
+    if (names.size() < cluster.threshold) continue;
+    LayoutFault found = fault(Kind::provider,
+                              "provider \"{}\" hosts {}, and {} shares are enough to read the data. Move {} to another "
+                              "provider, or use a higher threshold",
+                              member.provider, fmt::join(names, ", "), cluster.threshold, member.name);
+    found.member = index;
+    return found;
+  }
+  return std::nullopt;
+}
+
+Verdict untrusted_nodes_hold_quorums(const Cluster& cluster) {
+  if (cluster.threshold == 1 || survives_site_loss(cluster)) return std::nullopt;
+  const Quorums quorums(cluster);
+  const std::string needed = cluster.quorums.kind == QuorumKind::grid
+                                 ? fmt::format("a full row and {} full columns", cluster.threshold)
+                                 : fmt::format("a quorum of {}", std::max(quorums.q1_size(), quorums.q2_size()));
+  return fault(Kind::site_loss,
+               "the cluster would not survive the loss of its trusted nodes: the untrusted ones ({} of {} voters) do "
+               "not make up {}",
+               (cluster.voters() - cluster.trusted()).size(), cluster.voters().size(), needed);
+}
+
+}  // namespace
+
+std::optional<LayoutFault> find_layout_fault(const Cluster& cluster, SiteLoss site_loss) {
+  // Each rule may take the ones before it for granted.
+  for (const auto rule : {members_are_sound, someone_may_lead, threshold_fits, plaintext_stays_on_trusted_nodes,
+                          grid_is_whole, quorums_intersect, no_provider_holds_a_secret}) {
+    if (Verdict verdict = rule(cluster)) return verdict;
+  }
+  return site_loss == SiteLoss::accepted ? std::nullopt : untrusted_nodes_hold_quorums(cluster);
+}
+
+size_t failures_survived(const Cluster& cluster) {
+  const size_t voters = cluster.voters().size();
+  if (cluster.quorums.kind == QuorumKind::grid) {
+    // At worst each failure spoils a new row and a new column.
+    const size_t columns = cluster.quorums.columns;
+    return std::min(voters / columns - 1, columns - cluster.threshold);
+  }
+  const Quorums quorums(cluster);
+  return voters - std::max(quorums.q1_size(), quorums.q2_size());
+}
+
+bool survives_site_loss(const Cluster& cluster) {
+  const Quorums quorums(cluster);
+  const NodeSet survivors = cluster.voters() - cluster.trusted();
+  return quorums.is_q1(survivors) && quorums.is_q2(survivors);
+}
+
+}  // namespace sherd
