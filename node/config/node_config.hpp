@@ -28,6 +28,8 @@ struct CredentialFiles {
   std::filesystem::path authority;
   std::filesystem::path certificate;
   std::filesystem::path key;
+  /// The certificate of the recovery kit's root.
+  std::optional<std::filesystem::path> recovery_root;
 };
 
 struct NodeConfig {
@@ -40,7 +42,7 @@ struct NodeConfig {
   std::filesystem::path data_folder;
   CredentialFiles credentials;
   PortSettings port;
-  /// On trusted nodes only.
+  /// On every trusted node, and on no other.
   std::optional<Address> resp_address;
   SidecarSettings sidecar;
   Tuning tuning;

@@ -1,0 +1,28 @@
+// What the CLI needs to reach a cluster as its administrator: a cluster.toml, with credentials beside it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "link/tls/tls_network.hpp"
+#include "node/config/cluster_description.hpp"
+
+namespace sherd {
+
+namespace admin_files {
+inline constexpr const char* configuration = "cluster.toml";
+inline constexpr const char* authority = "ca.crt";
+inline constexpr const char* certificate = "admin.crt";
+inline constexpr const char* key = "admin.key";
+}  // namespace admin_files
+
+struct AdminConfig {
+  ClusterDescription description;
+  TlsFiles credentials;
+};
+
+/// Throws an Error that names the file, the line and the key.
+AdminConfig load_admin_config(const std::filesystem::path& file);
+std::string format_admin_config(const ClusterDescription& description);
+
+}  // namespace sherd

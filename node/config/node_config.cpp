@@ -1,0 +1,193 @@
+#include "node/config/node_config.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include "base/error.hpp"
+#include "link/tls/certificates.hpp"
+#include "node/config/cluster_description.hpp"
+#include "node/config/document.hpp"
+#include "node/config/quantities.hpp"
+#include "node/config/text_file.hpp"
+
+namespace sherd {
+namespace {
+
+using config::Section;
+
+/// So many heartbeats in a row may be lost or late before a healthy leader is doubted.
+constexpr int least_heartbeats_per_timeout = 4;
+constexpr unsigned highest_core = CPU_SETSIZE - 1;
+constexpr size_t deepest_pipeline = 256;
+/// Catches a size whose unit was forgotten.
+constexpr size_t least_memory_cap = 64 * KiB;
+
+std::vector<config::TableSchema> node_schema() {
+  return with_cluster_tables({
+      {"node", {"name", "data_folder"}},
+      {"credentials", {"authority", "certificate", "key", "recovery_root"}},
+      {"control", {"listen"}},
+      {"data",
+       {"driver", "address", "mtu", "device", "memif_server", "network_namespace", "prefix_length", "gateway",
+        "eal_arguments"}},
+      {"resp", {"address", "password_file", "request_deadline", "max_memory", "max_connections", "pipeline_depth"}},
+      {"tuning", {"heartbeat", "election_timeout", "coefficients"}},
+      {"cores", {"dataplane", "log", "sidecar", "sharing"}},
+      {"log", {"level"}},
+  });
+}
+
+/// Reads the file that a key names, and puts the key's place in front of any complaint about it.
+template <typename Read>
+auto read_named_file(const Section& section, std::string_view key, Read read) {
+  const std::filesystem::path file = section.path(key);
+  try {
+    return read(file);
+  } catch (const Error& error) {
+    section.refuse(key, error.what());
+  }
+}
+
+const Member& read_self(const Section& section, const Cluster& cluster) {
+  const std::string name = section.text("name");
+  if (const Member* self = cluster.find(name)) return *self;
+  std::vector<std::string_view> names(cluster.members.size());
+  std::ranges::transform(cluster.members, names.begin(), &Member::name);
+  section.refuse("name", fmt::format("\"{}\" is not a [[member]]. They are {}", name, fmt::join(names, ", ")));
+}
+
+CredentialFiles read_credentials(const Section& section, const Member& self) {
+  CredentialFiles files{section.path("authority"), section.path("certificate"), section.path("key")};
+  if (section.has("recovery_root")) files.recovery_root = section.path("recovery_root");
+  const Identity holder = read_named_file(section, "certificate", read_identity);
+  const Authority role = self.trusted ? Authority::trusted_node : Authority::untrusted_node;
+  if (holder.name != self.name || holder.authority != role) {
+    section.refuse("certificate",
+                   fmt::format("{} belongs to {} ({}), and this node is {} ({})", files.certificate.string(),
+                               holder.name, name_of(holder.authority), self.name, name_of(role)));
+  }
+  return files;
+}
+
+std::string read_device(const Section& section, PortDriver driver) {
+  // Kernel UDP ignores it, so that one override switches a DPDK node to plain sockets.
+  if (driver == PortDriver::udp) return section.has("device") ? section.text("device") : "";
+  if (!section.has("device")) {
+    section.refuse("device", fmt::format("the {} driver needs this key", spell(config::drivers, driver)));
+  }
+  return driver == PortDriver::memif ? section.path("device").string() : section.text("device");
+}
+
+PortSettings read_port(const Section& section) {
+  PortSettings port;
+  port.driver = section.choice("driver", config::drivers, port.driver);
+  port.address = section.reachable_address("address");
+  port.mtu = section.number("mtu", limits::least_mtu, limits::greatest_mtu, port.mtu);
+  port.device = read_device(section, port.driver);
+  port.memif_server = section.flag("memif_server", port.memif_server);
+  if (section.has("network_namespace")) port.network_namespace = section.path("network_namespace");
+  port.prefix_length = section.number("prefix_length", 0, port.address.ipv6 ? 128 : 32, port.prefix_length);
+  if (section.has("gateway")) port.gateway = section.host("gateway");
+  if (port.gateway && port.gateway->ipv6 != port.address.ipv6) {
+    section.refuse("gateway", "this and data.address must both be IPv4, or both IPv6");
+  }
+  port.eal_arguments = section.texts("eal_arguments");
+  return port;
+}
+
+bool collide(const Address& one, const Address& other) {
+  const Address any;
+  return one.port == other.port && one.ipv6 == other.ipv6 &&
+         (one.host == other.host || one.host == any.host || other.host == any.host);
+}
+
+void read_resp(const Section& section, const Member& self, NodeConfig& node) {
+  if (!self.trusted) {
+    if (!section.exists()) return;
+    section.refuse(
+        "", fmt::format("{} is untrusted, so it never sees plaintext and cannot serve clients. Remove this table",
+                        self.name));
+  }
+  const Address address = section.address("address");
+  if (collide(address, node.control_listen)) {
+    section.refuse("address", fmt::format("port {} is this node's control port", address.port));
+  }
+  node.resp_address = address;
+
+  SidecarSettings& settings = node.sidecar;
+  if (section.has("password_file")) settings.password = read_named_file(section, "password_file", read_password_file);
+  if (!settings.password && !address.is_loopback()) {
+    section.refuse("address", fmt::format("anyone who can reach {} could read every key. Set resp.password_file, or "
+                                          "listen on 127.0.0.1",
+                                          address.text()));
+  }
+  settings.request_deadline = section.duration("request_deadline", 10ms, 1h, settings.request_deadline);
+  settings.max_memory = section.size("max_memory", settings.max_memory);
+  if (settings.max_memory != 0 && settings.max_memory < least_memory_cap) {
+    section.refuse("max_memory", fmt::format("{} bytes hold next to nothing. Give at least \"{}KiB\", or 0 for no cap",
+                                             settings.max_memory, least_memory_cap / KiB));
+  }
+  settings.max_connections = section.number("max_connections", 1, limits::connections, settings.max_connections);
+  settings.pipeline_depth = section.number("pipeline_depth", 1, deepest_pipeline, settings.pipeline_depth);
+}
+
+Tuning read_tuning(const Section& section) {
+  Tuning tuning;
+  tuning.heartbeat = section.duration("heartbeat", 1ms, 10s, tuning.heartbeat);
+  tuning.election_timeout = section.duration("election_timeout", 10ms, 10min, tuning.election_timeout);
+  tuning.coefficients = section.choice("coefficients", config::coefficient_sources, tuning.coefficients);
+  if (tuning.heartbeat * least_heartbeats_per_timeout > tuning.election_timeout) {
+    section.refuse(section.has("heartbeat") ? "heartbeat" : "election_timeout",
+                   fmt::format("election_timeout ({}) must be at least {} times heartbeat ({}), or a late heartbeat "
+                               "would start an election",
+                               format_duration(tuning.election_timeout), least_heartbeats_per_timeout,
+                               format_duration(tuning.heartbeat)));
+  }
+  return tuning;
+}
+
+CoreSettings read_cores(const Section& section, const Member& self) {
+  std::map<unsigned, std::string_view> owners;
+  const auto claim = [&](std::string_view key, unsigned core) {
+    if (!self.trusted && (key == "sidecar" || key == "sharing")) {
+      section.refuse(key, fmt::format("{} is untrusted, so it has no such stage", self.name));
+    }
+    if (const auto [owner, fresh] = owners.emplace(core, key); !fresh) {
+      section.refuse(
+          key, fmt::format("core {} is already given to cores.{}. A stage busy-polls, so it needs a core to itself",
+                           core, owner->second));
+    }
+    return core;
+  };
+  const auto one_core = [&](std::string_view key) -> std::optional<unsigned> {
+    if (!section.has(key)) return std::nullopt;
+    return claim(key, section.number<unsigned>(key, 0, highest_core));
+  };
+  CoreSettings cores{one_core("dataplane"), one_core("log"), one_core("sidecar"),
+                     section.numbers("sharing", highest_core)};
+  for (const unsigned core : cores.sharing) claim("sharing", core);
+  return cores;
+}
+
+}  // namespace
+
+NodeConfig load_node_config(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+  const config::Document document(file, node_schema(), overrides);
+  const ClusterDescription description = read_cluster_description(document);
+  const Section identity = document.section("node");
+  const Section control = document.section("control");
+  const Member& self = read_self(identity, description.cluster);
+
+  NodeConfig node{.self = self.id, .cluster = description.cluster, .control_addresses = description.control_addresses};
+  node.control_listen = control.has("listen") ? control.address("listen") : node.control_addresses.at(self.id);
+  node.data_folder = identity.path("data_folder");
+  node.credentials = read_credentials(document.section("credentials"), self);
+  node.port = read_port(document.section("data"));
+  read_resp(document.section("resp"), self, node);
+  node.tuning = read_tuning(document.section("tuning"));
+  node.cores = read_cores(document.section("cores"), self);
+  node.log_level = document.section("log").choice("level", config::log_levels, node.log_level);
+  return node;
+}
+
+}  // namespace sherd

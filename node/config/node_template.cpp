@@ -1,0 +1,51 @@
+#include "node/config/node_template.hpp"
+
+#include <fmt/core.h>
+
+namespace sherd {
+namespace {
+
+std::string format_resp(const Address& address, bool has_password) {
+  return fmt::format(R"(# Redis clients connect here. Any address but loopback needs a password.
+[resp]
+address = "{}"
+{}password_file = "{}"
+# max_memory = "512MiB"
+
+)",
+                     address.text(), has_password ? "" : "# ", node_files::password);
+}
+
+}  // namespace
+
+std::string format_node_config(const ClusterDescription& description, const NewNode& node) {
+  const Member& self = description.cluster.member(node.self);
+  std::string text = fmt::format(R"(# {} node of a Sherd cluster. Start it with: sherd-node --config {}
+# Paths are relative to this file. Sherd's docs/configuration.md lists every key.
+
+[node]
+name = {}
+data_folder = "{}"
+
+)",
+                                 self.trusted ? "A trusted" : "An untrusted", node_files::configuration,
+                                 config::quote(self.name), node_files::data_folder);
+  if (node.resp_address) text += format_resp(*node.resp_address, node.has_password);
+  text += fmt::format(R"(# Shares travel through this port. The other nodes learn its address when they connect.
+[data]
+driver = "udp"  # or, through DPDK: "af_xdp", "memif", "pci"
+address = "{}"
+
+[credentials]
+authority = "{}"
+certificate = "{}"
+key = "{}"
+recovery_root = "{}"
+
+)",
+                      node.data_address.text(), node_files::authority, node_files::certificate, node_files::key,
+                      node_files::recovery_root);
+  return text + format_cluster_description(description);
+}
+
+}  // namespace sherd
