@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <cerrno>
+#include <future>
 
 #include "base/assert.hpp"
 #include "base/error.hpp"
@@ -28,7 +29,7 @@ Descriptor open_namespace(const std::string& path) {
 NamespaceVisit::NamespaceVisit(const std::string& path) {
   if (path.empty()) return;
   const Descriptor away = open_namespace(path);
-  Descriptor home = open_namespace(own_namespace_path);
+  Descriptor home = current_network_namespace();
   // Entering our own namespace first shows that the way back is open: in a user namespace it may not be.
   if (setns(home.get(), CLONE_NEWNET) != 0 || setns(away.get(), CLONE_NEWNET) != 0) {
     if (errno == EINVAL) throw Error("{} is not a network namespace; name one such as /run/netns/NAME", path);
@@ -44,12 +45,19 @@ NamespaceVisit::~NamespaceVisit() {
   SHERD_ASSERT(result == 0);
 }
 
+Descriptor current_network_namespace() { return open_namespace(own_namespace_path); }
+
 Descriptor make_network_namespace() {
-  const NamespaceVisit return_ticket(own_namespace_path);
-  if (unshare(CLONE_NEWNET) != 0) {
-    throw Error("cannot make a network namespace: {}; run as root or with CAP_SYS_ADMIN", describe_errno(errno));
-  }
-  return open_namespace(own_namespace_path);
+  // A thread of its own, so that the caller never has to find its way back.
+  return std::async(std::launch::async,
+                    [] {
+                      if (unshare(CLONE_NEWNET) != 0) {
+                        throw Error("cannot make a network namespace: {}; run as root or with CAP_SYS_ADMIN",
+                                    describe_errno(errno));
+                      }
+                      return current_network_namespace();
+                    })
+      .get();
 }
 
 std::string namespace_path(const Descriptor& network_namespace) {

@@ -20,6 +20,9 @@ class NamespaceVisit {
   Descriptor home_;
 };
 
+/// Keeps the calling thread's namespace within reach, whatever becomes of the name it was entered by.
+Descriptor current_network_namespace();
+
 /// A new namespace with no name. It ends with the last descriptor, socket or thread that holds it.
 Descriptor make_network_namespace();
 

@@ -1,0 +1,10 @@
+port_tests = files('frame_test.cpp', 'pci_checks_test.cpp', 'traffic.cpp', 'udp_port_test.cpp')
+port_test_dependencies = [dpdk_dep]
+if libdpdk.found()
+  port_tests += files('echo_process.cpp', 'virtual_port_test.cpp')
+endif
+if has_af_xdp
+  port_tests += files('af_xdp_test.cpp', '../../../cli/dev_network.cpp')
+  port_test_dependencies += libbpf
+endif
+test_programs += {'ports': {'sources': port_tests, 'dependencies': port_test_dependencies}}

@@ -1,0 +1,40 @@
+// A running DPDK device with its pool, as a port sees it: bursts of whole Ethernet frames, one mbuf each.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+
+#include "dataplane/dpdk/frame.hpp"
+#include "dataplane/dpdk/mbuf_pool.hpp"
+#include "link/port_settings.hpp"
+
+namespace sherd {
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// Holds the `count` mbufs that the device was opened with, on top of all that the device itself can tie up.
+  virtual MbufPool& pool() = 0;
+  virtual MacAddress mac() const = 0;
+
+  /// Never blocks. The caller is the only owner of what arrives.
+  virtual size_t receive(std::span<rte_mbuf*> out) = 0;
+  /// Takes over one reference to each frame, and changes none of them.
+  virtual void transmit(std::span<rte_mbuf*> frames) = 0;
+};
+
+/// Room for a frame of the settings' MTU, or of Ethernet's usual one, with its checksum and VLAN tags.
+inline size_t frame_room(const PortSettings& settings) {
+  constexpr size_t framing_bytes = ethernet_header_bytes + 12;
+  constexpr size_t granule = 128;
+  return (std::max<size_t>(settings.mtu, 1500) + framing_bytes + granule - 1) / granule * granule;
+}
+
+// DPDK must have been started. They throw Error.
+std::unique_ptr<Device> open_memif_device(const PortSettings& settings, size_t count);
+std::unique_ptr<Device> open_ring_device(const PortSettings& settings, size_t count);
+std::unique_ptr<Device> open_pci_device(const PortSettings& settings, size_t count);
+
+}  // namespace sherd
