@@ -21,6 +21,11 @@ inline constexpr size_t reply_bytes = 128 * MiB;
 inline constexpr size_t connections = 10'000;
 /// What a connection may send in one command before it has authenticated.
 inline constexpr size_t unauthenticated_command_bytes = 16 * KiB;
+/// Once this much waits for a client to read it, the client's further commands wait too.
+inline constexpr size_t unread_reply_bytes = 64 * MiB;
+inline constexpr size_t unauthenticated_reply_bytes = 64 * KiB;
+/// The names in one COMMAND INFO or COMMAND DOCS.
+inline constexpr size_t described_commands = 1024;
 
 // Clusters.
 inline constexpr size_t voters = 16;
