@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+#include <sodium.h>
+
+#include <array>
+#include <optional>
+
+#include "protocol/resp/integer.hpp"
+#include "sidecar/commands/handlers.hpp"
+
+namespace sherd::sidecar::connection_commands {
+namespace {
+
+constexpr std::string_view default_user = "default";
+
+/// Compares digests, so that the time taken shows neither how much matched nor whether the lengths do.
+bool same_secret(std::string_view first, std::string_view second) {
+  const auto digest_of = [](std::string_view text) {
+    std::array<uint8_t, crypto_hash_sha256_BYTES> digest{};
+    crypto_hash_sha256(digest.data(), bytes_of(text).data(), text.size());
+    return digest;
+  };
+  return sodium_memcmp(digest_of(first).data(), digest_of(second).data(), crypto_hash_sha256_BYTES) == 0;
+}
+
+/// Replies only if it fails.
+bool log_in(LocalCall& call, std::string_view user, std::string_view password) {
+  if (user != default_user || (call.settings.password && !same_secret(password, *call.settings.password))) {
+    call.reply.error("WRONGPASS invalid username-password pair or user is disabled.");
+    return false;
+  }
+  call.client.authenticated = true;
+  return true;
+}
+
+bool is_plain(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter >= '!' && letter <= '~'; });
+}
+
+/// Replies only if it fails.
+bool rename(LocalCall& call, std::string_view name) {
+  if (name.size() > limits::key_bytes) {
+    call.reply.error(fmt::format("ERR client name is too long: the limit is {} bytes", limits::key_bytes));
+    return false;
+  }
+  if (!is_plain(name)) {
+    call.reply.error("ERR Client names cannot contain spaces, newlines or special characters.");
+    return false;
+  }
+  call.client.name = name;
+  return true;
+}
+
+void greet(LocalCall& call) {
+  resp::ReplyWriter& reply = call.reply;
+  reply.map(7);
+  reply.bulk("server");
+  reply.bulk("redis");
+  reply.bulk("version");
+  reply.bulk(redis_version);
+  reply.bulk("proto");
+  reply.integer(static_cast<int64_t>(call.client.version));
+  reply.bulk("id");
+  reply.count(call.client.id);
+  reply.bulk("mode");
+  reply.bulk("standalone");
+  // Every trusted node takes writes, which is what clients mean by it.
+  reply.bulk("role");
+  reply.bulk("master");
+  reply.bulk("modules");
+  reply.array(0);
+}
+
+}  // namespace
+
+void auth(LocalCall& call) {
+  if (call.arguments.size() > 3) return call.reply.error(syntax_error);
+  const bool names_user = call.arguments.size() == 3;
+  if (!names_user && !call.settings.password) {
+    return call.reply.error(
+        "ERR AUTH <password> called without any password configured for the default user. "
+        "Are you sure your configuration is correct?");
+  }
+  if (log_in(call, names_user ? call.arguments[1] : default_user, call.arguments.back())) call.reply.ok();
+}
+
+void hello(LocalCall& call) {
+  resp::Version version = call.client.version;
+  if (call.arguments.size() > 1) {
+    const std::optional<int64_t> number = resp::parse_integer(call.arguments[1]);
+    if (!number) return call.reply.error("ERR Protocol version is not an integer or out of range");
+    if (*number != 2 && *number != 3) return call.reply.error("NOPROTO unsupported protocol version");
+    version = static_cast<resp::Version>(*number);
+  }
+  Arguments credentials;
+  std::optional<std::string_view> name;
+  for (Arguments rest = call.arguments.subspan(std::min<size_t>(2, call.arguments.size())); !rest.empty();) {
+    if (is_word(rest[0], "auth") && rest.size() >= 3) {
+      credentials = rest.subspan(1, 2);
+      rest = rest.subspan(3);
+    } else if (is_word(rest[0], "setname") && rest.size() >= 2) {
+      name = rest[1];
+      rest = rest.subspan(2);
+    } else {
+      return call.reply.error(fmt::format("ERR Syntax error in HELLO option '{}'", excerpt(rest[0])));
+    }
+  }
+  if (!credentials.empty() && !log_in(call, credentials[0], credentials[1])) return;
+  if (!call.client.authenticated) {
+    return call.reply.error(
+        "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO AUTH <user> <pass> "
+        "option can be used to authenticate the client and select the RESP protocol version at the same time");
+  }
+  if (name && !rename(call, *name)) return;
+  call.client.version = version;
+  call.reply.set_version(version);
+  greet(call);
+}
+
+void ping(LocalCall& call) {
+  if (call.arguments.size() > 2) return call.reply.error(arity_error("ping"));
+  if (call.arguments.size() == 2) return echo(call);
+  call.reply.status("PONG");
+}
+
+void echo(LocalCall& call) { call.reply.bulk(call.arguments[1]); }
+
+void quit(LocalCall& call) {
+  call.client.quitting = true;
+  call.reply.ok();
+}
+
+void select(LocalCall& call) {
+  const std::optional<int64_t> database = resp::parse_integer(call.arguments[1]);
+  if (!database) return call.reply.error(integer_error);
+  if (*database != 0) return call.reply.error("ERR DB index is out of range");
+  call.reply.ok();
+}
+
+void client_id(LocalCall& call) { call.reply.count(call.client.id); }
+
+void client_getname(LocalCall& call) {
+  if (call.client.name.empty()) return call.reply.null();
+  call.reply.bulk(call.client.name);
+}
+
+void client_setname(LocalCall& call) {
+  if (rename(call, call.arguments[2])) call.reply.ok();
+}
+
+void client_setinfo(LocalCall& call) {
+  const std::string_view attribute = call.arguments[2];
+  if (!is_word(attribute, "lib-name") && !is_word(attribute, "lib-ver")) {
+    return call.reply.error(fmt::format("ERR Unrecognized option '{}'", excerpt(attribute)));
+  }
+  if (!is_plain(call.arguments[3])) {
+    return call.reply.error(fmt::format("ERR {} cannot contain spaces, newlines or special characters.", attribute));
+  }
+  call.reply.ok();
+}
+
+}  // namespace sherd::sidecar::connection_commands

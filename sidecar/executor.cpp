@@ -1,0 +1,209 @@
+#include "sidecar/executor.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "sidecar/execution.hpp"
+
+namespace sherd::sidecar {
+namespace {
+
+/// A batch this large has little to gain from waiting for more, so it may go beyond the pipeline's depth...
+constexpr size_t worthwhile_batch_bytes = 64 * KiB;
+/// ...while no more than this is outstanding.
+constexpr size_t pipeline_bytes = 4 * MiB;
+constexpr size_t full_batch_bytes = 1 * MiB;
+constexpr size_t turn_bytes = 2 * MiB;
+constexpr size_t most_waiting_bytes = 256 * MiB;
+/// The report may itself be lost, and reported: this keeps that from spinning.
+constexpr Duration loss_report_delay = 20ms;
+
+bool is_same_change(std::span<const Plaintext> pieces, const Plaintext& proposal) {
+  std::string_view rest = text_of(proposal.bytes.view());
+  for (const Plaintext& piece : pieces) {
+    if (!rest.starts_with(text_of(piece.bytes.view()))) return false;
+    rest.remove_prefix(piece.bytes.size());
+  }
+  return rest.empty();
+}
+
+}  // namespace
+
+size_t Executor::Question::size() const {
+  const auto* request = std::get_if<Request>(&body);
+  return sizeof(Question) + (request == nullptr ? 0 : request->commands.size());
+}
+
+NoAnswer Executor::Question::no_answer(NoAnswer::Reason reason) const {
+  if (const auto* request = std::get_if<Request>(&body)) {
+    return {request->client, request->sequence, request->attempt, reason};
+  }
+  return {.client = std::get<Register>(body).client, .reason = reason};
+}
+
+void Executor::serve(Ballot ballot) {
+  step_down();
+  serving_ = ballot;
+  sessions_ = state_.sessions;
+}
+
+void Executor::step_down() {
+  abandon(open_);
+  open_ = Batch(state_.keyspace);
+  for (; !closed_.empty(); closed_.pop_back()) abandon(closed_.back());
+  for (const Question& question : std::exchange(waiting_, {})) {
+    courier_.send(question.origin, question.no_answer(NoAnswer::Reason::refused));
+  }
+  serving_.reset();
+  sessions_ = {};
+  waiting_bytes_ = closed_bytes_ = 0;
+  last_ticket_ = confirmed_ticket_ = 0;
+}
+
+void Executor::abandon(Batch& batch) {
+  batch.draft.roll_back();
+  for (const Held& held : batch.held) courier_.send(held.origin, held.otherwise);
+}
+
+void Executor::on_committed(const Committed& committed) {
+  if (!serving_) return apply_change(state_, committed.pieces);
+  const auto own = std::ranges::find_if(closed_, &Batch::proposed);
+  SHERD_ASSERT(own != closed_.end());
+  if (!is_same_change(committed.pieces, own->proposal)) {
+    throw Error("the change committed in slot {} is not the one that this leader proposed; restart the node",
+                committed.id.slot.value);
+  }
+  // It was proposed after the batches of reads before it, so its commit confirms them.
+  for (auto count = own - closed_.begin() + 1; count != 0; --count) release_oldest();
+  release_confirmed();
+}
+
+void Executor::on_confirmed(const Confirmed& confirmed) {
+  if (confirmed.ballot != serving_) return;
+  confirmed_ticket_ = std::max(confirmed_ticket_, confirmed.ticket);
+  release_confirmed();
+}
+
+void Executor::release_confirmed() {
+  while (!closed_.empty() && !closed_.front().proposed() && closed_.front().ticket <= confirmed_ticket_) {
+    release_oldest();
+  }
+}
+
+void Executor::release_oldest() {
+  Batch& batch = closed_.front();
+  for (const auto& edit : batch.session_edits) {
+    std::visit([&](const auto& committed) { state_.sessions.apply(committed); }, edit);
+  }
+  for (Held& held : batch.held) courier_.send(held.origin, std::move(held.answer));
+  closed_bytes_ -= batch.size();
+  closed_.pop_front();
+}
+
+void Executor::on_question(NodeId origin, std::variant<Register, Request> question, Instant now) {
+  last_asked_[origin] = now;
+  Question asked{origin, std::move(question)};
+  if (!serving_ || waiting_bytes_ >= most_waiting_bytes) {
+    return courier_.send(origin, asked.no_answer(NoAnswer::Reason::refused));
+  }
+  waiting_bytes_ += asked.size();
+  waiting_.push_back(std::move(asked));
+}
+
+void Executor::on_loss(NodeId peer, Instant now) {
+  // A peer that has asked nothing for this long waits for nothing, and may well be down.
+  const auto asked = last_asked_.find(peer);
+  if (asked == last_asked_.end() || now - asked->second > settings_.request_deadline) return;
+  losses_.add(peer);
+  report_losses_at_ = std::min(report_losses_at_, now + loss_report_delay);
+}
+
+bool Executor::report_losses(Instant now) {
+  if (now < report_losses_at_) return false;
+  for (const NodeId peer : std::exchange(losses_, {})) courier_.send(peer, AnswersLost{});
+  report_losses_at_ = never;
+  return true;
+}
+
+bool Executor::poll(Instant now) {
+  const bool reported = report_losses(now);
+  const bool executed = execute_waiting();
+  return close_batch() || executed || reported;
+}
+
+bool Executor::execute_waiting() {
+  size_t taken_bytes = 0;
+  for (; !waiting_.empty() && open_.size() <= full_batch_bytes && taken_bytes < turn_bytes; waiting_.pop_front()) {
+    const Question& question = waiting_.front();
+    taken_bytes += question.size();
+    std::optional<Message> message =
+        std::visit([&](const auto& body) { return answer(question.origin, body); }, question.body);
+    if (!message) continue;
+    // Finding that the session is unknown runs nothing, whatever becomes of the batch.
+    const auto otherwise =
+        std::holds_alternative<NoAnswer>(*message) ? NoAnswer::Reason::refused : NoAnswer::Reason::abandoned;
+    open_.held_bytes += size_of(*message);
+    open_.held.push_back({question.origin, std::move(*message), question.no_answer(otherwise)});
+  }
+  waiting_bytes_ -= taken_bytes;
+  return taken_bytes != 0;
+}
+
+template <typename Edit>
+void Executor::edit_sessions(const Edit& edit) {
+  sessions_.apply(edit);
+  open_.draft.change().add(edit);
+  open_.session_edits.emplace_back(edit);
+}
+
+std::optional<Message> Executor::answer(NodeId origin, const Register& registration) {
+  if (sessions_.number_of(registration.client) == SessionNumber()) {
+    edit_sessions(OpenSession{origin, registration.client});
+  }
+  return Registered{registration.client, sessions_.number_of(registration.client)};
+}
+
+std::optional<Message> Executor::answer(NodeId /*origin*/, const Request& request) {
+  if (!request.logged()) {
+    return Answer{request.client, request.sequence, execute(request, open_.draft, settings_.max_memory)};
+  }
+  const Session* session = sessions_.find(request.session);
+  if (session == nullptr || session->client != request.client) {
+    // Held like a read: a deposed leader may only be too old to know the session.
+    return NoAnswer{request.client, request.sequence, request.attempt, NoAnswer::Reason::unknown_session};
+  }
+  // Whether it ran has been forgotten, and nobody waits for it.
+  if (request.sequence < session->floor) return std::nullopt;
+  // A duplicate's answer joins the open batch, so it waits for the original to commit.
+  if (const auto recorded = session->outcomes.find(request.sequence); recorded != session->outcomes.end()) {
+    return Answer{request.client, request.sequence, recorded->second};
+  }
+  Outcome outcome = execute(request, open_.draft, settings_.max_memory);
+  edit_sessions(RecordOutcome{request.session, request.sequence, request.floor, outcome});
+  return Answer{request.client, request.sequence, std::move(outcome)};
+}
+
+bool Executor::pipeline_has_room() const {
+  return closed_.size() < settings_.pipeline_depth ||
+         (open_.size() > worthwhile_batch_bytes && closed_bytes_ < pipeline_bytes);
+}
+
+bool Executor::close_batch() {
+  if (open_.held.empty() || !pipeline_has_room() || log_.full()) return false;
+  if (open_.draft.change().empty()) {
+    open_.ticket = ++last_ticket_;
+    log_.push(Confirm{*serving_, open_.ticket});
+  } else {
+    open_.proposal = open_.draft.change().finish();
+    log_.push(Propose{*serving_, open_.proposal});
+  }
+  closed_bytes_ += open_.size();
+  closed_.push_back(std::exchange(open_, Batch(state_.keyspace)));
+  return true;
+}
+
+bool Executor::speculating() const {
+  return !open_.draft.change().empty() || std::ranges::any_of(closed_, &Batch::proposed);
+}
+
+}  // namespace sherd::sidecar

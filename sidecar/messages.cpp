@@ -1,0 +1,43 @@
+#include "sidecar/messages.hpp"
+
+#include "base/codec.hpp"
+#include "sidecar/command_list.hpp"
+
+namespace sherd::sidecar {
+namespace {
+
+constexpr uint8_t format_version = 1;
+
+bool well_formed(const Message& message) {
+  if (const auto* request = std::get_if<Request>(&message)) {
+    return (request->version == resp::Version::resp2 || request->version == resp::Version::resp3) &&
+           request->floor <= request->sequence && is_command_list(request->commands.view());
+  }
+  const auto* no_answer = std::get_if<NoAnswer>(&message);
+  return no_answer == nullptr || no_answer->reason <= NoAnswer::Reason::abandoned;
+}
+
+}  // namespace
+
+Plaintext encode_message(const Message& message) {
+  Buffer out;
+  out.reserve(size_of(message));
+  Writer{out}(format_version, message);
+  return {Bytes(std::move(out))};
+}
+
+std::optional<Message> decode_message(const Plaintext& relayed) {
+  Reader reader(relayed.bytes);
+  if (reader.read<uint8_t>() != format_version) return std::nullopt;
+  auto message = reader.read<Message>();
+  if (!reader.finished() || !well_formed(message)) return std::nullopt;
+  return message;
+}
+
+size_t size_of(const Message& message) {
+  if (const auto* request = std::get_if<Request>(&message)) return sizeof message + request->commands.size();
+  if (const auto* answer = std::get_if<Answer>(&message)) return sizeof message + answer->outcome.replies.size();
+  return sizeof message;
+}
+
+}  // namespace sherd::sidecar

@@ -1,0 +1,89 @@
+// What a requester and the leader's executor say to each other, on one node or through the relay.
+//
+// Each sending of a request is an attempt. An attempt gets at most one answer, and a refusal speaks for that attempt
+// alone. Answers name the client, since a restarted node may be handed those meant for its previous process.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "base/secrets.hpp"
+#include "protocol/resp/reply_writer.hpp"
+#include "sidecar/state/sessions.hpp"
+
+namespace sherd::sidecar {
+
+/// Asks for a session. Asking again while it lasts gives the same one.
+struct Register {
+  ClientId client{};
+
+  static auto fields(auto& self) { return std::tie(self.client); }
+};
+
+struct Registered {
+  ClientId client{};
+  SessionNumber session;
+
+  static auto fields(auto& self) { return std::tie(self.client, self.session); }
+};
+
+/// Consecutive commands of one connection.
+struct Request {
+  ClientId client{};
+  /// Zero if they are all reads. Otherwise the outcome is logged, even if nothing changed.
+  SessionNumber session;
+  Sequence sequence;
+  /// The client has finished with every lower sequence.
+  Sequence floor;
+  uint32_t attempt = 0;
+  resp::Version version = resp::Version::resp2;
+  /// See command_list.hpp.
+  Bytes commands;
+
+  bool logged() const { return session != SessionNumber(); }
+  static auto fields(auto& self) {
+    return std::tie(self.client, self.session, self.sequence, self.floor, self.attempt, self.version, self.commands);
+  }
+};
+
+struct Answer {
+  ClientId client{};
+  Sequence sequence;
+  Outcome outcome;
+
+  static auto fields(auto& self) { return std::tie(self.client, self.sequence, self.outcome); }
+};
+
+struct NoAnswer {
+  enum class Reason : uint8_t {
+    /// The attempt did not run: the node does not lead, or its queue is full.
+    refused,
+    /// The attempt did not run, and the session has ended for good.
+    unknown_session,
+    /// The node stopped leading while it held the answer. What it proposed may yet be chosen.
+    abandoned,
+  };
+
+  ClientId client{};
+  /// Zero for a registration.
+  Sequence sequence;
+  uint32_t attempt = 0;
+  Reason reason = Reason::refused;
+
+  static auto fields(auto& self) { return std::tie(self.client, self.sequence, self.attempt, self.reason); }
+};
+
+/// Only the sender of a relayed message learns that it was dropped. This passes the news on.
+struct AnswersLost {
+  static auto fields(auto&) { return std::tie(); }
+};
+
+using Message = std::variant<Register, Registered, Request, Answer, NoAnswer, AnswersLost>;
+
+Plaintext encode_message(const Message& message);
+/// Nothing unless it is well formed, down to a request's commands.
+std::optional<Message> decode_message(const Plaintext& relayed);
+/// About what it takes in memory.
+size_t size_of(const Message& message);
+
+}  // namespace sherd::sidecar

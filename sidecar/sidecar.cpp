@@ -1,0 +1,141 @@
+#include "sidecar/sidecar.hpp"
+
+#include "base/overloaded.hpp"
+#include "sidecar/executor.hpp"
+#include "sidecar/server.hpp"
+
+namespace sherd {
+
+using namespace sidecar;
+
+class Sidecar::Parts {
+ public:
+  Parts(Cluster cluster, NodeId self, SidecarSettings settings, SidecarRings& rings, Listener& listener,
+        Randomness& randomness)
+      : cluster_(std::move(cluster)),
+        self_(cluster_.member(self)),
+        settings_(std::move(settings)),
+        rings_(rings),
+        state_(randomness.draw<uint64_t>()),
+        courier_(self, cluster_.trusted(), rings),
+        executor_(settings_, state_, rings.requests, courier_),
+        requester_(randomness.draw<ClientId>(), settings_.request_deadline, courier_),
+        server_(settings_, listener, requester_, [this] { return report(); }) {
+    SHERD_ASSERT(self_.trusted && settings_.pipeline_depth != 0);
+  }
+
+  /// In this order, a commit's replies are written, and a client's command is proposed, in the poll that sees it.
+  bool poll(Instant now) {
+    now_ = now;
+    started_ = std::min(started_, now);
+    bool worked = take_events();
+    worked |= courier_.collect();
+    worked |= deliver();
+    worked |= requester_.poll(now);
+    worked |= server_.poll(now);
+    worked |= deliver();
+    worked |= executor_.poll(now);
+    worked |= courier_.flush();
+    return worked;
+  }
+
+  Instant deadline() const { return std::min({requester_.deadline(), executor_.deadline(), server_.deadline()}); }
+  EntryId applied() const { return applied_; }
+  const State* committed_state() const { return self_.store_only || executor_.speculating() ? nullptr : &state_; }
+
+ private:
+  bool take_events() {
+    constexpr size_t turn_bytes = 2 * MiB;
+    size_t count = 0;
+    size_t bytes = 0;
+    const Overloaded handle{
+        [&](const Committed& committed) {
+          for (const Plaintext& piece : committed.pieces) bytes += piece.bytes.size();
+          if (!self_.store_only) executor_.on_committed(committed);
+          applied_ = committed.id;
+        },
+        [&](const Confirmed& confirmed) { executor_.on_confirmed(confirmed); },
+        [&](const Serving& serving) {
+          SHERD_ASSERT(self_.may_lead() && serving.ballot.node == self_.id);
+          executor_.serve(serving.ballot);
+          requester_.on_leader(serving.ballot);
+        },
+        [&](const Following& following) {
+          executor_.step_down();
+          // Commands are plaintext: they go to no node that could not execute them.
+          const Member* leader = cluster_.find(following.ballot.node);
+          requester_.on_leader(leader != nullptr && leader->may_lead() ? following.ballot : Ballot());
+        },
+    };
+    for (; count < rings_.events.capacity() && bytes < turn_bytes; ++count) {
+      const std::optional<SidecarEvent> event = rings_.events.pop();
+      if (!event) break;
+      std::visit(handle, *event);
+    }
+    return count != 0;
+  }
+
+  bool deliver() {
+    std::vector<Delivery> deliveries = courier_.take_deliveries();
+    for (auto& [peer, message] : deliveries) {
+      if (message) {
+        on_message(peer, *message);
+      } else {
+        requester_.on_loss(peer, now_);
+        executor_.on_loss(peer, now_);
+      }
+    }
+    return !deliveries.empty();
+  }
+
+  void on_message(NodeId peer, Message& message) {
+    std::visit(Overloaded{
+                   [&](Register& registration) { executor_.on_question(peer, registration, now_); },
+                   [&](Request& request) { executor_.on_question(peer, std::move(request), now_); },
+                   [&](Registered& registered) { requester_.on_registered(registered); },
+                   [&](Answer& answer) { requester_.on_answer(std::move(answer)); },
+                   [&](NoAnswer& no_answer) { requester_.on_no_answer(no_answer, now_); },
+                   [&](AnswersLost&) { requester_.on_loss(peer, now_); },
+               },
+               message);
+  }
+
+  NodeReport report() const {
+    const Member* leader = cluster_.find(requester_.leader());
+    return {.name = self_.name,
+            .leader = leader == nullptr ? std::string_view() : leader->name,
+            .applied = applied_.slot,
+            .uptime = now_ - started_,
+            .connections = server_.connections(),
+            .keys = state_.keyspace.size(),
+            .memory_bytes = state_.keyspace.memory_bytes(),
+            .dropped_messages = courier_.dropped()};
+  }
+
+  const Cluster cluster_;
+  const Member& self_;
+  const SidecarSettings settings_;
+  SidecarRings& rings_;
+  Instant now_;
+  Instant started_ = never;
+  EntryId applied_;
+
+  State state_;
+  Courier courier_;
+  Executor executor_;
+  Requester requester_;
+  Server server_;
+};
+
+Sidecar::Sidecar(const Cluster& cluster, NodeId self, SidecarSettings settings, SidecarRings& rings, Listener& listener,
+                 Randomness& randomness)
+    : parts_(std::make_unique<Parts>(cluster, self, std::move(settings), rings, listener, randomness)) {}
+
+Sidecar::~Sidecar() = default;
+
+bool Sidecar::poll(Instant now) { return parts_->poll(now); }
+Instant Sidecar::deadline() const { return parts_->deadline(); }
+EntryId Sidecar::applied() const { return parts_->applied(); }
+const State* Sidecar::committed_state() const { return parts_->committed_state(); }
+
+}  // namespace sherd

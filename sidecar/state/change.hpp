@@ -1,0 +1,58 @@
+// The state diff that the log carries: effects, never commands, so applying one needs no clock and no command table.
+//
+// Format, in base/codec.hpp's encoding (`bytes` is a u32 count, then that many bytes):
+//
+//   u8   version, 1
+//   any number of operations, applied in order, each a u8 kind and its fields:
+//     0  put string       u16 database, bytes key, bytes value
+//     1  erase key        u16 database, bytes key
+//     2  open session     u16 node, 16 bytes client id
+//     3  record outcome   u64 session, u64 sequence, u64 floor, u32 commands executed, bytes RESP replies
+//   u64  XXH3-64 of all that precedes it
+//
+// The database is 0. Another type's operations are further kinds, which name the key and the element that changed.
+// The checksum is shared along with the rest, so no untrusted node sees it. It catches a wrong reconstruction.
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "base/secrets.hpp"
+#include "sidecar/state/state.hpp"
+
+namespace sherd::sidecar {
+
+struct PutString {
+  uint16_t database = 0;
+  ByteView key;
+  ByteView value;
+
+  static auto fields(auto& self) { return std::tie(self.database, self.key, self.value); }
+};
+
+struct EraseKey {
+  uint16_t database = 0;
+  ByteView key;
+
+  static auto fields(auto& self) { return std::tie(self.database, self.key); }
+};
+
+/// The index is the kind on disk: add only at the end.
+using Operation = std::variant<PutString, EraseKey, OpenSession, RecordOutcome>;
+
+class ChangeWriter {
+ public:
+  void add(const Operation& operation);
+  bool empty() const { return out_.empty(); }
+  size_t size() const { return out_.size(); }
+  /// Needs at least one operation, and leaves the writer empty.
+  Plaintext finish();
+
+ private:
+  Buffer out_;
+};
+
+/// Applies the change that the pieces make when joined. If it is damaged, throws Error and leaves `state` as it was.
+void apply_change(State& state, std::span<const Plaintext> pieces);
+
+}  // namespace sherd::sidecar

@@ -1,0 +1,30 @@
+#include "sidecar/state/draft.hpp"
+
+namespace sherd::sidecar {
+
+void Draft::put(std::string_view key, std::string_view value) {
+  change_.add(PutString{.key = bytes_of(key), .value = bytes_of(value)});
+  Item::Owner item = Item::make(key, value);
+  const Item* after = item.get();
+  undo_.push_back({keyspace_->put(std::move(item)), after});
+}
+
+bool Draft::erase(std::string_view key) {
+  Item::Owner before = keyspace_->erase(key);
+  if (!before) return false;
+  change_.add(EraseKey{.key = bytes_of(key)});
+  undo_.push_back({std::move(before), nullptr});
+  return true;
+}
+
+void Draft::roll_back() {
+  for (; !undo_.empty(); undo_.pop_back()) {
+    Undo& last = undo_.back();
+    const Item::Owner removed =
+        last.before ? keyspace_->put(std::move(last.before)) : keyspace_->erase(last.after->key());
+    SHERD_ASSERT(removed.get() == last.after);
+  }
+  change_ = {};
+}
+
+}  // namespace sherd::sidecar
