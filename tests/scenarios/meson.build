@@ -1,0 +1,5 @@
+test_programs += {'scenarios': {
+  'sources': files('catch_up_test.cpp', 'chaos_test.cpp', 'election_test.cpp', 'privacy_test.cpp', 'serving_test.cpp',
+    'stored_shares.cpp', 'trace.cpp', 'trace_test.cpp'),
+  'dependencies': [sim_dep],
+}}

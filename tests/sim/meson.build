@@ -1,1 +1,6 @@
 subdir('disk')
+
+# It links without DPDK, libbpf or liburing.
+sim_deps = [node_dep, aead_dep, sim_disk_dep]
+sim_dep = declare_dependency(dependencies: sim_deps,
+  link_with: static_library('sim', 'client.cpp', 'host.cpp', 'network.cpp', 'simulation.cpp', dependencies: sim_deps))

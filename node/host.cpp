@@ -1,0 +1,133 @@
+#include "node/host.hpp"
+
+#include <malloc.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "controlplane/disk/folder_device.hpp"
+#include "dataplane/dpdk/dpdk_port.hpp"
+#include "link/aead/gcm.hpp"
+#include "link/tls/tcp.hpp"
+#include "link/tls/tls_network.hpp"
+#include "link/udp/udp_port.hpp"
+#include "node/node.hpp"
+#include "node/threads.hpp"
+
+namespace sherd {
+namespace {
+
+/// Before any thread starts, so that all of them inherit the mask.
+Descriptor catch_stop_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  Descriptor descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!descriptor) throw Error("cannot watch for signals: {}", describe_errno(errno));
+  return descriptor;
+}
+
+/// A core dump would put plaintext on a disk.
+void forbid_core_dumps() {
+  const rlimit none{0, 0};
+  if (setrlimit(RLIMIT_CORE, &none) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0) {
+    throw Error("cannot turn core dumps off: {}", describe_errno(errno));
+  }
+}
+
+void allow_descriptors(size_t connections) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_max < connections + 256) {
+    log::warning("only {} files may be open, too few for {} connections; raise it with ulimit -n", limit.rlim_max,
+                 connections);
+  }
+}
+
+/// Entry-sized buffers come and go with every batch. By default each would be mapped, faulted in and unmapped.
+void keep_batch_memory() {
+  mallopt(M_MMAP_THRESHOLD, 4 * MiB);
+  mallopt(M_TRIM_THRESHOLD, 32 * MiB);
+}
+
+struct Placement {
+  EventLoop& dataplane;
+  EventLoop& log;
+  EventLoop& sidecar;
+  EventLoop& control;
+  std::vector<EventLoop*> workers;
+};
+
+/// On a shared thread, this order lets a write pass from client to wire to disk in one round.
+void place(Node& node, const Placement& on) {
+  Node::Rings& rings = node.rings();
+  if (Sidecar* sidecar = node.sidecar()) on.sidecar.add(*sidecar);
+  on.dataplane.add(node.dataplane());
+  on.log.add(node.log());
+  on.control.add(node.control_plane());
+  for (size_t index = 0; index < on.workers.size(); ++index) {
+    on.workers[index]->add(node.workers()[index]);
+    Threads::join(rings.workers[index].jobs, on.dataplane, *on.workers[index]);
+    Threads::join(rings.workers[index].done, *on.workers[index], on.dataplane);
+  }
+  Threads::join(rings.planes.to_dataplane, on.control, on.dataplane);
+  Threads::join(rings.planes.to_control_plane, on.dataplane, on.control);
+  Threads::join(rings.log.writes, on.dataplane, on.log);
+  Threads::join(rings.log.durable, on.log, on.dataplane);
+  Threads::join(rings.log.reads, on.control, on.log);
+  Threads::join(rings.log.pages, on.log, on.control);
+  Threads::join(rings.sidecar.requests, on.sidecar, on.dataplane);
+  Threads::join(rings.sidecar.events, on.dataplane, on.sidecar);
+  Threads::join(rings.sidecar.relay_out, on.sidecar, on.control);
+  Threads::join(rings.sidecar.relay_in, on.control, on.sidecar);
+}
+
+}  // namespace
+
+void run_on_host(const NodeConfig& config) {
+  const Descriptor stop_signals = catch_stop_signals();
+  const bool trusted = config.cluster.member(config.self).trusted;
+  if (trusted) {
+    forbid_core_dumps();
+    allow_descriptors(config.sidecar.max_connections);
+  }
+  keep_batch_memory();
+
+  const SystemClock clock;
+  Threads threads(clock);
+  const CoreSettings& cores = config.cores;
+  Placement on{threads.on(cores.dataplane), threads.on(cores.log), threads.on(cores.sidecar), threads.main()};
+  for (const unsigned core : cores.sharing) on.workers.push_back(&threads.on(core));
+  const Watch stopper(threads.main(), stop_signals.get(), EPOLLIN, [&](uint32_t) { threads.main().stop(); });
+
+  // The folder's lock comes first: a second start of one node must not touch the first one's port.
+  const auto disk = open_folder(config.data_folder, on.log);
+  const CredentialFiles& files = config.credentials;
+  const auto network =
+      open_tls_network({files.authority, files.certificate, files.key}, config.control_listen, on.control);
+  const auto clients = trusted ? listen_tcp(config.resp_address.value(), on.sidecar) : nullptr;
+  const auto open_port = config.port.driver == PortDriver::udp ? open_udp_port : open_dpdk_port;
+  const auto port =
+      open_port(config.port, Dispatcher::packets_needed(config.cluster, config.self, config.port.mtu), on.dataplane);
+  const auto ciphers = make_aead_source();
+  SystemRandomness randomness;
+
+  Node node(config, {*port, *network, *disk, randomness, *ciphers, clients.get()});
+  place(node, on);
+  log::info("up: control on {}, data on {} ({}){}", config.control_listen.text(), port->address().text(), port->kind(),
+            trusted ? ", Redis protocol on " + config.resp_address->text() : "");
+  threads.run();
+  node.finish();
+  log::info("stopped");
+}
+
+}  // namespace sherd

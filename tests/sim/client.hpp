@@ -1,0 +1,31 @@
+// A RESP client on a simulated stream. It never retries, so every outcome is seen as it happened.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "link/stream.hpp"
+
+namespace sherd::sim {
+
+class Client {
+ public:
+  explicit Client(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
+
+  void send(const std::vector<std::string>& command);
+  /// The next reply, if it has all arrived: "OK", "7", "(nil)", a value, or an error with its leading '-'.
+  std::optional<std::string> reply();
+  bool disconnected() const { return stream_->ended(); }
+
+ private:
+  void move_bytes();
+
+  std::unique_ptr<Stream> stream_;
+  std::string output_;
+  size_t written_ = 0;
+  Buffer input_;
+};
+
+}  // namespace sherd::sim
