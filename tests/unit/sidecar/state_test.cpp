@@ -1,0 +1,149 @@
+#include <xxhash.h>
+
+#include <catch2/catch.hpp>
+#include <deque>
+#include <map>
+
+#include "base/codec.hpp"
+#include "base/error.hpp"
+#include "sidecar/state/draft.hpp"
+#include "tests/sim/seeded_randomness.hpp"
+
+namespace sherd::sidecar {
+namespace {
+
+using namespace std::string_literals;
+using Model = std::map<std::string, std::string>;
+
+bool matches(const Keyspace& keyspace, const Model& model) {
+  size_t bytes = 0;
+  for (const auto& [key, value] : model) {
+    const Item* item = keyspace.find(key);
+    if (item == nullptr || item->value() != value) return false;
+    bytes += key.size() + value.size() + Keyspace::item_overhead_bytes;
+  }
+  size_t visited = 0;
+  keyspace.for_each([&](const Item&) { ++visited; });
+  return keyspace.size() == model.size() && visited == model.size() && keyspace.memory_bytes() == bytes;
+}
+
+void apply_one(State& state, const Plaintext& change) { apply_change(state, {&change, 1}); }
+
+Plaintext with_checksum(const std::string& body) {
+  Buffer out;
+  out.append(body);
+  Writer{out}(uint64_t{XXH3_64bits(body.data(), body.size())});
+  return {Bytes(std::move(out))};
+}
+
+TEST_CASE("the keyspace follows a map through growth, shrinking, commits and rollbacks") {
+  sim::SeededRandomness random(7);
+  State leader(1);
+  State follower(2);
+  Model speculative;
+  Model committed;
+  std::deque<std::pair<Draft, Model>> drafts;
+  size_t most_keys = 0;
+  for (int round = 0; round < 40; ++round) {
+    Draft draft(leader.keyspace);
+    bool erasures_agree = true;
+    for (int edit = 0; edit < 6000; ++edit) {
+      const std::string key = std::to_string(random.below(30'000));
+      if (random.chance(round < 15 ? 0.85 : 0.03)) {
+        draft.put(key, speculative[key] = std::string(random.below(20), static_cast<char>(edit)));
+      } else {
+        erasures_agree &= draft.erase(key) == (speculative.erase(key) == 1);
+      }
+    }
+    REQUIRE(erasures_agree);
+    drafts.emplace_back(std::move(draft), speculative);
+    for (; !drafts.empty() && random.chance(0.6); drafts.pop_front()) {
+      apply_one(follower, drafts.front().first.change().finish());
+      committed = std::move(drafts.front().second);
+    }
+    if (round % 5 == 4) {
+      for (; !drafts.empty(); drafts.pop_back()) drafts.back().first.roll_back();
+      speculative = committed;
+      REQUIRE(matches(follower.keyspace, committed));
+      REQUIRE(leader == follower);
+    }
+    REQUIRE(matches(leader.keyspace, speculative));
+    most_keys = std::max(most_keys, speculative.size());
+  }
+  CHECK(most_keys > 15'000);
+  CHECK(speculative.size() < most_keys / 3);
+}
+
+TEST_CASE("keyspaces that differ in a key or a value are unequal") {
+  Keyspace first(1);
+  Keyspace second(2);
+  first.put(Item::make("", "a"));
+  CHECK(first != second);
+  second.put(Item::make("", "b"));
+  CHECK(first != second);
+  second.put(Item::make("", "a"));
+  CHECK(first == second);
+}
+
+TEST_CASE("a change is encoded as documented") {
+  ChangeWriter writer;
+  writer.add(PutString{.key = bytes_of("k"), .value = bytes_of("v")});
+  writer.add(EraseKey{.key = bytes_of("e")});
+  writer.add(OpenSession{NodeId(2), {9}});
+  writer.add(RecordOutcome{SessionNumber(1), Sequence(5), Sequence(4), {1, Bytes::copy_of(bytes_of("+"))}});
+  const ByteView::size_type checksum_bytes = 8;
+  const Plaintext change = writer.finish();
+  CHECK(to_hex(change.bytes.view().first(change.bytes.size() - checksum_bytes)) ==
+        "01"
+        "000000010000006b0100000076"
+        "0100000100000065"
+        "02020009000000000000000000000000000000"
+        "0301000000000000000500000000000000040000000000000001000000010000002b");
+}
+
+TEST_CASE("a change applies whole from any pieces, and a damaged one not at all") {
+  ChangeWriter writer;
+  writer.add(PutString{.key = bytes_of("a"), .value = bytes_of("1")});
+  writer.add(PutString{.key = bytes_of("b"), .value = bytes_of("2")});
+  const Bytes change = writer.finish().bytes;
+  State untouched(1);
+  for (size_t index = 0; index < change.size(); ++index) {
+    State state(1);
+    apply_change(state, std::vector<Plaintext>{{change.slice(0, index)}, {change.slice(index, change.size() - index)}});
+    CHECK(matches(state.keyspace, {{"a", "1"}, {"b", "2"}}));
+
+    std::string flipped(text_of(change.view()));
+    flipped[index] ^= 1;
+    CHECK_THROWS_AS(apply_one(untouched, {Bytes::copy_of(bytes_of(flipped))}), Error);
+    CHECK_THROWS_AS(apply_one(untouched, {change.slice(0, index)}), Error);
+  }
+  const std::string body(text_of(change.view().first(change.size() - 8)));
+  CHECK_THROWS_WITH(apply_one(untouched, with_checksum("\2" + body.substr(1))), Catch::Contains("format 2"));
+  for (const std::string& tail : {"\x7f"s, "\0\0\0\xff\xff\xff\xff"s, "\1\1\0\0\0\0\0"s}) {
+    CHECK_THROWS_WITH(apply_one(untouched, with_checksum(body + tail)), Catch::Contains("cannot read"));
+  }
+  CHECK(untouched == State(1));
+}
+
+TEST_CASE("a session forgets outcomes below its floor, and ends when its node opens another") {
+  Sessions sessions;
+  sessions.apply(OpenSession{NodeId(1), {1}});
+  sessions.apply(OpenSession{NodeId(2), {2}});
+  const SessionNumber first = sessions.number_of({1});
+  sessions.apply(RecordOutcome{first, Sequence(1), Sequence(1)});
+  sessions.apply(RecordOutcome{first, Sequence(3), Sequence(2)});
+  sessions.apply(RecordOutcome{first, Sequence(2), Sequence(1)});
+  CHECK(sessions.find(first)->floor == Sequence(2));
+  CHECK(sessions.find(first)->outcomes.size() == 2);
+  CHECK_FALSE(sessions.find(first)->outcomes.contains(Sequence(1)));
+
+  sessions.apply(OpenSession{NodeId(1), {3}});
+  sessions.apply(OpenSession{NodeId(1), {1}});
+  CHECK(sessions.find(first) == nullptr);
+  CHECK(sessions.number_of({1}) == SessionNumber(4));
+  CHECK(sessions.number_of({2}) == SessionNumber(2));
+  CHECK(sessions.number_of({3}) == SessionNumber());
+}
+
+}  // namespace
+}  // namespace sherd::sidecar
