@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <rte_power_intrinsics.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <fstream>
 #include <set>
+#include <thread>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "base/patience.hpp"
 #include "bpf/steering_maps.h"
 #include "dataplane/dpdk/eal.hpp"
 #include "link/udp/network_namespace.hpp"
@@ -62,6 +65,19 @@ ino_t inode_of(int descriptor) {
   return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
 }
 
+void unmap_rings_of(ino_t socket) {
+  const std::string name = fmt::format(" socket:[{}]", socket);
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    char* start = nullptr;
+    char* end = nullptr;
+    if (line.ends_with(name) &&
+        std::sscanf(line.c_str(), "%p-%p", reinterpret_cast<void**>(&start), reinterpret_cast<void**>(&end)) == 2) {
+      munmap(start, static_cast<size_t>(end - start));
+    }
+  }
+}
+
 }  // namespace
 
 AfXdpDevice::Socket::Socket(int number) : number_(number), inode_(inode_of(number)) {
@@ -69,7 +85,9 @@ AfXdpDevice::Socket::Socket(int number) : number_(number), inode_(inode_of(numbe
 }
 
 AfXdpDevice::Socket::~Socket() {
-  if (number_ >= 0 && inode_of(number_) == inode_) ::close(number_);
+  if (number_ < 0) return;
+  unmap_rings_of(inode_);
+  if (inode_of(number_) == inode_) ::close(number_);
 }
 
 void AfXdpDevice::check_mtu(const PortSettings& settings, const NetworkInterface& interface) {
@@ -95,14 +113,7 @@ AfXdpDevice::AfXdpDevice(const PortSettings& settings, const NetworkInterface& i
         "`ethtool -L {2}` sets fewer",
         queues, interface.receive_queues, interface.name);
   }
-  const Descriptor program_file = steering_program_file();
-  ethdev_ = std::make_unique<Ethdev>(
-      "net_af_xdp",
-      fmt::format("iface={},queue_count={},busy_budget=0,xdp_prog=/proc/self/fd/{}{}", interface.name, queues,
-                  program_file.get(), may_be_zero_copy(interface) ? "" : ",force_copy=1"),
-      fmt::format("the af_xdp device on {}", interface.name));
-  ethdev_->configure(queues, settings.mtu);
-  for (uint16_t queue = 0; queue < queues; ++queue) bind_queue(queue, interface.name);
+  bind_queues(settings, interface);
   ethdev_->start();
   for (uint16_t queue = 0; queue < queues; ++queue) {
     rte_power_monitor_cond monitor{};
@@ -125,26 +136,48 @@ AfXdpDevice::~AfXdpDevice() {
   }
 }
 
-void AfXdpDevice::bind_queue(uint16_t queue, const std::string& interface) {
-  const std::set<int> before = af_xdp_sockets();
+// The kernel frees a queue some time after its last socket has closed, so a quick restart has to try again. It takes a
+// new device each time: one whose bind has failed would lend the kernel the same buffer for every frame.
+void AfXdpDevice::bind_queues(const PortSettings& settings, const NetworkInterface& interface) {
   const std::vector<void*> free_mbufs = pool_.free_mbufs();
-  // The kernel frees a queue some time after its last socket has closed. The driver does not say why it failed.
-  const int code = retry_while_busy(EBUSY, [&] {
-    if (ethdev_->set_up_queue(queue, pool_)) return 0;
+  for (Duration pause = 10ms;; pause *= 2) {
+    try_to_bind_queues(settings, interface);
+    if (queues_.size() == queues_to_bind(interface)) return;
+    const auto refused = static_cast<uint16_t>(queues_.size());
+    const std::string complaints = eal::complaints();
+    // The driver is left with a dangling pointer, which closing writes through. An earlier failure clears it.
+    ethdev_->set_up_queue(refused, MbufPool::in_plain_memory(1, 0));
+    ethdev_.reset();
+    queues_.clear();
+    eal::complaints();
+    if (pause > 2s) {
+      throw Error(
+          "cannot bind AF_XDP to queue {} of {}; stop any other AF_XDP program on it (`ss --xdp -p`), and check that "
+          "its MTU is at most {}{}",
+          refused, interface.name, greatest_mtu, complaints);
+    }
     pool_.reset_free_mbufs(free_mbufs);
-    errno = EBUSY;
-    return -1;
-  });
-  if (code != 0) {
-    throw Error(
-        "cannot bind AF_XDP to queue {} of {}; stop any other AF_XDP program on it (`ss --xdp -p`), and check that its "
-        "MTU is at most {}{}",
-        queue, interface, greatest_mtu, eal::complaints());
+    std::this_thread::sleep_for(pause);
   }
-  for (const int socket : af_xdp_sockets()) {
-    if (!before.contains(socket)) queues_.push_back({.socket = Socket(socket)});
+}
+
+void AfXdpDevice::try_to_bind_queues(const PortSettings& settings, const NetworkInterface& interface) {
+  const auto queues = static_cast<uint16_t>(queues_to_bind(interface));
+  const Descriptor program_file = steering_program_file();
+  ethdev_ = std::make_unique<Ethdev>(
+      "net_af_xdp",
+      fmt::format("iface={},queue_count={},busy_budget=0,xdp_prog=/proc/self/fd/{}{}", interface.name, queues,
+                  program_file.get(), may_be_zero_copy(interface) ? "" : ",force_copy=1"),
+      fmt::format("the af_xdp device on {}", interface.name));
+  ethdev_->configure(queues, settings.mtu);
+  for (uint16_t queue = 0; queue < queues; ++queue) {
+    const std::set<int> before = af_xdp_sockets();
+    if (!ethdev_->set_up_queue(queue, pool_)) return;
+    for (const int socket : af_xdp_sockets()) {
+      if (!before.contains(socket)) queues_.push_back({.socket = Socket(socket)});
+    }
+    if (queues_.size() != queue + size_t{1}) throw Error("cannot find the AF_XDP socket in /proc/self/fd; mount /proc");
   }
-  if (queues_.size() != queue + size_t{1}) throw Error("cannot find the AF_XDP socket in /proc/self/fd; mount /proc");
 }
 
 size_t AfXdpDevice::receive(std::span<rte_mbuf*> out) {

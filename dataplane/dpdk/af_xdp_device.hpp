@@ -29,7 +29,7 @@ class AfXdpDevice final : public Device {
   std::vector<int> sockets() const;
 
  private:
-  /// The driver's socket for one queue. Some DPDK releases leave it open, and the queue bound, when they close.
+  /// The driver's socket for one queue. Some DPDK releases leave it open or mapped, and so the queue bound, on closing.
   class Socket {
    public:
     explicit Socket(int number);
@@ -49,7 +49,9 @@ class AfXdpDevice final : public Device {
     uint32_t consumed = 0;
   };
 
-  void bind_queue(uint16_t queue, const std::string& interface);
+  void bind_queues(const PortSettings& settings, const NetworkInterface& interface);
+  /// Makes the driver's device and binds its queues in order, up to the first that it cannot.
+  void try_to_bind_queues(const PortSettings& settings, const NetworkInterface& interface);
 
   MacAddress mac_;
   Descriptor network_namespace_;

@@ -10,7 +10,9 @@
 
 #include <catch2/catch.hpp>
 #include <fstream>
+#include <future>
 #include <sstream>
+#include <thread>
 
 #include "bpf/steering.hpp"
 #include "cli/dev_network.hpp"
@@ -74,6 +76,23 @@ uint32_t attached_program(const PortSettings& settings) {
 void attach_for_good(const PortSettings& settings, int program) {
   const NamespaceVisit visit(settings.network_namespace);
   REQUIRE(bpf_xdp_attach(static_cast<int>(if_nametoindex(settings.device.c_str())), program, 0, nullptr) == 0);
+}
+
+/// Keeps one queue of the interface to itself, as a socket that the kernel has not yet torn down does.
+Descriptor occupy_queue(const PortSettings& settings, uint32_t queue) {
+  alignas(4096) static std::array<uint8_t, 4096> frame;
+  const NamespaceVisit visit(settings.network_namespace);
+  Descriptor socket(::socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0));
+  static const xdp_umem_reg memory{.addr = reinterpret_cast<uintptr_t>(frame.data()), .len = 4096, .chunk_size = 4096};
+  REQUIRE(setsockopt(socket.get(), SOL_XDP, XDP_UMEM_REG, &memory, sizeof memory) == 0);
+  const int size = 1;
+  for (const int ring : {XDP_UMEM_FILL_RING, XDP_UMEM_COMPLETION_RING, XDP_RX_RING}) {
+    REQUIRE(setsockopt(socket.get(), SOL_XDP, ring, &size, sizeof size) == 0);
+  }
+  const sockaddr_xdp place{
+      .sxdp_family = AF_XDP, .sxdp_ifindex = if_nametoindex(settings.device.c_str()), .sxdp_queue_id = queue};
+  REQUIRE(bind(socket.get(), reinterpret_cast<const sockaddr*>(&place), sizeof place) == 0);
+  return socket;
 }
 
 uint32_t verdict(const SteeringProgram& program, const Frame& frame) {
@@ -239,7 +258,7 @@ TEST_CASE("af_xdp: a node starts again at once after kill -9 or a clean exit, an
   }
 }
 
-TEST_CASE("af_xdp: every receive queue is covered") {
+TEST_CASE("af_xdp: every receive queue is covered, even one that is slow to come free") {
   if (!af_xdp_works()) return;
   const Descriptor away = make_network_namespace();
   const PortSettings settings{.driver = PortDriver::af_xdp,
@@ -262,6 +281,10 @@ TEST_CASE("af_xdp: every receive queue is covered") {
   ip(settings.network_namespace, "link set tap0 address 02:00:00:00:00:01 up");
   ip(settings.network_namespace, "address add 198.18.0.1/24 dev tap0");
   Traffic traffic;
+  const auto release = std::async(std::launch::async, [socket = occupy_queue(settings, GENERATE(0, 2))]() mutable {
+    std::this_thread::sleep_for(500ms);
+    socket = Descriptor();
+  });
   const auto port = open_dpdk_port(settings, packets, traffic.loop);
   const Datagrams contents = datagrams(0, 300, {100, 1400});
   for (size_t index = 0; index < contents.size(); ++index) {
@@ -302,6 +325,11 @@ TEST_CASE("af_xdp: what stops a port from opening is named") {
     ++settings.address.port;
     CHECK_THROWS_WITH(nodes.open(settings), Contains("in use by a running node"));
     CHECK(attached_program(settings) == program);
+  }
+  SECTION("somebody else's socket") {
+    const Descriptor socket = occupy_queue(settings, 0);
+    CHECK_THROWS_WITH(nodes.open(settings), Contains("cannot bind AF_XDP to queue 0 of data0"));
+    CHECK(attached_program(settings) == 0);
   }
   SECTION("somebody else's program, which is left in place") {
     const std::array<bpf_insn, 2> pass_all{bpf_insn{.code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = XDP_PASS},
