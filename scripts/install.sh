@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, from the project's root. Installs only what is missing, and says so first.
+
+build_packages=(
+  ccache clang-19 g++ iproute2 libbpf-dev libcli11-dev libdpdk-dev libfmt-dev libipsec-mb-dev libisal-dev
+  libsodium-dev libspdlog-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev meson ninja-build
+  nlohmann-json3-dev pkgconf python3 redis-tools
+)
+test_packages=(catch2 libgfshare-dev librapidcheck-dev libsimde-dev python3-venv redis-server util-linux)
+lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed for you. The equivalents of these are needed: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+
+  local as_root=()
+  if [ "$(id -u)" -ne 0 ]; then
+    as_root=(sudo)
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+  fi
+  echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+install_for_running() { install_packages "${build_packages[@]}"; }
+
+install_for_testing() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
+    echo "Installing into .venv: $(xargs <tests/requirements.txt)" >&2
+    python3 -m venv .venv
+    .venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+    cp tests/requirements.txt .venv/requirements.txt
+  fi
+}
+
+install_for_linting() {
+  install_for_testing
+  install_packages "${lint_packages[@]}"
+}
+
+# configure FOLDER [MESON OPTIONS]: sets the folder up, or changes those options if it exists.
+configure() {
+  local folder=$1 output
+  shift
+  if [ ! -f "$folder/build.ninja" ]; then
+    output=$(meson setup "$folder" "$@" 2>&1) || { echo "$output" >&2 && exit 1; }
+  elif [ $# -gt 0 ]; then
+    meson configure "$folder" "$@"
+  fi
+}
