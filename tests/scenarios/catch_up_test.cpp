@@ -74,9 +74,9 @@ TEST_CASE("a stalled disk delays nobody, causes no election, and is caught up af
   Host& leader = simulation.await_leader();
   const Ballot ballot = leader.status().leader;
   simulation.host("u1").stall_disk(true);
-  // More than the leader keeps in memory for a slow voter.
+  // More than the voter queues for its disk and the leader keeps for it, together.
   Client client = leader.connect();
-  for (int count = 0; count < 44; ++count)
+  for (int count = 0; count < 56; ++count)
     REQUIRE(simulation.call(client, {"SET", "k", std::string(MiB, 'x')}) == "OK");
   simulation.run_for(3s);
   CHECK(leader.status().leader == ballot);

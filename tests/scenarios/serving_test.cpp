@@ -153,7 +153,8 @@ TEST_CASE("a change in several pieces takes effect whole or not at all") {
     return from != leader.id || header.slot <= last;
   };
   client.send({"MSET", "a", "new", "b", noise(simulation, 600 * KiB)});
-  simulation.run_for(300ms);
+  CHECK(simulation.run_until([&] { return client.reply().has_value(); }, 300ms) == (pieces == 3));
+  REQUIRE(simulation.host("u1").stored_log().highest.value == last);
   leader.kill();
 
   Client other = simulation.host("t2").connect();
