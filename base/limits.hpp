@@ -53,6 +53,8 @@ inline constexpr size_t datagram_message_bytes = entry_bytes + entry_public_byte
 /// A control frame between trusted nodes, which may carry a forwarded command or its reply.
 inline constexpr size_t trusted_frame_bytes = 144 * MiB;
 inline constexpr size_t frame_bytes = 2 * page_bytes;
+/// A node's answer to `sherd status`.
+inline constexpr size_t status_bytes = 64 * KiB;
 /// Control connections that have not yet shown a member's certificate, admin calls among them.
 inline constexpr size_t guest_connections = 64;
 
