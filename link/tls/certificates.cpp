@@ -105,7 +105,7 @@ Credential issue_certificate(const Credential& authority, const Identity& holder
   return to_credential(*issued, *key);
 }
 
-Identity read_identity(const std::filesystem::path& certificate) {
+Identity read_holder(const std::filesystem::path& certificate) {
   std::optional<Identity> identity = identity_in(*load_certificate(certificate));
   if (!identity) {
     throw Error("{} names no holder: its subject needs CN=NAME, and OU=trusted, untrusted or administrator",

@@ -24,7 +24,7 @@ Credential make_authority(std::string_view name);
 Credential issue_certificate(const Credential& authority, const Identity& holder);
 
 /// Whom a certificate file names, whoever signed it. Throws an Error that names the file.
-Identity read_identity(const std::filesystem::path& certificate);
+Identity read_holder(const std::filesystem::path& certificate);
 
 /// The role as certificates spell it.
 std::string_view name_of(Authority authority);

@@ -56,7 +56,7 @@ Context load_context(const TlsFiles& files) {
     throw Error("{} is not the certificate of an authority. Use the cluster's ca.crt", files.authority.string());
   }
   const Certificate certificate = load_certificate(files.certificate);
-  const Identity self = read_identity(files.certificate);
+  const Identity self = read_holder(files.certificate);
   const Key key = load_key(files.key);
   if (X509_check_private_key(certificate.get(), key.get()) != 1) {
     ERR_clear_error();

@@ -59,7 +59,7 @@ const Member& read_self(const Section& section, const Cluster& cluster) {
 CredentialFiles read_credentials(const Section& section, const Member& self) {
   CredentialFiles files{section.path("authority"), section.path("certificate"), section.path("key")};
   if (section.has("recovery_root")) files.recovery_root = section.path("recovery_root");
-  const Identity holder = read_named_file(section, "certificate", read_identity);
+  const Identity holder = read_named_file(section, "certificate", read_holder);
   const Authority role = self.trusted ? Authority::trusted_node : Authority::untrusted_node;
   if (holder.name != self.name || holder.authority != role) {
     section.refuse("certificate",
