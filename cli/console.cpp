@@ -1,0 +1,38 @@
+#include "cli/console.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+
+namespace sherd::cli {
+namespace {
+
+void write_line(std::FILE* stream, const std::string& line) {
+  std::fputs(line.c_str(), stream);
+  std::fflush(stream);
+}
+
+}  // namespace
+
+void say(std::string_view line) { write_line(stdout, fmt::format("{}\n", line)); }
+
+void complain(std::string_view line) { write_line(stderr, fmt::format("sherd: {}\n", line)); }
+
+std::string shell_word(std::string_view word) {
+  const auto plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("/._-+:=@").find(letter) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string count_of(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace sherd::cli

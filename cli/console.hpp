@@ -1,0 +1,19 @@
+// What the CLI prints. Each line goes out at once, and a reader that has gone away is no error.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sherd::cli {
+
+/// A line on stdout.
+void say(std::string_view line);
+/// A line on stderr, under the program's name.
+void complain(std::string_view line);
+
+/// Quoted if need be, so that a suggested command can be pasted.
+std::string shell_word(std::string_view word);
+/// Such as "1 node" or "2 nodes".
+std::string count_of(size_t count, std::string_view noun);
+
+}  // namespace sherd::cli

@@ -1,0 +1,251 @@
+#include "cli/dev.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <deque>
+
+#include "base/error.hpp"
+#include "cli/cluster_folder.hpp"
+#include "cli/console.hpp"
+#include "cli/dev_network.hpp"
+#include "cli/init.hpp"
+#include "cli/node_process.hpp"
+#include "cli/staged_folder.hpp"
+#include "cli/status.hpp"
+
+namespace sherd::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration status_timeout = 1s;
+constexpr Duration pause_between_questions = 50ms;
+constexpr Duration slow_start = 10s;
+constexpr Duration time_to_stop = 10s;
+
+/// Holds the signals back for the rest of the process, so that they arrive only where they are waited for.
+class Signals {
+ public:
+  Signals() {
+    // An inherited SIG_IGN would have the kernel discard the children's exit statuses.
+    std::signal(SIGCHLD, SIG_DFL);
+    // As in `sherd dev | head`.
+    std::signal(SIGPIPE, SIG_IGN);
+    sigemptyset(&awaited_);
+    for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&awaited_, signal);
+    pthread_sigmask(SIG_BLOCK, &awaited_, nullptr);
+  }
+
+  /// True if asked to stop. Returns early, and false, when a child changes state.
+  bool wait(Duration longest) const {
+    const timespec limit{.tv_sec = longest / 1s, .tv_nsec = (longest % 1s).count()};
+    const int signal = sigtimedwait(&awaited_, nullptr, &limit);
+    return signal == SIGINT || signal == SIGTERM;
+  }
+
+ private:
+  sigset_t awaited_{};
+};
+
+fs::path find_node_program() {
+  fs::path program = fs::read_symlink("/proc/self/exe").replace_filename("sherd-node");
+  if (access(program.c_str(), X_OK) != 0) {
+    const int code = errno;
+    throw Error("cannot run {}: {}. It must be built or installed beside sherd", program.string(),
+                describe_errno(code));
+  }
+  return program;
+}
+
+struct ChosenNet {
+  /// Nothing for kernel UDP.
+  std::optional<DevNetwork> network;
+  std::string explanation;
+};
+
+ChosenNet choose_net(DevNet wanted, size_t nodes) {
+  if (wanted == DevNet::udp) return {std::nullopt, "udp, the kernel's sockets on loopback, as asked."};
+  const std::optional<std::string> obstacle = DevNetwork::unavailable();
+  if (!obstacle) {
+    return {DevNetwork(nodes), fmt::format("af_xdp, DPDK over veth in private namespaces, {}.",
+                                           wanted == DevNet::af_xdp ? "as asked" : "since this machine allows it")};
+  }
+  if (wanted == DevNet::af_xdp)
+    throw Error("--net af_xdp is not possible here: {}. --net udp works anywhere", *obstacle);
+  return {std::nullopt,
+          fmt::format("udp, the kernel's sockets on loopback, since af_xdp is not possible: {}.", *obstacle)};
+}
+
+std::vector<std::string> overrides_for(const PortSettings& port) {
+  return {fmt::format("data.driver={}", spell(config::drivers, port.driver)),
+          fmt::format("data.address={}", port.address.text()),
+          fmt::format("data.mtu={}", port.mtu),
+          fmt::format("data.device={}", port.device),
+          fmt::format("data.network_namespace={}", port.network_namespace),
+          fmt::format("data.prefix_length={}", port.prefix_length),
+          fmt::format("data.gateway={}", port.gateway ? port.gateway->host_text() : "")};
+}
+
+struct DevNode {
+  std::string name;
+  NodeConfig config;
+  std::vector<std::string> command;
+  std::optional<NodeProcess> process;
+  bool seen_up = false;
+
+  bool running() const { return process && process->running(); }
+};
+
+class DevCluster {
+ public:
+  /// Checks all that can be checked before a process starts, so that a mistake is reported once.
+  DevCluster(const DevOptions& options, const fs::path& program, const std::optional<DevNetwork>& network,
+             const Signals& signals)
+      : folder_(options.folder), admin_(open_cluster(folder_)), signals_(signals) {
+    for (const Member& member : admin_.description.cluster.members) {
+      std::vector<std::string> overrides =
+          network ? overrides_for(network->port(nodes_.size())) : std::vector<std::string>{"data.driver=udp"};
+      if (!options.verbose) overrides.emplace_back("log.level=warning");
+      const fs::path file = node_config_file(folder_, member);
+      DevNode& node = nodes_.emplace_back();
+      node.name = member.name;
+      node.config = load_node_config(file, overrides);
+      node.command = {program, "--config", file};
+      for (const std::string& assignment : overrides) node.command.insert(node.command.end(), {"--set", assignment});
+    }
+    require_agreement(options.layout, folder_, first_trusted().config);
+    // Their answers would be taken for those of our own nodes.
+    for (const NodeReport& node : ask_cluster(admin_, status_timeout).nodes) {
+      if (!node.status) continue;
+      throw Error("{} of {} is already running. Stop it first, or choose another --dir and --base-port",
+                  node.member.name, folder_.string());
+    }
+  }
+
+  void run() {
+    try {
+      for (DevNode& node : nodes_) node.process.emplace(node.command);
+      if (wait_until_ready()) supervise();
+    } catch (...) {
+      stop_all();
+      throw;
+    }
+    stop_all();
+    say(fmt::format("Stopped. The data stays in {}.", folder_.string()));
+  }
+
+ private:
+  const DevNode& first_trusted() const {
+    const auto found =
+        std::ranges::find_if(nodes_, [](const DevNode& node) { return node.config.resp_address.has_value(); });
+    if (found == nodes_.end()) throw Error("no node in {} is trusted. Were its folders swapped?", folder_.string());
+    return *found;
+  }
+
+  /// False if asked to stop first.
+  bool wait_until_ready() {
+    Instant next_excuse = clock_.now() + slow_start;
+    while (!signals_.wait(pause_between_questions)) {
+      const ClusterReport report = ask_cluster(admin_, status_timeout);
+      for (size_t index = 0; index < nodes_.size(); ++index) follow_start(nodes_[index], report.nodes[index]);
+      if (report.leader() != nullptr && std::ranges::all_of(nodes_, &DevNode::seen_up)) {
+        announce_ready(report.leader()->member);
+        return true;
+      }
+      if (clock_.now() < next_excuse) continue;
+      next_excuse = never;
+      say(fmt::format("\nNot ready yet. --verbose shows the nodes' logs.\n{}", format_table(report)));
+    }
+    return false;
+  }
+
+  static void follow_start(DevNode& node, const NodeReport& report) {
+    if (const std::optional<int> end = node.process->notice_end()) {
+      throw Error("the cluster did not start: {} {}{}", node.name, describe_end(*end),
+                  WIFEXITED(*end) && *end != 0 ? ", for the reason that it gave above" : "");
+    }
+    if (!report.status || std::exchange(node.seen_up, true)) return;
+    const std::optional<Address>& resp = node.config.resp_address;
+    say(fmt::format("  {:<3} is up  {:<9}  pid {}{}", node.name, resp ? "trusted" : "untrusted", node.process->id(),
+                    resp ? "  Redis on " + resp->text() : ""));
+  }
+
+  void announce_ready(const Member& leader) const {
+    const NodeConfig& entry = first_trusted().config;
+    const Address& resp = *entry.resp_address;
+    std::string client = fmt::format("redis-cli -p {}", resp.port);
+    if (resp.host_text() != "127.0.0.1" && resp.host_text() != "0.0.0.0") client += " -h " + resp.host_text();
+    if (entry.sidecar.password) {
+      client =
+          fmt::format("REDISCLI_AUTH=$(cat {}) {}", shell_word((folder_ / cluster_files::password).string()), client);
+    }
+    say(fmt::format("Ready: {} leads. Try `{} set greeting hello`. Ctrl-C stops the cluster.", leader.name, client));
+  }
+
+  void supervise() {
+    do {
+      for (DevNode& node : nodes_) {
+        const std::optional<int> end = node.process->notice_end();
+        if (!end) continue;
+        std::vector<std::string> words(node.command.size());
+        std::ranges::transform(node.command, words.begin(), shell_word);
+        complain(fmt::format("{} {}. {} still running. To bring it back: {}", node.name, describe_end(*end),
+                             count_of(running_nodes(), "node"), fmt::join(words, " ")));
+      }
+      if (running_nodes() == 0) throw Error("every node has ended");
+    } while (!signals_.wait(1h));
+  }
+
+  void stop_all() {
+    for (const DevNode& node : nodes_) {
+      if (node.process) node.process->ask_to_stop();
+    }
+    const Instant deadline = clock_.now() + time_to_stop;
+    while (running_nodes() != 0 && clock_.now() < deadline) {
+      signals_.wait(pause_between_questions);
+      for (DevNode& node : nodes_) {
+        const std::optional<int> end = node.process ? node.process->notice_end() : std::nullopt;
+        if (end && *end != 0 && node.seen_up)
+          complain(fmt::format("{} {} while stopping", node.name, describe_end(*end)));
+      }
+    }
+    for (DevNode& node : nodes_) {
+      if (node.running()) complain(fmt::format("{} did not stop when asked, so it is killed", node.name));
+      node.process.reset();
+    }
+  }
+
+  size_t running_nodes() const { return static_cast<size_t>(std::ranges::count_if(nodes_, &DevNode::running)); }
+
+  fs::path folder_;
+  AdminConfig admin_;
+  const Signals& signals_;
+  SystemClock clock_;
+  std::deque<DevNode> nodes_;
+};
+
+}  // namespace
+
+void run_dev(const DevOptions& options) {
+  const Signals signals;
+  const fs::path program = find_node_program();
+  const bool fresh = StagedFolder::is_vacant(options.folder);
+  Cluster cluster =
+      fresh ? cluster_from(safe_plan_from(options.layout)) : open_cluster(options.folder).description.cluster;
+  // Before the layout, so that a refusal leaves no folder behind.
+  const ChosenNet net = choose_net(options.net, cluster.members.size());
+  if (fresh) {
+    InitFlags flags = options.layout;
+    flags.no_password = true;
+    cluster = lay_out_cluster(options.folder, flags);
+  }
+  DevCluster nodes(options, program, net.network, signals);
+  say(fmt::format("{} {}: {}\nNetwork: {}", fresh ? "Laid out" : "Starting", options.folder.string(),
+                  describe_layout(cluster), net.explanation));
+  nodes.run();
+}
+
+}  // namespace sherd::cli

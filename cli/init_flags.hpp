@@ -1,0 +1,40 @@
+// The flags that describe a cluster, as `sherd init` and `sherd dev` take them. A flag not given is empty.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/config/node_config.hpp"
+#include "protocol/layout/plan.hpp"
+
+namespace sherd::cli {
+
+inline constexpr uint16_t default_base_port = 7379;
+inline constexpr uint16_t ports_per_cluster = 100;
+inline constexpr uint16_t highest_base_port = UINT16_MAX - ports_per_cluster + 1;
+
+struct InitFlags {
+  std::optional<uint8_t> trusted;
+  std::optional<uint8_t> untrusted;
+  std::optional<uint8_t> threshold;
+  /// Given one, the other is the smallest that is safe.
+  std::optional<uint8_t> q1;
+  std::optional<uint8_t> q2;
+  std::optional<uint8_t> grid_columns;
+  std::optional<SchemePolicy> scheme;
+  std::optional<uint16_t> base_port;
+  std::vector<std::string> store_only;
+  bool accept_site_loss = false;
+  bool no_password = false;
+};
+
+/// Throws an Error with the reason and the nearest safe layout if the flags ask for an unsafe one.
+LayoutPlan safe_plan_from(const InitFlags& flags);
+
+/// Throws an Error that lists the flags which say otherwise than the cluster in `folder`, whose first trusted node
+/// is `first`.
+void require_agreement(const InitFlags& flags, const std::filesystem::path& folder, const NodeConfig& first);
+
+}  // namespace sherd::cli

@@ -1,0 +1,123 @@
+#include "cli/status.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/event_loop.hpp"
+#include "link/control_channel.hpp"
+#include "link/tls/certificates.hpp"
+#include "node/config/quantities.hpp"
+
+namespace sherd::cli {
+namespace {
+
+/// One question to one member.
+class Inquiry final : public Stage {
+ public:
+  Inquiry(NodeReport& report, const ClusterId& cluster, ControlNetwork& network)
+      : report_(report), cluster_(cluster), channel_(network.connect(report.address)) {
+    channel_.set_frame_limit(limits::status_bytes);
+    channel_.send(Hello{.cluster = cluster});
+    channel_.send(StatusRequest{});
+  }
+
+  bool poll(Instant) override {
+    if (settled()) return false;
+    const uint64_t received = channel_.bytes_received();
+    const bool sent = channel_.flush();
+    std::optional<ControlMessage> message = channel_.receive();
+    if (message) hear(*message);
+    if (!report_.status) report_.problem = channel_.closed();
+    return settled() || sent || message || channel_.bytes_received() != received;
+  }
+
+  bool settled() const { return report_.status || !report_.problem.empty(); }
+
+ private:
+  void hear(ControlMessage& message) {
+    if (!std::exchange(greeted_, true)) {
+      if (std::string reason = objection(std::get_if<Hello>(&message)); !reason.empty())
+        channel_.close(std::move(reason));
+    } else if (auto* status = std::get_if<NodeStatus>(&message)) {
+      report_.status = std::move(*status);
+    }
+  }
+
+  std::string objection(const Hello* hello) {
+    const Identity& peer = *channel_.stream().peer();
+    const Authority role = report_.member.trusted ? Authority::trusted_node : Authority::untrusted_node;
+    if (peer.name != report_.member.name || peer.authority != role) {
+      return fmt::format("{} ({}) answers at its address", peer.name, sherd::name_of(peer.authority));
+    }
+    if (hello == nullptr) return "it did not say hello";
+    if (hello->oldest_version > wire_version || hello->newest_version < wire_version) {
+      return fmt::format("it speaks wire versions {} to {}, and this program speaks {}", hello->oldest_version,
+                         hello->newest_version, wire_version);
+    }
+    return hello->cluster == cluster_ ? "" : "it belongs to another cluster";
+  }
+
+  NodeReport& report_;
+  ClusterId cluster_;
+  ControlChannel channel_;
+  bool greeted_ = false;
+};
+
+}  // namespace
+
+const NodeReport* ClusterReport::leader() const {
+  const NodeReport* best = nullptr;
+  for (const NodeReport& node : nodes) {
+    if (!node.member.trusted || !node.status || node.status->role != Role::leader) continue;
+    if (best == nullptr || node.status->leader > best->status->leader) best = &node;
+  }
+  return best;
+}
+
+size_t ClusterReport::nodes_up() const {
+  return static_cast<size_t>(
+      std::ranges::count_if(nodes, [](const NodeReport& node) { return node.status.has_value(); }));
+}
+
+std::string ClusterReport::name_of(NodeId node) const {
+  const Member* member = cluster.find(node);
+  return member != nullptr ? member->name : std::to_string(node.value);
+}
+
+ClusterReport ask_cluster(const AdminConfig& admin, Duration timeout) {
+  ClusterReport report{admin.description.cluster};
+  for (const Member& member : report.cluster.members) {
+    report.nodes.push_back({member, admin.description.control_addresses.at(member.id)});
+  }
+
+  const SystemClock clock;
+  EventLoop loop(clock);
+  const std::unique_ptr<ControlNetwork> network = open_tls_network(admin.credentials, std::nullopt, loop);
+  std::deque<Inquiry> inquiries;
+  for (NodeReport& node : report.nodes) loop.add(inquiries.emplace_back(node, report.cluster.id, *network));
+  const Instant deadline = clock.now() + timeout;
+  while (!std::ranges::all_of(inquiries, &Inquiry::settled) && clock.now() < deadline)
+    loop.turn(deadline - clock.now());
+
+  for (NodeReport& node : report.nodes) {
+    if (!node.status && node.problem.empty()) node.problem = "no answer within " + format_duration(timeout);
+  }
+  return report;
+}
+
+std::string_view name_of(Role role) {
+  switch (role) {
+    case Role::follower:
+      return "follower";
+    case Role::candidate:
+      return "candidate";
+    case Role::recovering:
+      return "recovering";
+    case Role::leader:
+      return "leader";
+  }
+  return "unknown";
+}
+
+}  // namespace sherd::cli

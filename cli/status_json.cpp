@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/status.hpp"
+#include "protocol/quorums.hpp"
+
+namespace sherd::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const Ballot& ballot, const ClusterReport& report) {
+  if (ballot == Ballot{}) return nullptr;
+  // As text, because many readers of JSON round integers above 2^53.
+  return {{"round", ballot.round},
+          {"node", report.name_of(ballot.node)},
+          {"incarnation", fmt::format("{:016x}", ballot.incarnation)}};
+}
+
+Json json_of(const NodeReport& node, const ClusterReport& report) {
+  const Member& member = node.member;
+  Json json{{"name", member.name},
+            {"trusted", member.trusted},
+            {"voter", member.votes()},
+            {"up", node.status.has_value()},
+            {"store_only", member.store_only},
+            {"provider", member.provider.empty() ? Json() : Json(member.provider)},
+            {"control", node.address.text()}};
+  if (!node.status) {
+    json["error"] = node.problem;
+    return json;
+  }
+  const NodeStatus& status = *node.status;
+  json["version"] = status.version;
+  json["role"] = name_of(status.role);
+  json["leader"] = json_of(status.leader, report);
+  json["promised"] = json_of(status.promised, report);
+  json["committed"] = status.committed.value;
+  json["applied"] = status.applied.value;
+  json["port"] = status.port;
+  json["links"] = Json::array();
+  for (const NodeId peer : status.links) json["links"].push_back(report.name_of(peer));
+  json["counters"] = Json::object();
+  for (const Counter& counter : status.counters) json["counters"][counter.name] = counter.value;
+  return json;
+}
+
+Json json_of(const Cluster& cluster) {
+  const Quorums quorums(cluster);
+  return {{"id", to_hex(cluster.id)},
+          {"epoch", cluster.epoch.value},
+          {"threshold", cluster.threshold},
+          {"scheme", spell(config::schemes, cluster.scheme)},
+          {"quorums", spell(config::quorum_kinds, cluster.quorums.kind)},
+          {"q1", quorums.q1_size()},
+          {"q2", quorums.q2_size()},
+          {"failures_survived", failures_survived(cluster)},
+          {"survives_site_loss", survives_site_loss(cluster)}};
+}
+
+/// What a node or a path holds need not be UTF-8.
+std::string text_of(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
+
+}  // namespace
+
+std::string format_json(const ClusterReport& report) {
+  const NodeReport* leader = report.leader();
+  Json nodes = Json::array();
+  for (const NodeReport& node : report.nodes) nodes.push_back(json_of(node, report));
+  return text_of({{"leader", leader != nullptr ? Json(leader->member.name) : Json()},
+                  {"cluster", json_of(report.cluster)},
+                  {"nodes", nodes}});
+}
+
+std::string format_json_failure(std::string_view error) {
+  return text_of({{"leader", nullptr}, {"nodes", Json::array()}, {"error", error}});
+}
+
+}  // namespace sherd::cli
