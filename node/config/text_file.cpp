@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -44,7 +45,9 @@ std::string read_text_file(const std::filesystem::path& file) {
 
 std::string read_password_file(const std::filesystem::path& file) {
   std::string password = read_text_file(file);
-  password.erase(password.find_last_not_of('\n') + 1);
+  // Blank lines may follow it.
+  const size_t last_letter = password.find_last_not_of(" \t\n");
+  password.resize(last_letter == std::string::npos ? 0 : std::min(password.size(), password.find('\n', last_letter)));
   const auto blank = [](char letter) { return letter == ' ' || letter == '\t'; };
   if (password.empty()) throw Error("{} is empty. Put the password on its first line", file.string());
   if (password.find('\n') != std::string::npos) {

@@ -57,6 +57,7 @@ std::string_view trimmed(std::string_view text) {
       hint = ". Anything but a number, true or false goes in straight quotes, as in \"10s\"";
     }
   }
+  if (line.find("\u00A0") != std::string::npos) hint = ". Replace the no-break space on this line with a plain one";
   if (error.description().find("utf-8") != std::string_view::npos) hint = ". Save the file as UTF-8";
   throw Error("{}: {}{}{}", origin_of(file, error.source()), key, error.description(), hint);
 }

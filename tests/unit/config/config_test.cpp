@@ -162,6 +162,7 @@ TEST_CASE_METHOD(NodeFolder, "a mistake in the file is named by its line and key
       {"[data]", "[Data]", "[Data]: unknown table", "Did you mean data?"},
       {"[data]", "[[data]]", "[[data]]: write this as [data]", ""},
       {"\"udp\"", "\"dpdk\"", "data.driver: expected one of", "\"af_xdp\""},
+      {"driver = ", "driver =\u00A0", "driver: ", "no-break space"},
       {"\"udp\"", "udp", "driver: ", "quotes"},
       {"[resp]", "[resp]\nrequest_deadline = 10s", "request_deadline: ", "quotes"},
       {"[resp]", "[resp]\nrequest_deadline = 10", "resp.request_deadline: ", "with its unit"},
@@ -233,7 +234,7 @@ TEST_CASE_METHOD(NodeFolder, "files saved on Windows are read, or the encoding i
   std::string windows = "\xEF\xBB\xBF";
   for (const char letter : text) windows += letter == '\n' ? "\r\n" : std::string(1, letter);
   text = windows;
-  folder.write("password", "\xEF\xBB\xBFopen sesame\r\n\r\n");
+  folder.write("password", "\xEF\xBB\xBFopen sesame\r\n  \r\n");
   CHECK(load().cluster == description.cluster);
   CHECK(load().sidecar.password == "open sesame");
   const std::string place = edit("driver =", "drivr =");
