@@ -44,7 +44,7 @@ def test_stray_datagrams_and_connections_are_counted_and_dropped(cluster):
     ("flags", "reason"),
     [
         ("--threshold 7", "threshold"),
-        ("--q1 3 --q2 3", "intersect"),
+        ("--q1 3 --q2 3", "Q1 + Q2 must be at least 8"),
         ("--untrusted 3", "loss of its trusted"),
         ("--threshold 1", "plaintext"),
     ],
