@@ -10,8 +10,8 @@ namespace {
 
 /// With this much unsent to a peer, pages and repairs for it are dropped. Whoever wanted them asks again.
 constexpr size_t most_backlog_for_pages = 16 * MiB;
-/// With this much, relayed messages wait in the sidecar.
-constexpr size_t most_backlog_for_relay = 8 * MiB;
+/// With this much, relayed messages are dropped too. Holding them back instead would hold up those for other peers.
+constexpr size_t most_backlog_for_relay = 256 * MiB;
 
 template <typename T>
 bool drain_into(std::deque<T>& waiting, Ring<T>& ring) {
@@ -23,13 +23,14 @@ bool drain_into(std::deque<T>& waiting, Ring<T>& ring) {
 }  // namespace
 
 ControlPlane::ControlPlane(const Cluster& cluster, NodeId self, const Tuning& tuning,
-                           const std::map<NodeId, Address>& addresses, const PortDescription& port, Wiring wiring)
+                           const std::map<NodeId, Address>& addresses, const PortDescription& port,
+                           const Standing& at_start, Wiring wiring)
     : cluster_(cluster),
       self_(self),
       port_kind_(port.kind),
       wiring_(wiring),
       election_(cluster, self, tuning, wiring.randomness.draw<uint64_t>(), to_dataplane_),
-      sessions_(cluster, self, addresses, port, wiring.network, wiring.randomness, *this),
+      sessions_(cluster, self, addresses, port, at_start, wiring.network, wiring.randomness, *this),
       pages_(wiring.log),
       gatherer_(cluster, sealed_log, *this) {}
 
@@ -76,6 +77,9 @@ bool ControlPlane::take_from_dataplane(Instant now) {
                    [&](const LinkWorn& worn) { sessions_.rekey(worn.peer); },
                    [&](const ElectionSignal& signal) { election_.on_signal(signal, now); },
                    [&](const Inquiry& inquiry) { gatherer_.start(inquiry, now); },
+                   [&](const FastForward& forward) {
+                     regenerated(forward.voter, {sealed_log, cluster_.epoch, {}, forward.floor});
+                   },
                    [&](const Regenerate& regenerate) {
                      // While a repair is still on its way, another would only repeat it.
                      if (sessions_.backlog(regenerate.voter) < limits::page_bytes) gatherer_.start(regenerate, now);
@@ -101,6 +105,7 @@ void ControlPlane::on_standing(const Standing& standing) {
   }
   standing_ = standing;
   election_.on_standing(standing);
+  sessions_.on_standing(standing);
 }
 
 bool ControlPlane::serve_pages(Instant now) {
@@ -118,11 +123,14 @@ bool ControlPlane::serve_pages(Instant now) {
 
 bool ControlPlane::relay() {
   size_t relayed = 0;
-  for (; relayed < wiring_.sidecar.relay_out.capacity(); ++relayed) {
-    if (!to_relay_) to_relay_ = wiring_.sidecar.relay_out.pop();
-    if (!to_relay_ || sessions_.backlog(to_relay_->peer) >= most_backlog_for_relay) break;
-    sessions_.send(to_relay_->peer, Relay{std::move(to_relay_->message.bytes)});
-    to_relay_.reset();
+  for (; relayed < wiring_.sidecar.relay_out.capacity() && to_sidecar_.empty(); ++relayed) {
+    std::optional<Relayed> next = wiring_.sidecar.relay_out.pop();
+    if (!next) break;
+    if (sessions_.backlog(next->peer) < most_backlog_for_relay) {
+      sessions_.send(next->peer, Relay{std::move(next->message.bytes)});
+    } else {
+      to_sidecar_.emplace_back(RelayReset{next->peer});
+    }
   }
   return relayed != 0;
 }
@@ -143,6 +151,11 @@ void ControlPlane::on_closed(NodeId peer) {
   linked_.remove(peer);
   election_.on_link(peer, false);
   gatherer_.on_lost(peer, now_);
+}
+
+void ControlPlane::on_outdated(NodeId witness) {
+  wiring_.log.condemnations.push(Condemnation{fmt::format(
+      "{} remembers this folder holding more than it does, so it is an older copy", cluster_.member(witness).name)});
 }
 
 bool ControlPlane::on_message(NodeId peer, ControlMessage message, Instant now) {
@@ -197,6 +210,7 @@ NodeStatus ControlPlane::status() {
                     .leader = standing_.leader,
                     .promised = standing_.promised,
                     .committed = standing_.committed,
+                    .floor = standing_.floor,
                     .applied = standing_.applied,
                     .port = port_kind_};
   for (const NodeId peer : linked_) status.links.push_back(peer);
@@ -211,6 +225,8 @@ NodeStatus ControlPlane::status() {
       {"dropped_replayed", link.dropped_replayed},
       {"dropped_messages", link.dropped_messages},
       {"control_refused", sessions_.refused()},
+      {"slots_damaged", standing_.damaged},
+      {"short_of_space", standing_.short_of_space ? 1U : 0U},
       {"links_keyed", links_keyed_},
       {"campaigns", election_.campaigns()},
       {"entries_regenerated", entries_regenerated_},

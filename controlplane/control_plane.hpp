@@ -26,7 +26,7 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
   };
 
   ControlPlane(const Cluster& cluster, NodeId self, const Tuning& tuning, const std::map<NodeId, Address>& addresses,
-               const PortDescription& port, Wiring wiring);
+               const PortDescription& port, const Standing& at_start, Wiring wiring);
 
   bool poll(Instant now) override;
   Instant deadline() const override;
@@ -37,6 +37,7 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
   void on_opened(NodeId peer) override;
   void on_keys(const LinkUp& keys) override;
   void on_closed(NodeId peer) override;
+  void on_outdated(NodeId witness) override;
   bool on_message(NodeId peer, ControlMessage message, Instant now) override;
 
   NodeSet reachable() const override;
@@ -57,7 +58,6 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
   /// What the rings had no room for. Nothing new is taken in until these are empty again.
   std::deque<ToDataplane> to_dataplane_;
   std::deque<RelayEvent> to_sidecar_;
-  std::optional<Relayed> to_relay_;
 
   Election election_;
   Sessions sessions_;

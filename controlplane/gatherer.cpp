@@ -9,6 +9,8 @@ namespace {
 constexpr Duration patience = 400ms;
 /// When all have answered and that did not suffice, a write that is still on its way to a disk may be the reason.
 constexpr Duration pause = 20ms;
+/// A voter that is backed up drops fetches, so one that has not answered in this time is asked again.
+constexpr Duration longest_wait = 2s;
 constexpr Duration longest_job = 10s;
 
 }  // namespace
@@ -57,6 +59,10 @@ NodeSet Gatherer::likely_sources(NodeSet among) const {
 }
 
 void Gatherer::ask(Job& job, NodeSet voters, Instant now) {
+  if (now >= job.forget_at) {
+    job.forget_at = now + longest_wait;
+    job.awaited = {};
+  }
   for (const NodeId voter : voters - job.awaited) owner_.fetch(voter, job.fetch);
   job.awaited = job.awaited | voters;
   job.asked_everyone = voters.contains_all(owner_.reachable());
@@ -65,7 +71,7 @@ void Gatherer::ask(Job& job, NodeSet voters, Instant now) {
 
 void Gatherer::on_page(NodeId voter, Fetched fetched, Instant now) {
   const auto job = std::ranges::find(jobs_, fetched.ticket, [](const Job& each) { return each.fetch.ticket; });
-  if (job == jobs_.end() || !job->awaited.contains(voter)) return;
+  if (job == jobs_.end()) return;
   job->awaited.remove(voter);
   std::erase_if(job->pages, [&](const Testimony& older) { return older.voter == voter; });
   job->pages.push_back({voter, cluster_.member(voter).x, std::move(fetched.page)});
@@ -97,7 +103,11 @@ bool Gatherer::conclude(const Job& job, const Inquiry& inquiry) {
     findings.slots.push_back({judgement.verdict, {std::move(judgement.header), std::move(secret), std::move(dealing)}});
     if (judgement.verdict == Verdict::end) break;
   }
-  if (findings.slots.empty()) return false;
+  if (findings.slots.empty()) {
+    const Milestone* floor = floor_covering(job.fetch.first, job.pages);
+    if (floor == nullptr) return false;
+    findings.floor = *floor;
+  }
   owner_.found(std::move(findings));
   return true;
 }
@@ -115,7 +125,11 @@ bool Gatherer::conclude(const Job& job, const Regenerate& regenerate) {
     bytes += share.bytes.size() + judgement.header.public_body.size();
     repair.entries.push_back({.chosen = true, .header = std::move(judgement.header), .share = std::move(share)});
   }
-  if (repair.entries.empty()) return false;
+  if (repair.entries.empty()) {
+    const Milestone* floor = floor_covering(job.fetch.first, job.pages);
+    if (floor == nullptr) return false;
+    repair.floor = *floor;
+  }
   owner_.regenerated(regenerate.voter, std::move(repair));
   return true;
 }

@@ -44,6 +44,8 @@ class Gatherer {
     NodeSet awaited;
     bool asked_everyone = false;
     Instant ask_again_at;
+    /// When the voters still awaited are taken to have dropped the question.
+    Instant forget_at;
     Instant gives_up_at;
   };
 

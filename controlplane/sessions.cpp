@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/codec.hpp"
 #include "base/log.hpp"
 
 namespace sherd {
@@ -15,11 +16,11 @@ constexpr int messages_per_turn = 256;
 /// The smallest MTU, less IPv6 and UDP headers.
 constexpr size_t least_datagram = limits::least_mtu - 48;
 
-/// Shares go only to a trusted node, only a trusted node can regenerate them, and requests hold plaintext.
-bool may_send(const Member& sender, const Member& receiver, const ControlMessage& message) {
-  if (std::holds_alternative<Fetch>(message) || std::holds_alternative<Repair>(message)) return sender.trusted;
-  if (std::holds_alternative<Fetched>(message)) return receiver.trusted && sender.votes();
-  return std::holds_alternative<Relay>(message) && sender.trusted && receiver.trusted;
+/// A peer's words, made safe for a log.
+std::string printable(const std::string& text) {
+  std::string shown = text.substr(0, 300);
+  std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return shown;
 }
 
 LinkKeys derive_keys(ControlStream& stream, uint32_t generation, NodeId sender, uint32_t link_id) {
@@ -34,20 +35,26 @@ LinkKeys derive_keys(ControlStream& stream, uint32_t generation, NodeId sender, 
 }  // namespace
 
 Sessions::Sessions(const Cluster& cluster, NodeId self, const std::map<NodeId, Address>& addresses,
-                   PortDescription port, ControlNetwork& network, Randomness& randomness, Owner& owner)
+                   PortDescription port, const Standing& at_start, ControlNetwork& network, Randomness& randomness,
+                   Owner& owner)
     : cluster_(cluster),
       self_(cluster.member(self)),
-      configuration_(encode(cluster)),
+      admission_(cluster, self),
+      progress_at_start_(at_start.progress),
+      progress_{randomness.draw<uint64_t>(), at_start.progress},
       port_(std::move(port)),
       network_(network),
       randomness_(randomness),
       owner_(owner) {
-  for (const Member& member : cluster.members) {
-    if (member.id == self || !(member.trusted || self_.trusted)) continue;
-    sessions_.emplace(member.id, Session{.member = &member,
-                                         .address = addresses.at(member.id),
-                                         .dials = self_.trusted && (!member.trusted || self < member.id),
-                                         .dial_pause = shortest_dial_pause});
+  admission_.set_fences(at_start.fences);
+  for (const NodeId peer : cluster.everyone() | NodeSet{recovery_seat}) {
+    const Member& member = cluster.member(peer);
+    if (!admission_.talks_to(member)) continue;
+    const bool dials = self_.trusted && (!member.trusted || self < peer);
+    sessions_.emplace(peer, Session{.member = &member,
+                                    .address = dials ? addresses.at(peer) : Address{},
+                                    .dials = dials,
+                                    .dial_pause = shortest_dial_pause});
   }
 }
 
@@ -96,11 +103,13 @@ bool Sessions::tend(Guest& guest, Instant now) {
 void Sessions::greet(Guest& guest, const Hello& hello, Instant now) {
   ControlChannel& channel = *guest.connection.channel;
   const Identity& identity = *channel.stream().peer();
-  const Member* member = identity.authority == Authority::administrator ? nullptr : cluster_.find(identity.name);
-  // Even a peer that is refused gets our Hello, so that both ends can say why.
-  channel.send(this->hello());
+  const Member* member = admission_.member_for(identity);
+  std::string reason = outdated_ ? fmt::format("{} is stopping", self_.name) : admission_.objection(hello, identity);
+  // Only a Hello is sure to be understood by another version.
+  const bool understood = hello.oldest_version <= wire_version && wire_version <= hello.newest_version;
+  reason.empty() || !understood ? channel.send(admission_.hello()) : channel.send(Refusal{reason});
   channel.flush();
-  if (std::string reason = objection(hello, identity, member); !reason.empty()) return channel.close(std::move(reason));
+  if (!reason.empty()) return channel.close(std::move(reason));
   guest.greeted = true;
   if (member == nullptr) return;
 
@@ -114,33 +123,35 @@ void Sessions::greet(Guest& guest, const Hello& hello, Instant now) {
   begin(session, now);
 }
 
-Hello Sessions::hello() const { return {.cluster = cluster_.id, .configuration = configuration_}; }
+void Sessions::on_standing(const Standing& standing) {
+  progress_.progress = standing.progress;
+  admission_.set_fences(standing.fences);
+  shut_out_excluded();
+}
 
-std::string Sessions::objection(const Hello& hello, const Identity& identity, const Member* member) const {
-  if (hello.oldest_version > wire_version || hello.newest_version < wire_version) {
-    return fmt::format("it speaks wire versions {} to {}, and this node speaks {}", hello.oldest_version,
-                       hello.newest_version, wire_version);
+void Sessions::shut_out_excluded() {
+  for (const NodeId peer : open_) {
+    ControlChannel& channel = *sessions_.at(peer).connection.channel;
+    if (std::string reason = admission_.exclusion(*channel.stream().peer()); !reason.empty())
+      channel.close(std::move(reason));
   }
-  if (hello.cluster != cluster_.id) return "it belongs to another cluster";
-  if (identity.authority == Authority::administrator && member == nullptr) return {};
-  if (member == nullptr || !sessions_.contains(member->id) || member->name != identity.name) {
-    return fmt::format("its certificate is for {}, which is not a peer expected there", identity.name);
+}
+
+void Sessions::check_memory(const Session& witness, const FolderProgress& remembered) {
+  if (remembered.incarnation == progress_.incarnation || remembered.progress <= progress_at_start_ || !self_.votes())
+    return;
+  if (!std::exchange(outdated_, true)) owner_.on_outdated(witness.member->id);
+  for (auto& [peer, session] : sessions_) {
+    if (session.connection.channel != nullptr) session.connection.channel->close("this node's folder is an older copy");
   }
-  if (identity.authority != (member->trusted ? Authority::trusted_node : Authority::untrusted_node)) {
-    return fmt::format("the certificate of {} is for another role than the configuration gives it", identity.name);
-  }
-  if (hello.configuration != configuration_) {
-    return fmt::format("the [cluster] and [[member]] tables of {} differ from this node's", identity.name);
-  }
-  return {};
 }
 
 bool Sessions::tend(Session& session, Instant now) {
   Connection& connection = session.connection;
   if (connection.channel == nullptr) {
-    if (!session.dials || now < session.dial_at) return false;
+    if (!session.dials || outdated_ || now < session.dial_at) return false;
     connection = {std::make_unique<ControlChannel>(network_.connect(session.address)), now};
-    connection.channel->send(hello());
+    connection.channel->send(admission_.hello());
   }
   const uint64_t bytes_before = connection.channel->bytes_received();
   int messages = 0;
@@ -151,7 +162,7 @@ bool Sessions::tend(Session& session, Instant now) {
   }
   if (open_.contains(session.member->id) && now >= session.keep_alive_at) {
     session.keep_alive_at = now + keep_alive_every;
-    if (connection.channel->backlog() == 0) connection.channel->send(KeepAlive{});
+    if (connection.channel->backlog() == 0) connection.channel->send(KeepAlive{progress_});
   }
   if (owner_.has_room()) connection.watch(now);
   if (connection.channel->closed().empty())
@@ -163,13 +174,18 @@ bool Sessions::tend(Session& session, Instant now) {
 void Sessions::handle(Session& session, ControlMessage message, Instant now) {
   ControlChannel& channel = *session.connection.channel;
   if (!open_.contains(session.member->id)) {
-    const auto* hello = std::get_if<Hello>(&message);
-    std::string reason = hello ? objection(*hello, *channel.stream().peer(), session.member) : "it did not say hello";
+    const Identity& identity = *channel.stream().peer();
+    std::string reason = "it did not say hello";
+    if (const auto* refusal = std::get_if<Refusal>(&message)) reason = "it refuses: " + printable(refusal->reason);
+    if (const auto* hello = std::get_if<Hello>(&message)) reason = admission_.objection(*hello, identity);
+    if (admission_.member_for(identity) != session.member) reason = fmt::format("{} answers there", identity.name);
     reason.empty() ? begin(session, now) : channel.close(std::move(reason));
+  } else if (const auto* remembered = std::get_if<Remembered>(&message)) {
+    check_memory(session, remembered->receiver);
   } else if (const auto* offer = std::get_if<LinkOffer>(&message)) {
     accept_link(session, *offer);
-  } else if (std::holds_alternative<KeepAlive>(message)) {
-    return;
+  } else if (const auto* alive = std::get_if<KeepAlive>(&message)) {
+    if (alive->sender.progress > session.remembered.progress) session.remembered = alive->sender;
   } else if (!may_send(*session.member, self_, message)) {
     ++refused_;
     channel.close("it sent a message that its role does not allow");
@@ -187,6 +203,12 @@ void Sessions::begin(Session& session, Instant now) {
   session.last_complaint.clear();
   open_.add(session.member->id);
   log::info("connected to {}", session.member->name);
+  if (session.member->id == recovery_seat) {
+    admission_.set_seated(session.connection.channel->stream().peer()->name);
+    shut_out_excluded();
+  }
+  // Ahead of the offer, so that an outdated folder learns of it before it can vote.
+  session.connection.channel->send(Remembered{session.remembered});
   offer_link(session, 1);
   owner_.on_opened(session.member->id);
 }
@@ -197,6 +219,7 @@ void Sessions::end(Session& session, Instant now) {
   if (open_.contains(member.id)) {
     log::info("lost {}: {}", member.name, channel.closed());
     open_.remove(member.id);
+    if (member.id == recovery_seat) admission_.set_seated({});
     owner_.on_closed(member.id);
   } else if (std::exchange(session.last_complaint, channel.closed()) != channel.closed()) {
     // A peer that is not up yet is ordinary. One that answers and is refused needs the operator.
@@ -272,7 +295,7 @@ Instant Sessions::deadline() const {
     if (session.connection.channel != nullptr) {
       earliest = std::min(earliest, session.connection.heard_at + longest_silence);
       if (open_.contains(peer)) earliest = std::min(earliest, session.keep_alive_at);
-    } else if (session.dials) {
+    } else if (session.dials && !outdated_) {
       earliest = std::min(earliest, session.dial_at);
     }
   }

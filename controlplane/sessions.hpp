@@ -2,7 +2,8 @@
 // and agrees each datagram link's keys over them. A link lives exactly as long as its connection.
 //
 // Trusted nodes dial untrusted ones, so the site needs no open port; between trusted nodes the lower id dials.
-// Untrusted nodes have nothing to say to each other.
+//
+// Peers also remember how far each other's folders have got, which exposes a voter restored from an older copy.
 #pragma once
 
 #include <list>
@@ -12,6 +13,7 @@
 #include <string>
 
 #include "base/randomness.hpp"
+#include "controlplane/admission.hpp"
 #include "link/control_channel.hpp"
 #include "protocol/plane_messages.hpp"
 
@@ -34,14 +36,17 @@ class Sessions {
     virtual void on_opened(NodeId peer) = 0;
     virtual void on_keys(const LinkUp& keys) = 0;
     virtual void on_closed(NodeId peer) = 0;
+    /// The peer remembers more of this node's folder than it held at start. Called once; no peer is spoken to again.
+    virtual void on_outdated(NodeId witness) = 0;
     /// Only messages that the peer's role allows. False if it is malformed, which closes the connection.
     virtual bool on_message(NodeId peer, ControlMessage message, Instant now) = 0;
     virtual NodeStatus status() = 0;
   };
 
   Sessions(const Cluster& cluster, NodeId self, const std::map<NodeId, Address>& addresses, PortDescription port,
-           ControlNetwork& network, Randomness& randomness, Owner& owner);
+           const Standing& at_start, ControlNetwork& network, Randomness& randomness, Owner& owner);
 
+  void on_standing(const Standing& standing);
   bool receive(Instant now);
   bool flush();
   Instant deadline() const;
@@ -74,6 +79,7 @@ class Sessions {
     LinkOffer offered;
     uint32_t agreed_generation = 0;
     std::string last_complaint;
+    FolderProgress remembered;
   };
   /// An accepted connection that is not a member's, or not yet known to be.
   struct Guest {
@@ -89,12 +95,15 @@ class Sessions {
   void end(Session& session, Instant now);
   void offer_link(Session& session, uint32_t generation);
   void accept_link(Session& session, const LinkOffer& offer);
-  Hello hello() const;
-  std::string objection(const Hello& hello, const Identity& identity, const Member* member) const;
+  void check_memory(const Session& witness, const FolderProgress& remembered);
+  void shut_out_excluded();
 
   const Cluster& cluster_;
   const Member& self_;
-  Bytes configuration_;
+  Admission admission_;
+  uint64_t progress_at_start_;
+  FolderProgress progress_;
+  bool outdated_ = false;
   PortDescription port_;
   ControlNetwork& network_;
   Randomness& randomness_;

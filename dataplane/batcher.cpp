@@ -4,30 +4,34 @@
 
 namespace sherd {
 
-void Batcher::add(Propose propose) {
-  SHERD_ASSERT(!propose.change.bytes.empty() && propose.change.bytes.size() <= limits::change_bytes);
-  waiting_.push_back(std::move(propose));
-}
+void Batcher::add(SidecarRequest request) { waiting_.push_back(std::move(request)); }
 
 bool Batcher::feed(Leader* leader) {
   bool proposed = false;
   while (!waiting_.empty()) {
-    const bool current = leader != nullptr && waiting_.front().ballot == leader->ballot();
-    if (current) {
+    const Ballot ballot = std::visit([](const auto& request) { return request.ballot; }, waiting_.front());
+    if (leader != nullptr && ballot == leader->ballot()) {
       if (!leader->has_room()) break;
-      leader->propose(next_piece());
       proposed = true;
+      if (!carry_out(waiting_.front(), *leader)) continue;
     }
-    if (!current || proposed_bytes_ == waiting_.front().change.bytes.size()) {
-      waiting_.pop_front();
-      proposed_bytes_ = 0;
-    }
+    waiting_.pop_front();
+    proposed_bytes_ = 0;
   }
   return proposed;
 }
 
-DealtEntry Batcher::next_piece() {
-  const Bytes& change = waiting_.front().change.bytes;
+bool Batcher::carry_out(const SidecarRequest& request, Leader& leader) {
+  if (const auto* propose = std::get_if<Propose>(&request)) {
+    leader.propose(next_piece(propose->change.bytes));
+    return proposed_bytes_ == propose->change.bytes.size();
+  }
+  std::holds_alternative<BeginSnapshot>(request) ? leader.begin_snapshot() : leader.end_snapshot();
+  return true;
+}
+
+DealtEntry Batcher::next_piece(const Bytes& change) {
+  SHERD_ASSERT(!change.empty() && change.size() <= limits::change_bytes);
   const bool first = proposed_bytes_ == 0;
   const size_t bytes = std::min(limits::entry_bytes, change.size() - proposed_bytes_);
   DealtEntry entry{.secret = {change.slice(proposed_bytes_, bytes)}};

@@ -13,17 +13,20 @@ class Batcher {
   Batcher(const Cluster& cluster, const Tuning& tuning, Randomness& randomness)
       : cluster_(cluster), tuning_(tuning), randomness_(randomness) {}
 
-  void add(Propose propose);
+  /// Anything but a Confirm.
+  void add(SidecarRequest request);
   /// Proposes what fits, and drops what was meant for any other ballot. `leader` may be null.
   bool feed(Leader* leader);
 
  private:
-  DealtEntry next_piece();
+  /// True once the request is done with.
+  bool carry_out(const SidecarRequest& request, Leader& leader);
+  DealtEntry next_piece(const Bytes& change);
 
   const Cluster& cluster_;
   const Tuning& tuning_;
   Randomness& randomness_;
-  std::deque<Propose> waiting_;
+  std::deque<SidecarRequest> waiting_;
   /// How much of the oldest has been proposed.
   size_t proposed_bytes_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/overloaded.hpp"
 
 namespace sherd {
@@ -17,12 +18,13 @@ constexpr Duration longest_nap = 4ms;
 
 }  // namespace
 
-Dataplane::Dataplane(const Cluster& cluster, NodeId self, const Tuning& tuning, RecoveredLog recovered, Wiring wiring)
+Dataplane::Dataplane(const Cluster& cluster, NodeId self, const std::string& recovered_name, const Tuning& tuning,
+                     RecoveredLog recovered, Wiring wiring)
     : cluster_(cluster),
       self_(self),
       tuning_(tuning),
       wiring_(wiring),
-      replica_(cluster, self, tuning, std::move(recovered), effects_),
+      replica_(cluster, self, recovered_name, tuning, std::move(recovered), effects_),
       links_(wiring.port, wiring.ciphers),
       batcher_(cluster, tuning, wiring.randomness),
       dispatcher_(cluster, self, sealed_log, links_, wiring.workers) {}
@@ -34,6 +36,12 @@ bool Dataplane::poll(Instant now) {
   worked |= take_from_network(now);
   worked |= take_from_sidecar();
   replica_.settle(now);
+  if (replica_.fenced()) {
+    throw Error(
+        "this node is fenced for good: {} took over the cluster with the recovery kit. Use that node, and retire this "
+        "one",
+        replica_.fences().back());
+  }
   worked |= batcher_.feed(replica_.leader());
   worked |= deal(now);
   worked |= carry_out_effects();
@@ -61,7 +69,7 @@ bool Dataplane::take_from_control_plane(Instant now) {
                    [&](Campaign& campaign) { replica_.on_campaign(campaign.ballot, now); },
                    [&](Suspect& suspect) { replica_.on_suspect(suspect.heard_at); },
                    [&](Findings& findings) { replica_.on_findings(std::move(findings), now); },
-                   [&](Repair& repair) { replica_.on_repair(std::move(repair.entries)); },
+                   [&](Repair& repair) { replica_.on_repair(std::move(repair)); },
                },
                *message);
   }
@@ -71,7 +79,11 @@ bool Dataplane::take_from_control_plane(Instant now) {
 bool Dataplane::take_from_log() {
   bool took = false;
   while (const std::optional<LogDurable> durable = wiring_.log.durable.pop()) {
-    replica_.on_durable(durable->writes);
+    replica_.on_durable(*durable);
+    took = true;
+  }
+  while (const std::optional<LogDamage> damage = wiring_.log.damage.pop()) {
+    replica_.on_damage(damage->slots);
     took = true;
   }
   return took;
@@ -106,10 +118,11 @@ bool Dataplane::take_from_sidecar() {
   for (; taken < wiring_.sidecar.requests.capacity(); ++taken) {
     std::optional<SidecarRequest> request = wiring_.sidecar.requests.pop();
     if (!request) break;
-    if (auto* propose = std::get_if<Propose>(&*request)) {
-      batcher_.add(std::move(*propose));
-    } else if (Leader* leader = replica_.leader(); leader && leader->ballot() == std::get<Confirm>(*request).ballot) {
-      leader->confirm(std::get<Confirm>(*request).ticket);
+    const auto* confirm = std::get_if<Confirm>(&*request);
+    if (confirm == nullptr) {
+      batcher_.add(std::move(*request));
+    } else if (Leader* leader = replica_.leader(); leader != nullptr && leader->ballot() == confirm->ballot) {
+      leader->confirm(confirm->ticket);
     }
   }
   return taken != 0;
@@ -170,7 +183,7 @@ bool Dataplane::publish_standing(Instant now) {
   standing.counters = links_.counters();
   publish_pending_ = standing != published_;
   const bool urgent = standing.role != published_.role || standing.leader != published_.leader ||
-                      standing.promised != published_.promised;
+                      standing.promised != published_.promised || standing.fences != published_.fences;
   if (!urgent && (!publish_pending_ || now < publish_at_)) return false;
   publish_at_ = now + publish_every;
   Ring<ToControlPlane>& ring = wiring_.planes.to_control_plane;

@@ -24,11 +24,15 @@ class Dataplane final : public Stage {
     Randomness& randomness;
   };
 
-  Dataplane(const Cluster& cluster, NodeId self, const Tuning& tuning, RecoveredLog recovered, Wiring wiring);
+  Dataplane(const Cluster& cluster, NodeId self, const std::string& recovered_name, const Tuning& tuning,
+            RecoveredLog recovered, Wiring wiring);
 
+  /// Throws Error once this node is fenced.
   bool poll(Instant now) override;
   Instant deadline() const override;
 
+  /// Only before it is first polled, or from its own thread.
+  Standing standing() const { return replica_.standing(); }
   /// For shutdown: hands the log what still waits for it. False once nothing is left.
   bool hand_over_writes();
 

@@ -41,7 +41,13 @@ class Listener {
 };
 
 /// What a certificate allows. An untrusted node can never fetch a share, act as a client, or administer.
-enum class Authority : uint8_t { untrusted_node, trusted_node, administrator };
+enum class Authority : uint8_t {
+  untrusted_node,
+  trusted_node,
+  administrator,
+  /// A trusted node whose certificate is signed by the recovery kit's root, under a name that is new for each use.
+  recovered_node,
+};
 
 struct Identity {
   Authority authority = Authority::untrusted_node;

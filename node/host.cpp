@@ -2,9 +2,11 @@
 
 #include <malloc.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/sysinfo.h>
 
 #include <csignal>
 
@@ -40,6 +42,17 @@ void forbid_core_dumps() {
   if (setrlimit(RLIMIT_CORE, &none) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0) {
     throw Error("cannot turn core dumps off: {}", describe_errno(errno));
   }
+}
+
+/// So would swap.
+void keep_out_of_swap() {
+  struct sysinfo system{};
+  if (sysinfo(&system) != 0 || system.totalswap == 0) return;
+  // Under a limit, locking would make allocations fail once it is reached.
+  rlimit limit{};
+  const bool unlimited = geteuid() == 0 || (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY);
+  if (unlimited && mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0) return;
+  log::warning("plaintext may reach this host's swap; encrypt it, turn it off, or run with ulimit -l unlimited");
 }
 
 void allow_descriptors(size_t connections) {
@@ -98,6 +111,7 @@ void run_on_host(const NodeConfig& config) {
   const bool trusted = config.cluster.member(config.self).trusted;
   if (trusted) {
     forbid_core_dumps();
+    keep_out_of_swap();
     allow_descriptors(config.sidecar.max_connections);
   }
   keep_batch_memory();

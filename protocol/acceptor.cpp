@@ -9,15 +9,23 @@ namespace {
 constexpr size_t most_pending_bytes = 16 * MiB;
 constexpr size_t most_pending_writes = 4096;
 constexpr size_t runs_per_report = 32;
+/// Of a full disk's reserve, this much is for entries with no share, so that a new leader can still commit its barrier.
+constexpr size_t reserve_for_barriers = 256 * KiB;
+/// The most that a record takes beyond its share, padding included.
+constexpr size_t record_overhead = 8 * KiB;
 
 }  // namespace
 
 Acceptor::Acceptor(RecoveredLog recovered, Effects& effects)
     : effects_(effects),
       promised_(recovered.promised),
+      floor_(recovered.floor.slot),
       committed_(std::move(recovered.committed)),
-      tip_(recovered.tip),
-      recorded_committed_(committed_.last()) {
+      ids_(std::move(recovered.ids)),
+      recorded_committed_(committed_.slot),
+      durable_{.progress = recovered.progress} {
+  SHERD_ASSERT(ids_.last() == committed());
+  on_damage(recovered.damaged);
   for (StoredEntry& entry : recovered.open) {
     const Slot slot = entry.header.slot();
     SHERD_ASSERT(slot > committed());
@@ -46,7 +54,14 @@ void Acceptor::on_accept(Accept accept) {
   const EntryId id = accept.proposal.header.id;
   // A vote for the entry that is already chosen needs no new write, and a vote for any other is never given.
   if (id.slot <= committed()) {
-    if (committed_.contains(id)) vote(id.slot, 0);
+    if (!ids_.contains(id)) return;
+    restore(accept.proposal.header, std::move(accept.share));
+    const auto damaged = damaged_.find(id.slot);
+    if (damaged == damaged_.end()) {
+      vote(id.slot, 0);
+    } else if (damaged->second != 0) {
+      vote(id.slot, damaged->second);
+    }
     return;
   }
   const auto held = open_.find(id.slot);
@@ -54,7 +69,7 @@ void Acceptor::on_accept(Accept accept) {
     if (held->second.header.id == id) vote(id.slot, held->second.write);
     return;
   }
-  if (backed_up() || (held == open_.end() && open_.size() >= limits::open_slots)) return;
+  if (!has_room_for(accept.share) || (held == open_.end() && open_.size() >= limits::open_slots)) return;
   store({promised_, id.slot <= watermark_, std::move(accept.proposal.header), std::move(accept.share)});
   vote(id.slot, open_.at(id.slot).write);
 }
@@ -75,10 +90,13 @@ void Acceptor::on_question(uint64_t ticket) {
 }
 
 void Acceptor::on_repair(std::vector<StoredEntry> entries) {
-  if (backed_up()) return;
   for (StoredEntry& entry : entries) {
     const Slot slot = entry.header.slot();
-    if (slot <= committed()) continue;
+    if (!has_room_for(entry.share)) break;
+    if (slot <= committed()) {
+      restore(entry.header, std::move(entry.share));
+      continue;
+    }
     // The share on disk is the chosen entry's only if the ids match.
     if (const auto held = open_.find(slot); held != open_.end() && held->second.header.id == entry.header.id) {
       held->second.chosen = true;
@@ -92,30 +110,71 @@ void Acceptor::on_repair(std::vector<StoredEntry> entries) {
   report_due_ |= pending_writes_.empty();
 }
 
-void Acceptor::on_durable(uint64_t writes) {
-  SHERD_ASSERT(writes >= durable_writes_ && writes - durable_writes_ <= pending_writes_.size());
-  for (; durable_writes_ < writes; ++durable_writes_) {
+/// Only the committed id may take a damaged record's place. Any other that peers hold for the slot is one that lost.
+void Acceptor::restore(const EntryHeader& header, Share share) {
+  const auto damaged = damaged_.find(header.slot());
+  if (damaged == damaged_.end() || damaged->second != 0 || !ids_.contains(header.id) || !has_room_for(share)) return;
+  const size_t bytes = share.bytes.size();
+  damaged->second = write(StoredEntry{.chosen = true, .header = header, .share = std::move(share)}, bytes);
+}
+
+void Acceptor::on_damage(const std::vector<Slot>& slots) {
+  for (const Slot slot : slots) {
+    if (slot <= floor_) continue;
+    if (slot <= committed()) {
+      damaged_.try_emplace(slot, 0);
+    } else if (const auto held = open_.find(slot); held != open_.end() && held->second.write <= durable_.writes) {
+      // The log goes on calling the slot unknown, so forgetting it here withholds the promise and claims no emptiness.
+      open_.erase(held);
+    }
+  }
+}
+
+void Acceptor::fast_forward(const Milestone& floor) {
+  if (floor.slot <= committed()) return;
+  record_commit();
+  open_.erase(open_.begin(), open_.upper_bound(floor.slot));
+  committed_ = floor;
+  recorded_committed_ = floor.slot;
+  raise_floor(floor, false);
+  advance_committed();
+}
+
+void Acceptor::raise_floor(const Milestone& floor, bool holds_snapshot) {
+  floor_ = floor.slot;
+  ids_.forget_through(floor_);
+  damaged_.erase(damaged_.begin(), damaged_.upper_bound(floor_));
+  write(FloorRecord{floor, holds_snapshot}, 0);
+}
+
+void Acceptor::on_durable(const LogDurable& durable) {
+  const uint64_t writes = durable.writes;
+  SHERD_ASSERT(writes >= durable_.writes && writes - durable_.writes <= pending_writes_.size());
+  for (; durable_.writes < writes; ++durable_.writes) {
     pending_bytes_ -= pending_writes_.front();
     pending_writes_.pop_front();
   }
+  durable_ = durable;
+  std::erase_if(damaged_, [&](const auto& slot) { return slot.second != 0 && slot.second <= durable_.writes; });
   std::erase_if(pending_votes_, [&](const PendingVote& pending) {
-    if (pending.write <= durable_writes_) votes_.add(pending.slot);
-    return pending.write <= durable_writes_;
+    if (pending.write <= durable_.writes) votes_.add(pending.slot);
+    return pending.write <= durable_.writes;
   });
   advance_committed();
   report_due_ = true;
 }
 
+void Acceptor::record_commit() {
+  if (std::exchange(recorded_committed_, committed()) == committed()) return;
+  // A commit record that is still waiting is out of date, and replacing it keeps their number bounded.
+  if (!effects_.writes.empty() && std::holds_alternative<CommitRecord>(effects_.writes.back()))
+    effects_.writes.pop_back();
+  effects_.writes.emplace_back(CommitRecord{committed_});
+}
+
 void Acceptor::report() {
-  if (committed() > recorded_committed_) {
-    recorded_committed_ = committed();
-    // A commit record that is still waiting is out of date, and replacing it keeps their number bounded.
-    if (!effects_.writes.empty() && std::holds_alternative<CommitRecord>(effects_.writes.back())) {
-      effects_.writes.pop_back();
-    }
-    effects_.writes.emplace_back(CommitRecord{committed(), tip_});
-  }
-  if (promise_due_ && promise_write_ <= durable_writes_) {
+  record_commit();
+  if (promise_due_ && promise_write_ <= durable_.writes) {
     promise_due_ = false;
     effects_.signals.push_back({promised_.node, Promise{promised_, committed()}});
   }
@@ -123,7 +182,7 @@ void Acceptor::report() {
     votes_.forget_through(std::min(committed(), watermark_));
     effects_.signals.push_back(
         {promised_.node, Accepted{promised_, ticket_, committed(), votes_.highest(runs_per_report), missing(),
-                                  !pending_writes_.empty()}});
+                                  !pending_writes_.empty(), durable_.reserve_bytes.has_value(), floor_}});
   }
 }
 
@@ -131,7 +190,7 @@ uint64_t Acceptor::write(LogRecord record, size_t bytes) {
   effects_.writes.push_back(std::move(record));
   pending_writes_.push_back(bytes);
   pending_bytes_ += bytes;
-  return durable_writes_ + pending_writes_.size();
+  return durable_.writes + pending_writes_.size();
 }
 
 void Acceptor::store(StoredEntry entry) {
@@ -142,12 +201,17 @@ void Acceptor::store(StoredEntry entry) {
   held.write = write(std::move(entry), bytes);
 }
 
-bool Acceptor::backed_up() const {
-  return pending_bytes_ >= most_pending_bytes || pending_writes_.size() >= most_pending_writes;
+bool Acceptor::has_room_for(const Share& share) const {
+  if (pending_bytes_ >= most_pending_bytes || pending_writes_.size() >= most_pending_writes) return false;
+  if (!durable_.reserve_bytes) return true;
+  // An entry that did not fit would hold up the promises behind it. Sector stamps add under a sixteenth.
+  const size_t bytes = pending_bytes_ + share.bytes.size();
+  const size_t needed = bytes + bytes / 16 + (pending_writes_.size() + 1) * record_overhead;
+  return needed + (share.bytes.empty() ? 0 : reserve_for_barriers) <= *durable_.reserve_bytes;
 }
 
 void Acceptor::vote(Slot slot, uint64_t after_write) {
-  if (after_write <= durable_writes_) {
+  if (after_write <= durable_.writes) {
     votes_.add(slot);
     report_due_ = true;
   } else if (pending_votes_.size() < 2 * most_pending_writes) {
@@ -158,9 +222,15 @@ void Acceptor::vote(Slot slot, uint64_t after_write) {
 void Acceptor::advance_committed() {
   for (auto next = open_.begin(); next != open_.end(); next = open_.erase(next)) {
     const OpenSlot& held = next->second;
-    if (next->first != committed() + 1 || !held.chosen || held.write > durable_writes_) break;
-    committed_.add(held.header.id);
-    advance_tip(tip_, held.header);
+    if (next->first != committed() + 1 || !held.chosen || held.write > durable_.writes) break;
+    ids_.add(held.header.id);
+    if (!advance(committed_, held.header)) continue;
+    // The snapshot lies between its base and here, so this node has now been given its share of all of it.
+    const std::optional<Manifest> manifest = manifest_of(held.header);
+    if (manifest && manifest->base.slot >= floor_) {
+      record_commit();
+      raise_floor(manifest->base, true);
+    }
   }
 }
 
@@ -172,6 +242,12 @@ SlotRun Acceptor::missing() const {
   for (; held != open_.end() && held->first <= gap.last; ++held) {
     if (held->second.chosen) gap.last = held->first - 1;
   }
+  if (!gap.empty()) return gap;
+
+  const auto first = std::ranges::find_if(damaged_, [](const auto& slot) { return slot.second == 0; });
+  if (first == damaged_.end()) return {};
+  gap = {first->first, first->first};
+  for (auto next = std::next(first); next != damaged_.end() && next->first == gap.last + 1; ++next) ++gap.last;
   return gap;
 }
 

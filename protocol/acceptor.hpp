@@ -4,7 +4,9 @@
 //  - The promise never falls, and nothing is accepted below it.
 //  - A promise or a vote is reported only once the write behind it is durable.
 //  - An entry known to be chosen is never replaced.
-//  - Every slot of the committed prefix has its chosen entry, with this node's share, on disk.
+//  - Every committed slot above the floor has its chosen entry, with this node's share, on disk, or is known to be
+//    damaged.
+//  - Slots are dropped only under a manifest that is in this node's own committed prefix.
 #pragma once
 
 #include <deque>
@@ -30,13 +32,20 @@ class Acceptor {
 
   /// Chosen entries with this node's shares, whatever the promise.
   void on_repair(std::vector<StoredEntry> entries);
-  void on_durable(uint64_t writes);
+  /// The base of a committed snapshot. Ignored unless this node is behind it.
+  void fast_forward(const Milestone& floor);
+  void on_durable(const LogDurable& durable);
+  void on_damage(const std::vector<Slot>& slots);
 
   /// Sends the promised ballot's owner what has become due since the last call.
   void report();
 
   const Ballot& promised() const { return promised_; }
-  Slot committed() const { return committed_.last(); }
+  Slot committed() const { return committed_.slot; }
+  const std::vector<std::string>& fences() const { return committed_.fences; }
+  Slot floor() const { return floor_; }
+  size_t damaged() const { return damaged_.size(); }
+  const LogDurable& durable() const { return durable_; }
 
  private:
   struct OpenSlot {
@@ -53,7 +62,10 @@ class Acceptor {
 
   uint64_t write(LogRecord record, size_t bytes);
   void store(StoredEntry entry);
-  bool backed_up() const;
+  void restore(const EntryHeader& header, Share share);
+  bool has_room_for(const Share& share) const;
+  void record_commit();
+  void raise_floor(const Milestone& floor, bool holds_snapshot);
   void vote(Slot slot, uint64_t after_write);
   void advance_committed();
   SlotRun missing() const;
@@ -61,8 +73,11 @@ class Acceptor {
   Effects& effects_;
   Ballot promised_;
   uint64_t promise_write_ = 0;
-  ChosenIds committed_;
-  EntryId tip_;
+  Slot floor_;
+  Milestone committed_;
+  ChosenIds ids_;
+  /// Committed slots, each with the write that restores it, or zero while there is none.
+  std::map<Slot, uint64_t> damaged_;
   Slot recorded_committed_;
   std::map<Slot, OpenSlot> open_;
 
@@ -74,8 +89,8 @@ class Acceptor {
   bool promise_due_ = false;
   bool report_due_ = false;
 
-  uint64_t durable_writes_ = 0;
-  /// The sizes of the writes after those.
+  LogDurable durable_;
+  /// The sizes of the writes that are not.
   std::deque<size_t> pending_writes_;
   size_t pending_bytes_ = 0;
 };

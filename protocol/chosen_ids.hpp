@@ -21,9 +21,13 @@ struct IdRun {
 
 class ChosenIds {
  public:
+  ChosenIds() = default;
+  /// For a log whose slots up to `floor` are gone.
+  explicit ChosenIds(Slot floor) : floor_(floor) {}
+
   /// Slots are added in order.
   void add(const EntryId& id) {
-    SHERD_ASSERT(runs_.empty() || id.slot == last() + 1);
+    SHERD_ASSERT(id.slot == last() + 1);
     if (!runs_.empty() && runs_.back().origin == id.origin) {
       runs_.back().last = id.slot;
     } else {
@@ -43,9 +47,17 @@ class ChosenIds {
     return run && run->origin == id.origin;
   }
 
-  Slot last() const { return runs_.empty() ? Slot{} : runs_.back().last; }
+  /// If that is past the last slot, the next to be added follows it.
+  void forget_through(Slot floor) {
+    floor_ = std::max(floor_, floor);
+    std::erase_if(runs_, [&](const IdRun& run) { return run.last <= floor_; });
+    if (!runs_.empty()) runs_.front().first = floor_ + 1;
+  }
+
+  Slot last() const { return runs_.empty() ? floor_ : runs_.back().last; }
 
  private:
+  Slot floor_;
   std::vector<IdRun> runs_;
 };
 

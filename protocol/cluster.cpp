@@ -14,14 +14,21 @@ NodeSet members_where(const Cluster& cluster, Test test) {
   return set;
 }
 
+const Member& seat() {
+  static const Member member{.id = recovery_seat, .name = std::string(recovery_seat_name), .trusted = true};
+  return member;
+}
+
 }  // namespace
 
 const Member* Cluster::find(NodeId node) const {
+  if (node == recovery_seat) return &seat();
   const auto found = std::ranges::find(members, node, &Member::id);
   return found == members.end() ? nullptr : &*found;
 }
 
 const Member* Cluster::find(std::string_view name) const {
+  if (name == recovery_seat_name) return &seat();
   const auto found = std::ranges::find(members, name, &Member::name);
   return found == members.end() ? nullptr : &*found;
 }

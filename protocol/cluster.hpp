@@ -30,6 +30,11 @@ struct Member {
   }
 };
 
+/// The place of a node made by `sherd recover`: trusted, leading without a vote. Every cluster has it, though it is not
+/// among the members, and find() and member() know it. Nodes in this seat differ by the names in their certificates.
+inline constexpr NodeId recovery_seat{limits::highest_node_id};
+inline constexpr std::string_view recovery_seat_name = "recovered";
+
 enum class QuorumKind : uint8_t {
   /// Q1 = ceil((n + t) / 2) and Q2 = floor((n + t) / 2).
   majority = 1,

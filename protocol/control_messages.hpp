@@ -25,9 +25,29 @@ struct Hello {
   }
 };
 
+/// How far one process had brought its data folder.
+struct FolderProgress {
+  uint64_t incarnation = 0;
+  uint64_t progress = 0;
+  static auto fields(auto& self) { return std::tie(self.incarnation, self.progress); }
+};
+
 /// Keeps a quiet stream from being taken for a dead one.
 struct KeepAlive {
-  static auto fields(auto&) { return std::tie(); }
+  FolderProgress sender;
+  static auto fields(auto& self) { return std::tie(self.sender); }
+};
+
+/// Follows a member's Hello: the last that the sender heard of the receiver's folder.
+struct Remembered {
+  FolderProgress receiver;
+  static auto fields(auto& self) { return std::tie(self.receiver); }
+};
+
+/// Why the sender is about to close the connection, for the receiver's operator.
+struct Refusal {
+  std::string reason;
+  static auto fields(auto& self) { return std::tie(self.reason); }
 };
 
 /// One end's half of a datagram link. Once both have offered a generation, its keys replace the ones before.
@@ -63,7 +83,9 @@ struct Repair {
   LogId log;
   Epoch epoch;
   std::vector<StoredEntry> entries;
-  static auto fields(auto& self) { return std::tie(self.log, self.epoch, self.entries); }
+  /// If not zero, the base of a committed snapshot. A receiver that is behind it goes on from there.
+  Milestone floor;
+  static auto fields(auto& self) { return std::tie(self.log, self.epoch, self.entries, self.floor); }
 };
 
 /// Between the sidecars of two trusted nodes.
@@ -100,6 +122,8 @@ struct NodeStatus {
   Ballot promised;
   /// The prefix of the log for which it holds its own shares.
   Slot committed;
+  /// The log before here is compacted.
+  Slot floor;
   /// The prefix that is in its keyspace. Zero on a node that has none.
   Slot applied;
   /// The kind of data port, such as "udp" or "af_xdp".
@@ -108,12 +132,12 @@ struct NodeStatus {
   std::vector<NodeId> links;
   std::vector<Counter> counters;
   static auto fields(auto& self) {
-    return std::tie(self.version, self.role, self.leader, self.promised, self.committed, self.applied, self.port,
-                    self.links, self.counters);
+    return std::tie(self.version, self.role, self.leader, self.promised, self.committed, self.floor, self.applied,
+                    self.port, self.links, self.counters);
   }
 };
 
-using ControlMessage =
-    std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest, NodeStatus>;
+using ControlMessage = std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest,
+                                    NodeStatus, Remembered, Refusal>;
 
 }  // namespace sherd

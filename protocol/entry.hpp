@@ -1,10 +1,11 @@
 // What fills a slot: a public header that every node sees, and a body of which each voter holds one share.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/secrets.hpp"
-#include "protocol/identifiers.hpp"
+#include "protocol/milestone.hpp"
 #include "sharing/scheme.hpp"
 
 namespace sherd {
@@ -20,6 +21,10 @@ enum class EntryKind : uint8_t {
   first_piece = 4,
   middle_piece = 5,
   last_piece = 6,
+  /// Ends a snapshot. Its public body is a Manifest.
+  manifest = 7,
+  /// A recovered node's first own entry. Its public body is that node's name.
+  fence = 8,
 };
 
 /// Public and immutable: a re-proposal carries the same header.
@@ -30,7 +35,7 @@ struct EntryHeader {
   EntryKind kind = EntryKind::no_op;
   Scheme scheme = Scheme::shamir;
   uint32_t secret_bytes = 0;
-  /// For kinds that untrusted nodes must act on. Empty in all of the above.
+  /// For the kinds that untrusted nodes act on.
   Bytes public_body;
 
   Slot slot() const { return id.slot; }
@@ -47,13 +52,14 @@ inline size_t share_size(const EntryHeader& header, unsigned threshold) {
   return share_size(header.scheme, threshold, header.secret_bytes);
 }
 
-/// The prev rule. A diff is valid only on the state that it was made on, so an entry takes effect, and becomes the
+/// Moves past the next slot, and says whether its entry took effect.
+///
+/// The prev rule: a diff is valid only on the state that it was made on, so an entry takes effect, and becomes the
 /// tip, only if it follows the tip. Otherwise it is void: it fills its slot and changes nothing.
-inline bool advance_tip(EntryId& tip, const EntryHeader& header) {
-  if (header.prev != tip) return false;
-  tip = header.id;
-  return true;
-}
+bool advance(Milestone& reached, const EntryHeader& header);
+
+/// Nothing unless the entry is a manifest.
+std::optional<Manifest> manifest_of(const EntryHeader& header);
 
 /// What one voter holds for one slot.
 struct StoredEntry {
@@ -74,9 +80,9 @@ struct Page {
   /// The durable promise at that instant. Everything accepted before that promise is reflected here, so a page is
   /// the per-slot part of the promise to this ballot.
   Ballot promised;
-  /// Slots up to here were compacted away.
-  Slot floor;
-  /// Slots up to here are chosen and held.
+  /// Slots up to here are covered by a snapshot, and may be gone: that one is not listed does not make it empty.
+  Milestone floor;
+  /// Slots above the floor and up to here are chosen, and held unless listed as unknown.
   Slot committed;
   /// The highest slot held, or known to have been.
   Slot highest;
@@ -84,7 +90,7 @@ struct Page {
   /// for, and that is in neither list below, is empty.
   Slot first;
   Slot last;
-  /// In slot order. `chosen` is set on all at or below `committed`.
+  /// In slot order. `chosen` is set on all that the voter knows to be.
   std::vector<StoredEntry> entries;
   /// Slots whose record is damaged. Unknown is never empty.
   std::vector<Slot> unknown;

@@ -22,22 +22,29 @@ Leader::Leader(Surroundings& around, Learner& learner, Ballot ballot, Slot commi
       ballot_(ballot),
       pipeline_(around.cluster, around.quorums, ballot, around.linked),
       reported_committed_(committed),
-      inquire_at_(now) {
+      inquire_at_(now),
+      committed_at_(now) {
   followers_.fill({.heard_at = now});
   pipeline_.start_after(learner_.applied());
 }
 
 void Leader::propose(DealtEntry entry) {
   entry.header.id = {pipeline_.next_slot(), ballot_};
-  entry.header.prev = tip_;
+  entry.header.prev = proposed_.tip;
   entry.header.secret_bytes = static_cast<uint32_t>(entry.secret.bytes.size());
   SHERD_ASSERT(well_formed(entry.header));
   append(std::move(entry));
 }
 
 void Leader::append(DealtEntry entry) {
-  advance_tip(tip_, entry.header);
+  advance(proposed_, entry.header);
   pipeline_.append(std::move(entry));
+}
+
+void Leader::end_snapshot() {
+  SHERD_ASSERT(snapshot_base_);
+  const Manifest manifest{around_.cluster.epoch, *std::exchange(snapshot_base_, std::nullopt)};
+  propose({.header = {.kind = EntryKind::manifest, .public_body = encode(manifest)}});
 }
 
 void Leader::confirm(uint64_t ticket) {
@@ -53,6 +60,7 @@ void Leader::on_link(NodeId node, bool up) {
 void Leader::on_accepted(NodeId from, const Accepted& accepted, Instant now) {
   Follower& follower = followers_[from.value];
   follower.heard_at = now;
+  highest_floor_ = std::max(highest_floor_, accepted.floor);
 
   const bool was_serving = serving();
   for (DealtEntry& entry : pipeline_.on_accepted(from, accepted, now)) {
@@ -60,7 +68,7 @@ void Leader::on_accepted(NodeId from, const Accepted& accepted, Instant now) {
     committed_at_ = now;
   }
   if (serving() && !was_serving) {
-    SHERD_ASSERT(learner_.tip() == (EntryId{*barrier_, ballot_}));
+    SHERD_ASSERT(learner_.whole() && learner_.reached().tip == (EntryId{*barrier_, ballot_}));
     around_.effects.events.emplace_back(Serving{ballot_});
     heartbeat_due_ = true;
   }
@@ -88,16 +96,25 @@ void Leader::repair(NodeId voter, SlotRun missing, Instant now) {
   Follower& follower = followers_[voter.value];
   if (missing.first >= pipeline_.first_held()) return;
   if (missing.first == follower.repairing_from && now < follower.repair_again_at) return;
-  std::optional<IdRun> run = learner_.ids().run_from(missing.first);
-  if (!run) return;
-  run->last = std::min({run->last, missing.last, pipeline_.first_held() - 1});
   follower.repairing_from = missing.first;
   follower.repair_again_at = now + repair_again_after;
-  around_.effects.requests.emplace_back(Regenerate{voter, *run});
+  if (missing.first <= learner_.floor().slot) {
+    around_.effects.requests.emplace_back(FastForward{voter, learner_.floor()});
+  } else if (std::optional<IdRun> run = learner_.ids().run_from(missing.first)) {
+    run->last = std::min({run->last, missing.last, pipeline_.first_held() - 1});
+    around_.effects.requests.emplace_back(Regenerate{voter, *run});
+  }
 }
 
 void Leader::on_findings(Findings findings, Instant now) {
   if (barrier_ || findings.inquiry.ballot != ballot_) return;
+  if (findings.floor.slot >= next_to_recover()) {
+    highest_floor_ = std::max(highest_floor_, findings.floor.slot);
+    inquire_at_ = proposing_ ? now + ask_again_after : now;
+    if (proposing_) return;
+    learner_.start_over(findings.floor);
+    return pipeline_.start_after(learner_.applied());
+  }
   Slot slot = findings.inquiry.first;
   for (Finding& finding : findings.slots) {
     if (slot == next_to_recover() && !barrier_) recover(std::move(finding));
@@ -115,11 +132,15 @@ void Leader::recover(Finding finding) {
       return;
     }
     proposing_ = true;
-    tip_ = learner_.tip();
+    proposed_ = learner_.reached();
   }
   if (finding.verdict == Verdict::free) {
     propose({.header = {.kind = EntryKind::no_op}});
   } else if (finding.verdict == Verdict::end) {
+    const std::string& name = around_.recovered_name;
+    if (!name.empty() && std::ranges::find(proposed_.fences, name) == proposed_.fences.end()) {
+      propose({.header = {.kind = EntryKind::fence, .public_body = Bytes::copy_of(bytes_of(name))}});
+    }
     // Entries of older ballots may lie beyond, unseen. The barrier moves the tip, so they can only ever be void.
     barrier_ = pipeline_.next_slot();
     propose({.header = {.kind = EntryKind::barrier}});
@@ -128,7 +149,11 @@ void Leader::recover(Finding finding) {
   }
 }
 
-bool Leader::has_quorum(Instant now) const {
+bool Leader::can_go_on(Instant now) const {
+  // A voter outside our Q1 may have compacted slots that we are re-proposing, and cannot vote in them. A new ballot
+  // starts from its floor.
+  const bool overtaken = proposing_ && highest_floor_ > pipeline_.committed();
+  if (overtaken && now >= committed_at_ + around_.tuning.election_timeout) return false;
   NodeSet heard{around_.self};
   for (const Member& member : around_.cluster.members) {
     if (now < followers_[member.id.value].heard_at + around_.tuning.election_timeout) heard.add(member.id);
@@ -136,7 +161,14 @@ bool Leader::has_quorum(Instant now) const {
   return around_.quorums.is_q2(heard);
 }
 
+void Leader::tell_of_space() {
+  if (!serving() || short_of_space_ == pipeline_.short_of_space()) return;
+  short_of_space_ = !short_of_space_;
+  around_.effects.events.emplace_back(DiskSpace{short_of_space_});
+}
+
 void Leader::tick(Instant now) {
+  tell_of_space();
   if (!barrier_ && now >= inquire_at_) {
     inquire_at_ = now + ask_again_after;
     if (pipeline_.has_room() && around_.effects.events.empty()) {

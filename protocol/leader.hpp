@@ -19,6 +19,8 @@ struct Surroundings {
   const Quorums& quorums;
   const Tuning& tuning;
   NodeId self;
+  /// In the recovery seat, this node's name. Otherwise empty.
+  std::string recovered_name;
   Effects& effects;
   NodeSet linked;
 };
@@ -35,6 +37,9 @@ class Leader {
   bool has_room() const { return serving() && pipeline_.has_room(); }
   /// Takes the entry's kind, scheme and body, and gives it its id and prev.
   void propose(DealtEntry entry);
+  /// The entries proposed in between are a snapshot. Its manifest can take effect only if all of them have.
+  void begin_snapshot() { snapshot_base_ = proposed_; }
+  void end_snapshot();
   void confirm(uint64_t ticket);
   std::optional<DealOrder> next_order(const Capacity& capacity, Instant now) {
     return pipeline_.next_order(capacity, now);
@@ -44,8 +49,8 @@ class Leader {
   void on_accepted(NodeId from, const Accepted& accepted, Instant now);
   void on_findings(Findings findings, Instant now);
 
-  /// False once a Q2 has been silent for an election time-out.
-  bool has_quorum(Instant now) const;
+  /// False once a Q2 has been silent for an election time-out, or it is stuck re-proposing compacted slots.
+  bool can_go_on(Instant now) const;
   void tick(Instant now);
   Instant deadline() const;
 
@@ -62,6 +67,7 @@ class Leader {
   void append(DealtEntry entry);
   void count_confirmations(uint64_t ticket);
   void repair(NodeId voter, SlotRun missing, Instant now);
+  void tell_of_space();
   Instant next_heartbeat() const;
 
   Surroundings& around_;
@@ -75,8 +81,11 @@ class Leader {
   /// From its first proposal on, this ballot's watermark moves by its own votes alone. Moving it over an entry that
   /// was merely learned would tell voters that whatever this ballot proposed in that slot was chosen.
   bool proposing_ = false;
-  /// The tip as it will be once everything proposed is committed.
-  EntryId tip_;
+  /// The log as it will be once everything proposed is committed.
+  Milestone proposed_;
+  std::optional<Milestone> snapshot_base_;
+  Slot highest_floor_;
+  bool short_of_space_ = false;
   std::optional<Slot> barrier_;
 
   uint64_t ticket_ = 0;

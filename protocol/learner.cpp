@@ -29,6 +29,16 @@ void Learner::on_chosen(const EntryHeader& header, Plaintext secret) {
   apply_covered();
 }
 
+void Learner::start_over(const Milestone& floor) {
+  if (floor.slot <= applied()) return;
+  floor_ = reached_ = floor;
+  ids_ = ChosenIds(floor.slot);
+  whole_ = false;
+  staged_.clear();
+  effects_.events.emplace_back(StartOver{});
+  apply_covered();
+}
+
 void Learner::apply_covered() {
   while (!proposed_.empty()) {
     const auto& [slot, oldest] = *proposed_.begin();
@@ -50,8 +60,16 @@ Learner::Proposed Learner::take_oldest() {
 }
 
 void Learner::apply(const EntryHeader& header, Plaintext secret) {
-  applied_.add(header.id);
-  if (!advance_tip(tip_, header)) return;
+  ids_.add(header.id);
+  if (!advance(reached_, header)) return;
+  if (const std::optional<Manifest> manifest = manifest_of(header)) {
+    // Snapshots never overlap, so none that ends here began before the one that we started from.
+    SHERD_ASSERT(manifest->base.slot >= floor_.slot);
+    floor_ = manifest->base;
+    ids_.forget_through(floor_.slot);
+    whole_ = true;
+    effects_.events.emplace_back(Compacted{});
+  }
 
   // Each piece names the one before as its prev. So anything else that takes effect means that the rest never will.
   const bool continues = header.kind == EntryKind::middle_piece || header.kind == EntryKind::last_piece;

@@ -19,9 +19,16 @@ class Learner {
   /// Ignored unless it is for the next slot.
   void on_chosen(const EntryHeader& header, Plaintext secret);
 
-  Slot applied() const { return applied_.last(); }
-  const EntryId& tip() const { return tip_; }
-  const ChosenIds& ids() const { return applied_; }
+  /// Discards all that was applied, and goes on from a committed snapshot's base. Ignored unless that is ahead.
+  void start_over(const Milestone& floor);
+
+  Slot applied() const { return reached_.slot; }
+  const Milestone& reached() const { return reached_; }
+  /// The base of the latest committed snapshot that it knows of, and the ids of the slots since.
+  const Milestone& floor() const { return floor_; }
+  const ChosenIds& ids() const { return ids_; }
+  /// False from starting over until that snapshot's manifest: the changes so far add up to only part of a state.
+  bool whole() const { return whole_; }
   /// Whether a leader has seen slots chosen that are not applied here.
   bool behind() const { return applied() < watermark_.through; }
 
@@ -37,8 +44,10 @@ class Learner {
   Proposed take_oldest();
 
   Effects& effects_;
-  ChosenIds applied_;
-  EntryId tip_;
+  Milestone floor_;
+  Milestone reached_;
+  ChosenIds ids_;
+  bool whole_ = true;
   std::vector<Plaintext> staged_;
   Watermark watermark_;
   std::map<Slot, Proposed> proposed_;

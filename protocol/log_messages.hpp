@@ -1,6 +1,8 @@
 // What passes between the durable log and its two users: the dataplane writes, and the control plane reads.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -16,25 +18,54 @@ struct PromiseRecord {
   static auto fields(auto& self) { return std::tie(self.ballot); }
 };
 
-/// Slots up to `committed` are chosen, their latest entries are the chosen ones, and those are already durable.
-/// Losing this record loses nothing that cannot be learned again, so it is persisted lazily.
+/// Slots above the floor and up to here are chosen, their latest entries are the chosen ones, and those are already
+/// durable. Losing this record loses nothing that cannot be learned again, so it is persisted lazily.
 struct CommitRecord {
-  Slot committed;
-  EntryId tip;
-  static auto fields(auto& self) { return std::tie(self.committed, self.tip); }
+  Milestone committed;
+  static auto fields(auto& self) { return std::tie(self.committed); }
 };
 
-/// A StoredEntry replaces any earlier one for its slot. Slots come in any order, but never at or below a commit.
-using LogRecord = std::variant<PromiseRecord, StoredEntry, CommitRecord>;
+/// A snapshot that starts after `floor` is committed. Never lower than an earlier one. It is durable before any record
+/// that follows it can be found on disk.
+struct FloorRecord {
+  Milestone floor;
+  /// This node has its own shares of the whole snapshot, as the commit before this record says. So the slots up to
+  /// the floor can be dropped. Otherwise it has fallen behind the snapshot: its committed prefix jumps to the floor,
+  /// and what it holds below is kept for now, since it may be all that a salvage would have.
+  bool holds_snapshot = false;
+};
+
+/// A StoredEntry replaces any earlier one for its slot. Slots come in any order, but never at or below the floor, and
+/// at or below a commit only to replace a damaged record with the same entry.
+using LogRecord = std::variant<PromiseRecord, StoredEntry, CommitRecord, FloorRecord>;
 
 struct LogWrite {
   LogId log;
   LogRecord record;
 };
 
-/// The first `writes` promises and entries pushed since start are durable. Commit records are not counted.
+/// Sent whenever any of it changes.
 struct LogDurable {
+  /// This many of the records pushed since start are durable. Commit records are not counted.
   uint64_t writes = 0;
+  /// Rises with what the folder durably holds, across restarts too. An older copy of the folder has a lower one.
+  uint64_t progress = 0;
+  /// Set while the disk has no space for the log to grow: the bytes still in reserve after those writes.
+  std::optional<size_t> reserve_bytes;
+
+  bool operator==(const LogDurable&) const = default;
+};
+
+/// The latest records of these slots, all above the floor, were found damaged. Pages list them as unknown until they
+/// are written again.
+struct LogDamage {
+  LogId log;
+  std::vector<Slot> slots;
+};
+
+/// Peers remember more of this folder than it holds. The log records that for good, and stops the node.
+struct Condemnation {
+  std::string reason;
 };
 
 /// Asks for a page from `first`, no further than `last`, within limits::page_slots and limits::page_bytes. Every
@@ -54,11 +85,18 @@ struct LogReadResult {
 /// One log as found at start.
 struct RecoveredLog {
   Ballot promised;
-  /// The committed prefix, and its tip.
-  ChosenIds committed;
-  EntryId tip;
-  /// The latest entry of each later slot, in slot order, without its share.
+  Milestone floor;
+  /// Where the slots that are still on disk begin: the last floor whose snapshot was held.
+  Milestone kept;
+  /// The committed prefix, at least as far as the floor, and the ids of its slots above the floor.
+  Milestone committed;
+  ChosenIds ids;
+  /// Committed slots above the floor whose records are damaged.
+  std::vector<Slot> damaged;
+  /// The latest entry of each later slot, in slot order, without its share. A damaged one is left out.
   std::vector<StoredEntry> open;
+  /// As in LogDurable, before this start wrote anything.
+  uint64_t progress = 0;
 };
 
 struct LogRings {
@@ -66,6 +104,9 @@ struct LogRings {
   Ring<LogWrite> writes{2048};
   /// Cumulative, so when this is full the log reports later.
   Ring<LogDurable> durable{16};
+  /// When this is full the log reports later.
+  Ring<LogDamage> damage{16};
+  Ring<Condemnation> condemnations{1};
   /// The control plane keeps no more reads outstanding than these hold.
   Ring<LogRead> reads{16};
   Ring<LogReadResult> pages{16};

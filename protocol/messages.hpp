@@ -84,12 +84,17 @@ struct Accepted {
   Slot committed;
   /// Slots durably accepted in this ballot.
   std::vector<SlotRun> votes;
-  /// The first slots under the watermark whose chosen entries it lacks.
+  /// The first slots under the watermark whose chosen entries it lacks, or else the first that are damaged.
   SlotRun missing;
   /// Its disk has writes under way, so more votes are to come.
   bool writing = false;
+  /// Its log is down to its reserve.
+  bool short_of_space = false;
+  /// It can vote in no slot up to here.
+  Slot floor;
   static auto fields(auto& self) {
-    return std::tie(self.ballot, self.ticket, self.committed, self.votes, self.missing, self.writing);
+    return std::tie(self.ballot, self.ticket, self.committed, self.votes, self.missing, self.writing,
+                    self.short_of_space, self.floor);
   }
 };
 

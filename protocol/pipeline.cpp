@@ -66,6 +66,7 @@ std::vector<DealtEntry> Pipeline::on_accepted(NodeId voter, const Accepted& acce
   }
   progress->committed = std::max(progress->committed, accepted.committed);
   progress->writing = accepted.writing;
+  accepted.short_of_space ? full_.add(voter) : full_.remove(voter);
 
   // Chosen is a Q2 of votes in one ballot. Committed is chosen with every earlier slot.
   std::vector<DealtEntry> committed;
@@ -83,8 +84,10 @@ std::optional<DealOrder> Pipeline::next_order(const Capacity& capacity, Instant 
   // The furthest slot goes first: the voters that keep up are the ones that commit.
   Slot slot;
   NodeSet recipients;
+  // A voter's reserve is spent only when nothing could be committed without it.
+  const NodeSet ready = (linked_ & capacity.ready) - (short_of_space() ? NodeSet{} : full_);
   for (Progress& progress : progress_) {
-    if (!linked_.contains(progress.node) || !capacity.ready.contains(progress.node)) continue;
+    if (!ready.contains(progress.node)) continue;
     const bool turned_away = progress.settled + 1 < progress.next && capacity.drained.contains(progress.node) &&
                              !progress.writing && now >= progress.active_at + resend_after;
     if (turned_away) progress.next = progress.settled + 1;

@@ -41,6 +41,8 @@ class Pipeline {
   std::vector<DealtEntry> on_accepted(NodeId voter, const Accepted& accepted, Instant now);
   std::optional<DealOrder> next_order(const Capacity& capacity, Instant now);
 
+  /// Whether a commit needs a voter that is down to its reserve.
+  bool short_of_space() const { return !(linked_ & full_).empty() && !quorums_.is_q2(linked_ - full_); }
   Slot committed() const { return committed_; }
   Slot first_held() const { return first_; }
   Slot next_slot() const { return first_ + entries_.size(); }
@@ -74,6 +76,8 @@ class Pipeline {
   const Quorums& quorums_;
   Ballot ballot_;
   NodeSet linked_;
+  /// Voters that are down to their reserve.
+  NodeSet full_;
   std::vector<Progress> progress_;
   std::deque<InFlight> entries_;
   Slot first_{1};

@@ -98,12 +98,20 @@ struct Findings {
   Inquiry inquiry;
   /// For consecutive slots from the inquiry's first. Empty if nothing could be settled.
   std::vector<Finding> slots;
+  /// If not zero, the slots asked for are compacted: start over from here.
+  Milestone floor;
 };
 
 /// Give `voter` its own shares of these chosen entries, or of as many of the first as fit a page.
 struct Regenerate {
   NodeId voter;
   IdRun entries;
+};
+
+/// Tell `voter`, which has fallen behind a snapshot, to go on from its base.
+struct FastForward {
+  NodeId voter;
+  Milestone floor;
 };
 
 /// Other people's mistakes, and the network's.
@@ -127,8 +135,14 @@ struct Standing {
   /// The leader or candidate that it follows, or its own ballot; zero if there is none.
   Ballot leader;
   Ballot promised;
+  std::vector<std::string> fences;
 
   Instant heard_at;
+  uint64_t progress = 0;
+  bool short_of_space = false;
+  /// Committed slots whose records are damaged and not yet repaired.
+  size_t damaged = 0;
+  Slot floor;
   Slot committed;
   Slot applied;
   LinkCounters counters;
@@ -137,7 +151,7 @@ struct Standing {
 };
 
 using ToDataplane = std::variant<LinkUp, LinkDown, ElectionSignal, Campaign, Suspect, Findings, Repair>;
-using ToControlPlane = std::variant<Standing, LinkWorn, ElectionSignal, Inquiry, Regenerate>;
+using ToControlPlane = std::variant<Standing, LinkWorn, ElectionSignal, Inquiry, Regenerate, FastForward>;
 
 struct PlaneRings {
   /// When this is full, the control plane keeps its messages and reads no more from its peers.

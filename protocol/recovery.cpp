@@ -13,7 +13,7 @@ const StoredEntry* entry_at(const Page& page, Slot slot) {
 
 /// A damaged or compacted slot is unknown, never empty, so it withholds the voter's promise for that slot.
 bool speaks_for(const Page& page, Slot slot) {
-  return slot >= page.first && slot > page.floor && (slot <= page.last || page.last >= page.highest) &&
+  return slot >= page.first && slot > page.floor.slot && (slot <= page.last || page.last >= page.highest) &&
          std::ranges::find(page.unknown, slot) == page.unknown.end();
 }
 
@@ -44,7 +44,7 @@ const StoredEntry* known_chosen(Slot slot, std::span<const Testimony> pages) {
 
 bool reported_committed(Slot slot, std::span<const Testimony> pages) {
   return std::ranges::any_of(pages, [&](const Testimony& testimony) {
-    return slot <= testimony.page.committed || slot <= testimony.page.floor;
+    return slot <= testimony.page.committed || slot <= testimony.page.floor.slot;
   });
 }
 
@@ -83,6 +83,11 @@ Judgement recover_slot(Slot slot, const Ballot& ballot, std::span<const Testimon
   }
   if (reported_committed(slot, pages)) return {};
   return {.verdict = slot > highest ? Verdict::end : Verdict::free};
+}
+
+const Milestone* floor_covering(Slot slot, std::span<const Testimony> pages) {
+  const auto highest = std::ranges::max_element(pages, {}, [](const Testimony& each) { return each.page.floor.slot; });
+  return highest != pages.end() && slot <= highest->page.floor.slot ? &highest->page.floor : nullptr;
 }
 
 std::shared_ptr<const Dealing> rebuild_dealing(const Judgement& judgement, unsigned threshold) {

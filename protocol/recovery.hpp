@@ -34,6 +34,10 @@ Judgement learn_slot(Slot slot, std::span<const Testimony> pages, unsigned thres
 Judgement recover_slot(Slot slot, const Ballot& ballot, std::span<const Testimony> pages, unsigned threshold,
                        const Quorums& quorums);
 
+/// The highest floor that any voter has, if it is at or above `slot`. Every slot after it is held by a Q2, but for
+/// voters that have moved on to a still higher one.
+const Milestone* floor_covering(Slot slot, std::span<const Testimony> pages);
+
 /// The judged entry's own polynomial. Dealing afresh instead would leave voters with shares that do not combine.
 std::shared_ptr<const Dealing> rebuild_dealing(const Judgement& judgement, unsigned threshold);
 

@@ -16,9 +16,10 @@ constexpr size_t most_waiting_events = 256;
 
 }  // namespace
 
-Replica::Replica(const Cluster& cluster, NodeId self, const Tuning& tuning, RecoveredLog recovered, Effects& effects)
+Replica::Replica(const Cluster& cluster, NodeId self, std::string recovered_name, const Tuning& tuning,
+                 RecoveredLog recovered, Effects& effects)
     : quorums_(cluster),
-      around_{cluster, quorums_, tuning, self, effects},
+      around_{cluster, quorums_, tuning, self, std::move(recovered_name), effects},
       self_(cluster.member(self)),
       acceptor_(std::move(recovered), effects),
       learner_(effects) {}
@@ -107,7 +108,7 @@ void Replica::on_campaign(const Ballot& ballot, Instant now) {
   SHERD_ASSERT(ballot.node == self_.id && self_.may_lead());
   if (!std::holds_alternative<Follower>(role_) || ballot <= acceptor_.promised()) return;
   tell_sidecar({});
-  role_ = Candidate{.ballot = ballot, .gives_up_at = now + around_.tuning.election_timeout};
+  role_ = Candidate{.ballot = ballot, .gives_up_at = now + candidacy()};
   // Our own promise comes first, even if we do not vote: it is what makes the ballot durable.
   acceptor_.admit(ballot);
   acceptor_.on_prepare();
@@ -116,12 +117,20 @@ void Replica::on_campaign(const Ballot& ballot, Instant now) {
 void Replica::on_promise(NodeId from, const Promise& promise, Instant now) {
   auto* candidate = std::get_if<Candidate>(&role_);
   if (candidate == nullptr || promise.ballot != candidate->ballot) return;
-  if (from == self_.id) candidate->prepare_at = now;
+  if (from == self_.id) {
+    candidate->prepare_at = now;
+    candidate->gives_up_at = now + candidacy();
+  }
   candidate->promises.add(from);
   candidate->committed = std::max(candidate->committed, promise.committed);
   if (!quorums_.is_q1(candidate->promises)) return;
   const Slot committed = candidate->committed;
+  failed_candidacies_ = 0;
   role_.emplace<Leader>(around_, learner_, promise.ballot, committed, now);
+}
+
+Duration Replica::candidacy() const {
+  return around_.tuning.election_timeout * (1 << std::min(failed_candidacies_, 4U));
 }
 
 void Replica::follow(const Ballot& ballot, Instant now) {
@@ -152,16 +161,20 @@ void Replica::on_suspect(Instant heard_at) {
 void Replica::on_findings(Findings findings, Instant now) {
   if (Leader* leading = leader()) return leading->on_findings(std::move(findings), now);
   if (findings.inquiry.ballot != Ballot{}) return;
+  const Slot before = learner_.applied();
+  learner_.start_over(findings.floor);
   for (Finding& finding : findings.slots) {
     SHERD_ASSERT(finding.verdict == Verdict::chosen);
     learner_.on_chosen(finding.entry.header, std::move(finding.entry.secret));
   }
   stuck_at_ = learner_.applied();
-  inquire_at_ = findings.slots.empty() ? now + wait_for_plaintext : now;
+  inquire_at_ = stuck_at_ == before ? now + wait_for_plaintext : now;
 }
 
-void Replica::on_repair(std::vector<StoredEntry> entries) {
-  if (self_.votes()) acceptor_.on_repair(std::move(entries));
+void Replica::on_repair(Repair repair) {
+  if (!self_.votes()) return;
+  acceptor_.fast_forward(repair.floor);
+  acceptor_.on_repair(std::move(repair.entries));
 }
 
 void Replica::settle(Instant now) {
@@ -190,9 +203,12 @@ bool Replica::take_own_signals(Instant now) {
 
 void Replica::tick(Instant now) {
   if (Leader* leading = leader()) {
-    leading->has_quorum(now) ? leading->tick(now) : follow({}, now);
+    leading->can_go_on(now) ? leading->tick(now) : follow({}, now);
   } else if (auto* candidate = std::get_if<Candidate>(&role_)) {
-    if (now >= candidate->gives_up_at) return follow({}, now);
+    if (now >= candidate->gives_up_at) {
+      ++failed_candidacies_;
+      return follow({}, now);
+    }
     if (now < candidate->prepare_at) return;
     candidate->prepare_at = now + prepare_again_after;
     for (const NodeId node : around_.linked - candidate->promises) {
@@ -232,9 +248,18 @@ Ballot Replica::own_ballot() const {
   return leading == nullptr ? Ballot{} : leading->ballot();
 }
 
+const std::vector<std::string>& Replica::fences() const {
+  return learner_.applied() > acceptor_.committed() ? learner_.reached().fences : acceptor_.fences();
+}
+
 Standing Replica::standing() const {
   Standing standing{.leader = own_ballot(),
                     .promised = acceptor_.promised(),
+                    .fences = fences(),
+                    .progress = acceptor_.durable().progress,
+                    .short_of_space = acceptor_.durable().reserve_bytes.has_value(),
+                    .damaged = acceptor_.damaged(),
+                    .floor = acceptor_.floor(),
                     .committed = acceptor_.committed(),
                     .applied = learner_.applied()};
   std::visit(Overloaded{

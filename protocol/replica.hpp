@@ -15,7 +15,8 @@ namespace sherd {
 
 class Replica {
  public:
-  Replica(const Cluster& cluster, NodeId self, const Tuning& tuning, RecoveredLog recovered, Effects& effects);
+  Replica(const Cluster& cluster, NodeId self, std::string recovered_name, const Tuning& tuning, RecoveredLog recovered,
+          Effects& effects);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
 
@@ -24,12 +25,13 @@ class Replica {
   [[nodiscard]] bool on_accept(NodeId from, Accept accept, Instant now);
   [[nodiscard]] bool on_plain(NodeId from, Plain plain, Instant now);
 
-  void on_durable(uint64_t writes) { acceptor_.on_durable(writes); }
+  void on_durable(const LogDurable& durable) { acceptor_.on_durable(durable); }
+  void on_damage(const std::vector<Slot>& slots) { acceptor_.on_damage(slots); }
   void on_link(NodeId peer, bool up);
   void on_campaign(const Ballot& ballot, Instant now);
   void on_suspect(Instant heard_at);
   void on_findings(Findings findings, Instant now);
-  void on_repair(std::vector<StoredEntry> entries);
+  void on_repair(Repair repair);
 
   /// Runs the timers, sends what has become due, and takes in the signals that this node sent to itself.
   void settle(Instant now);
@@ -38,6 +40,10 @@ class Replica {
   /// Null unless this node leads.
   Leader* leader() { return std::get_if<Leader>(&role_); }
   Standing standing() const;
+  /// The longest list of fences that it knows to be committed.
+  const std::vector<std::string>& fences() const;
+  /// Whether a recovered node has taken over from this one, which must then do nothing more.
+  bool fenced() const { return self_.trusted && is_fenced(fences(), around_.recovered_name); }
 
  private:
   struct Follower {
@@ -61,6 +67,7 @@ class Replica {
   void on_promise(NodeId from, const Promise& promise, Instant now);
   void follow(const Ballot& ballot, Instant now);
   void tell_sidecar(const Ballot& serving);
+  Duration candidacy() const;
   void tick(Instant now);
   void catch_up(Instant now);
   bool take_own_signals(Instant now);
@@ -74,6 +81,8 @@ class Replica {
   std::variant<Follower, Candidate, Leader> role_;
   /// Who the sidecar believes to be serving, if that is another node.
   Ballot told_sidecar_;
+  /// Each candidacy that runs out of time doubles the next, so that slow disks delay an election and do not prevent it.
+  unsigned failed_candidacies_ = 0;
 
   /// When a follower that is behind, and has applied nothing since `stuck_at_`, turns to the voters' disks.
   Instant inquire_at_ = never;

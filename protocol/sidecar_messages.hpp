@@ -31,7 +31,16 @@ struct Confirm {
   uint64_t ticket = 0;
 };
 
-using SidecarRequest = std::variant<Propose, Confirm>;
+/// The changes proposed between these two, applied to an empty state, must give the whole state as of the second. So
+/// among its clients' diffs the sidecar copies in everything that is live. A change of leader abandons the snapshot.
+struct BeginSnapshot {
+  Ballot ballot;
+};
+struct EndSnapshot {
+  Ballot ballot;
+};
+
+using SidecarRequest = std::variant<Propose, Confirm, BeginSnapshot, EndSnapshot>;
 
 /// An effective change. Its pieces, joined, are what was proposed; most changes have one.
 struct Committed {
@@ -54,7 +63,20 @@ struct Following {
   Ballot ballot;
 };
 
-using SidecarEvent = std::variant<Committed, Confirmed, Serving, Following>;
+/// The snapshot that began last is committed, and the log before it is being dropped. Every keyspace is told.
+struct Compacted {};
+
+/// The slots that would have come next are gone. Empty the state: the changes that follow start with a snapshot's
+/// first, and the state is whole again at the next Compacted. Never while serving, and no Serving comes before then.
+struct StartOver {};
+
+/// While serving: whether the voters that have disk space left are too few to commit. What is already outstanding
+/// still commits, out of a reserve of some 16 MiB. Serving starts with space.
+struct DiskSpace {
+  bool short_of_space = false;
+};
+
+using SidecarEvent = std::variant<Committed, Confirmed, Serving, Following, Compacted, StartOver, DiskSpace>;
 
 /// A message to or from the sidecar of another trusted node, within limits::trusted_frame_bytes less 1 KiB. It rides
 /// the control stream: in order and at most once, but lost if the stream is down or backed up.

@@ -18,6 +18,10 @@ struct SidecarSettings {
   size_t max_connections = limits::connections;
   /// How many small batches may await their commit at once.
   size_t pipeline_depth = 4;
+  /// A snapshot begins once the log is this much longer than twice the live data.
+  size_t snapshot_after = 64 * MiB;
+  /// How much of a snapshot goes in one change, and so the most that a client's write waits behind.
+  size_t snapshot_step = 128 * KiB;
 };
 
 }  // namespace sherd

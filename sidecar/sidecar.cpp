@@ -55,6 +55,7 @@ class Sidecar::Parts {
           applied_ = committed.id;
         },
         [&](const Confirmed& confirmed) { executor_.on_confirmed(confirmed); },
+        [](const auto&) {},
         [&](const Serving& serving) {
           SHERD_ASSERT(self_.may_lead() && serving.ballot.node == self_.id);
           executor_.serve(serving.ballot);

@@ -56,7 +56,7 @@ bool Appender::gather(Instant now) {
 bool Appender::take(LogWrite& write, Instant now) {
   if (const auto* commit = std::get_if<CommitRecord>(&write.record)) {
     commits_[write.log] = *commit;
-    committed_[write.log] = commit->committed;
+    committed_[write.log] = commit->committed.slot;
     commits_due_ = std::min(commits_due_, now + commit_delay);
     return true;
   }

@@ -204,18 +204,18 @@ class Recovery {
 
   void take_commit(LogId log, const CommitRecord& commit, LogPosition at) {
     RecoveredLog& recovered = found_.logs[log];
-    if (commit.committed < recovered.committed.last()) return;
+    if (commit.committed.slot < recovered.ids.last()) return;
     std::map<Slot, StoredEntry>& open = open_[log];
-    while (recovered.committed.last() < commit.committed) {
-      const Slot slot = recovered.committed.last() + 1;
+    while (recovered.ids.last() < commit.committed.slot) {
+      const Slot slot = recovered.ids.last() + 1;
       if (open.empty() || open.begin()->first != slot) {
         refuse(at, fmt::format("slot {} is committed but has no entry", slot.value));
       }
-      recovered.committed.add(open.begin()->second.header.id);
+      recovered.ids.add(open.begin()->second.header.id);
       open.erase(open.begin());
     }
-    recovered.tip = commit.tip;
-    found_.index.logs[log].commit(commit.committed);
+    recovered.committed = commit.committed;
+    found_.index.logs[log].commit(commit.committed.slot);
   }
 
   BlockDevice& device_;

@@ -34,6 +34,8 @@ struct CredentialFiles {
 
 struct NodeConfig {
   NodeId self;
+  /// In the recovery seat, the name in this node's certificate. Otherwise empty.
+  std::string recovered_name;
   Cluster cluster;
   /// Where each member listens for control connections. Data addresses are exchanged over those.
   std::map<NodeId, Address> control_addresses;

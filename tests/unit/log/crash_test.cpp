@@ -111,16 +111,16 @@ class CrashTrial {
   }
 
   static void check_slots(const RecoveredLog& found, ModelLog& state) {
-    const uint64_t committed = found.committed.last().value;
+    const uint64_t committed = found.ids.last().value;
     REQUIRE(committed >= state.surely_committed);
     REQUIRE(committed <= state.committed);
     state.surely_committed = state.committed = committed;
-    REQUIRE(found.tip == (committed == 0 ? EntryId{} : state.entries[committed].header.id));
+    REQUIRE(found.committed.tip == (committed == 0 ? EntryId{} : state.entries[committed].header.id));
     REQUIRE(found.open.size() == state.entries.size() - committed);
     auto open = found.open.begin();
     REQUIRE(std::ranges::all_of(state.entries, [&](const auto& item) {
       const EntryHeader& header = item.second.header;
-      return item.first <= committed ? found.committed.contains(header.id) : (open++)->header == header;
+      return item.first <= committed ? found.ids.contains(header.id) : (open++)->header == header;
     }));
   }
 

@@ -147,7 +147,7 @@ TEST_CASE_METHOD(TemporaryFolder, "a log in a real folder is written by another 
   RealLog log(path, {});
   const RecoveredLog found = log.store.take_recovered(sealed_log);
   CHECK(found.promised == ballot(1));
-  CHECK(found.committed.last() == Slot(49));
+  CHECK(found.ids.last() == Slot(49));
   const Page page = log.read(1, 50);
   REQUIRE(page.entries.size() == 50);
   for (uint64_t slot = 1; slot <= 50; ++slot) REQUIRE(same(page.entries[slot - 1], sized(slot)));

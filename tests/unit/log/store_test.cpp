@@ -23,7 +23,7 @@ TEST_CASE("a new log is empty") {
   Rig rig;
   const RecoveredLog found = rig.store->take_recovered(sealed_log);
   CHECK(found.promised == Ballot{});
-  CHECK(found.committed.last() == Slot{});
+  CHECK(found.ids.last() == Slot{});
   CHECK(found.open.empty());
   const Page page = rig.read(1);
   CHECK(page.highest == Slot{});
@@ -48,10 +48,10 @@ TEST_CASE("promises, entries and commits come back after a restart") {
   rig.restart();
   const RecoveredLog found = rig.store->take_recovered(sealed_log);
   CHECK(found.promised == ballot(2));
-  CHECK(found.committed.last() == Slot(2));
-  CHECK(found.committed.contains({Slot(1), ballot(1)}));
-  CHECK(found.committed.contains({Slot(2), ballot(2)}));
-  CHECK(found.tip == commit(2, 2).tip);
+  CHECK(found.ids.last() == Slot(2));
+  CHECK(found.ids.contains({Slot(1), ballot(1)}));
+  CHECK(found.ids.contains({Slot(2), ballot(2)}));
+  CHECK(found.committed.tip == commit(2, 2).committed.tip);
   REQUIRE(slots_of(found.open) == Slots{3, 5});
   CHECK(found.open[0].header == open.header);
   CHECK(found.open[0].accepted == ballot(2));
@@ -104,7 +104,7 @@ TEST_CASE("several logs share the segments and nothing else") {
   rig.write(entry(2, 1));
   rig.restart();
   CHECK(slots_of(rig.store->take_recovered(sealed_log).open) == Slots{1, 2});
-  CHECK(rig.store->take_recovered(other).committed.last() == Slot(1));
+  CHECK(rig.store->take_recovered(other).ids.last() == Slot(1));
   CHECK(rig.read(1).promised == ballot(1));
   CHECK(rig.read(1, 9, other).promised == ballot(9));
   CHECK(same(rig.read_all().at(0), entry(1, 1)));
@@ -154,7 +154,7 @@ TEST_CASE("a commit record goes alone after a while, or at a clean shutdown") {
     expected = Slot(2);
   }
   rig.restart();
-  CHECK(rig.store->take_recovered(sealed_log).committed.last() == expected);
+  CHECK(rig.store->take_recovered(sealed_log).ids.last() == expected);
 }
 
 TEST_CASE("a page shows only what is durable") {

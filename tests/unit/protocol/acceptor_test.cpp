@@ -18,7 +18,7 @@ struct Voter {
     return static_cast<size_t>(std::ranges::count_if(
         effects.writes, [](const LogRecord& record) { return !std::holds_alternative<CommitRecord>(record); }));
   }
-  void sync() { acceptor.on_durable(writes()); }
+  void sync() { acceptor.on_durable({writes()}); }
   /// As "votes 1-2 4-4, committed 1, missing 3-3".
   std::string report() {
     acceptor.on_question(0);

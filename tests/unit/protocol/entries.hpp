@@ -11,7 +11,10 @@ inline Bytes bytes(std::string_view text) { return Bytes::copy_of(bytes_of(text)
 
 /// With a secret of one byte, unless its kind has none.
 inline EntryHeader header(EntryId id, EntryId prev = {}, EntryKind kind = EntryKind::change) {
-  return {.id = id, .prev = prev, .kind = kind, .secret_bytes = kind >= EntryKind::change ? 1U : 0U};
+  return {.id = id,
+          .prev = prev,
+          .kind = kind,
+          .secret_bytes = kind >= EntryKind::change && kind <= EntryKind::last_piece ? 1U : 0U};
 }
 
 }  // namespace sherd

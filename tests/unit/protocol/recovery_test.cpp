@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Promises, "a slot reported as committed or compacted is never f
   pages.push_back({NodeId(5), 5, {.first = slot, .last = slot}});
   SECTION("chosen, with one share") { hold(0, 1, 1, true); }
   SECTION("committed, and damaged") { pages[4].page.committed = slot; }
-  SECTION("compacted") { pages[4].page.floor = slot; }
+  SECTION("compacted") { pages[4].page.floor.slot = slot; }
   CHECK(judge().verdict == Verdict::undecided);
 }
 

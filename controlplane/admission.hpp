@@ -1,0 +1,45 @@
+// Who may connect to this node, and as which member.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "link/stream.hpp"
+#include "protocol/control_messages.hpp"
+
+namespace sherd {
+
+class Admission {
+ public:
+  Admission(const Cluster& cluster, NodeId self);
+
+  Hello hello() const { return {.cluster = cluster_.id, .configuration = configuration_}; }
+  /// Whether there is a session between this node and that one. Untrusted nodes have nothing to say to each other, and
+  /// a recovered node has nothing to say to the site that it replaces.
+  bool talks_to(const Member& peer) const;
+  /// The member that a certificate stands for; null for an administrator or a stranger.
+  const Member* member_for(const Identity& identity) const;
+  /// Why the peer is refused, in words that make sense at both ends. Empty if it is not.
+  std::string objection(const Hello& hello, const Identity& identity) const;
+  /// Why a trusted identity is shut out, for good or for now. Empty if it is not.
+  std::string exclusion(const Identity& identity) const;
+
+  void set_fences(const std::vector<std::string>& fences) { fences_ = fences; }
+  /// The recovered node that is connected, if any. Until its fence is committed it goes before every other trusted
+  /// node, so that it can take over from a site that is still running.
+  void set_seated(std::string name) { seated_ = std::move(name); }
+
+ private:
+  bool is_newcomer(const std::string& name) const;
+
+  const Cluster& cluster_;
+  const Member& self_;
+  Bytes configuration_;
+  std::vector<std::string> fences_;
+  std::string seated_;
+};
+
+/// Shares go only to a trusted node, only a trusted node can regenerate them, and requests hold plaintext.
+bool may_send(const Member& sender, const Member& receiver, const ControlMessage& message);
+
+}  // namespace sherd
