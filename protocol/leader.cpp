@@ -76,7 +76,9 @@ void Leader::on_accepted(NodeId from, const Accepted& accepted, Instant now) {
     follower.ticket = accepted.ticket;
     for (const NodeId voter : around_.cluster.voters()) count_confirmations(followers_[voter.value].ticket);
   }
-  if (!accepted.missing.empty() && around_.cluster.member(from).votes()) repair(from, accepted.missing, now);
+  // A voter's reserve of disk is for its votes, not for catching up.
+  const bool repairable = around_.cluster.member(from).votes() && !accepted.short_of_space;
+  if (repairable && !accepted.missing.empty()) repair(from, accepted.missing, now);
 }
 
 /// Any higher ballot that has a Q1 has a promise from one of every Q2. So if a Q2 had promised nothing higher after
