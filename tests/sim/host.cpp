@@ -2,14 +2,25 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "controlplane/log/data_folder.hpp"
 
 namespace sherd::sim {
-namespace {
 
-constexpr LogSettings small_segments{.segment_bytes = 512 * KiB};
+DiskImage save_disk(SimDisk& disk) {
+  DiskImage image;
+  for (const FileInfo& file : disk.list()) image[file.name] = disk.contents(file.name);
+  return image;
+}
 
-}  // namespace
+void restore_disk(SimDisk& disk, const DiskImage& image) {
+  SHERD_ASSERT(disk.pending().empty());
+  disk.wipe();
+  for (const auto& [name, bytes] : image) {
+    disk.perform(DiskOperation::create(name, bytes.size()));
+    disk.overwrite(name, 0, bytes);
+  }
+}
 
 struct Host::Process {
   std::unique_ptr<DatagramPort> port;
@@ -28,15 +39,31 @@ Host::~Host() = default;
 
 void Host::start() {
   SHERD_ASSERT(!running());
+  stop_reason.clear();
+  try {
+    launch();
+  } catch (const Error& error) {
+    if (!stops_on_error) throw;
+    stop(error.what());
+  }
+}
+
+void Host::stop(std::string reason) {
+  kill();
+  stop_reason = std::move(reason);
+}
+
+void Host::launch() {
   const bool trusted = member().trusted;
+  Authority authority = trusted ? Authority::trusted_node : Authority::untrusted_node;
+  if (config.self == recovery_seat) authority = Authority::recovered_node;
   auto process = std::make_unique<Process>();
   process->port =
       network_.open_port(id, Dispatcher::packets_needed(config.cluster, config.self, 1280), largest_datagram);
-  process->control =
-      network_.open_control(id, {trusted ? Authority::trusted_node : Authority::untrusted_node, member().name});
+  process->control = network_.open_control(id, {authority, name()});
   Node& node = process->node.emplace(
       config, World{*process->port, *process->control, disk, random_, ciphers_, trusted ? &process->clients : nullptr},
-      small_segments);
+      log_settings);
   process->stages = {&node.dataplane(), &node.log(), &node.control_plane()};
   if (trusted) process->stages.push_back(node.sidecar());
   for (SharingWorker& worker : node.workers()) process->stages.push_back(&worker);
@@ -59,7 +86,13 @@ bool Host::poll(Instant now) {
   std::vector<Stage*>& stages = process_->stages;
   std::swap(stages.front(), stages[random_.below(stages.size())]);
   bool worked = false;
-  for (Stage* stage : stages) worked |= stage->poll(now);
+  try {
+    for (Stage* stage : stages) worked |= stage->poll(now);
+  } catch (const Error& error) {
+    if (!stops_on_error) throw;
+    stop(error.what());
+    return true;
+  }
   return worked || (!disk_stalled_ && !disk.pending().empty());
 }
 
@@ -80,21 +113,25 @@ NodeStatus Host::status() const {
   return process_->node->control_plane().status();
 }
 
+Node& Host::node() {
+  SHERD_ASSERT(running());
+  return *process_->node;
+}
+
 Page Host::stored_log() {
   SeededRandomness random(0);
   SimDisk copy(random);
-  for (const FileInfo& file : disk.list()) {
-    copy.perform(DiskOperation::create(file.name, file.bytes));
-    copy.overwrite(file.name, 0, disk.contents(file.name));
-  }
+  restore_disk(copy, save_disk(disk));
   LogRings rings;
-  LogStore log(copy, rings, random, small_segments);
+  LogStore log(copy, rings, random, log_settings);
   Page whole{.first = Slot(1)};
   do {
     rings.reads.push(LogRead{0, sealed_log, whole.last + 1, Slot(UINT32_MAX)});
     std::optional<LogReadResult> result;
     while (!(result = rings.pages.pop())) log.poll({});
     std::ranges::move(result->page.entries, std::back_inserter(whole.entries));
+    std::ranges::copy(result->page.unknown, std::back_inserter(whole.unknown));
+    whole.floor = result->page.floor;
     whole.promised = result->page.promised;
     whole.committed = result->page.committed;
     whole.highest = result->page.highest;

@@ -1,7 +1,9 @@
 // A simulated machine: a disk that lasts, and a real node that can be started, paused and killed.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "node/node.hpp"
@@ -10,6 +12,14 @@
 #include "tests/sim/network.hpp"
 
 namespace sherd::sim {
+
+/// Every file of a disk, by name.
+using DiskImage = std::map<std::string, std::vector<uint8_t>>;
+
+/// What is durable now. Pending writes are left out, and unreadable sectors are copied as if they were not.
+DiskImage save_disk(SimDisk& disk);
+/// Replaces every file. Nothing may be using the disk.
+void restore_disk(SimDisk& disk, const DiskImage& image);
 
 class Host {
  public:
@@ -28,6 +38,9 @@ class Host {
 
   Client connect();
   NodeStatus status() const;
+  /// Only while running.
+  Node& node();
+  const std::string& name() const { return config.recovered_name.empty() ? member().name : config.recovered_name; }
   const Member& member() const { return config.cluster.member(config.self); }
   /// What a restart would find in the log now. The node does not notice.
   Page stored_log();
@@ -37,9 +50,17 @@ class Host {
   SimDisk disk;
   bool paused = false;
   size_t largest_datagram = 1472;
+  LogSettings log_settings{.segment_bytes = 512 * KiB};
+  /// If set, an Error from start() or poll() stops the node, as it would end a process, and is not passed on.
+  bool stops_on_error = false;
+  /// That Error's text, until the next start.
+  std::string stop_reason;
 
  private:
   struct Process;
+  void launch();
+  void stop(std::string reason);
+
   Network& network_;
   SeededRandomness& random_;
   AeadSource& ciphers_;

@@ -20,6 +20,9 @@ struct Wire {
     bool stopped_sending = false;
     bool gone = false;
     std::function<void()> notify;
+    /// For the simulation: `wake` runs whenever `notify` would, and `tap` sees all that this end writes.
+    std::function<void()> wake;
+    std::function<void(ByteView)> tap;
     std::optional<Identity> identity;
     Address address;
   };
@@ -33,6 +36,7 @@ struct Wire {
 
   void notify(size_t end) {
     if (ends[end].notify) ends[end].notify();
+    if (ends[end].wake) ends[end].wake();
   }
   void stall(bool on) {
     stalled = on;
@@ -73,6 +77,7 @@ class MemoryStream final : public ControlStream {
     if (!failure().empty()) return 0;
     const size_t count = std::min(bytes.size(), wire_->capacity - waiting(other()));
     other().inbox.append(bytes.first(count));
+    if (count != 0 && own().tap) own().tap(bytes.first(count));
     if (count != 0) wire_->notify(1 - end_);
     return count;
   }

@@ -9,11 +9,11 @@ class Network::Port final : public DatagramPort {
  public:
   Port(Network& network, HostId host, size_t packets, size_t largest)
       : network_(network), host_(host), packets_(packets), largest_(largest) {
-    network_.ports_[host] = this;
+    network_.ports_.at(host) = this;
   }
   ~Port() override {
     SHERD_ASSERT(lent_ == 0);
-    network_.ports_.erase(host_);
+    network_.ports_[host_] = nullptr;
   }
 
   std::string_view kind() const override { return "simulated"; }
@@ -50,6 +50,7 @@ class Network::Port final : public DatagramPort {
       inbox_.emplace(when, std::vector<uint8_t>(datagram.begin(), datagram.end()));
     }
   }
+  Instant first_arrival() const { return inbox_.empty() ? never : inbox_.begin()->first; }
   Instant next_arrival(Instant after) const {
     const auto next = inbox_.upper_bound(after);
     return next == inbox_.end() ? never : next->first;
@@ -107,11 +108,11 @@ void Network::send(HostId from, HostId to, ByteView datagram) {
   SHERD_ASSERT(datagram.size() >= sizeof header);
   std::memcpy(&header, datagram.data(), sizeof header);
   if (filter && !filter(from, to, header, datagram)) return;
-  const auto port = ports_.find(to);
-  if (port == ports_.end() || blocked_.contains({from, to}) || random_.chance(weather.loss)) return;
+  Port* port = ports_.at(to);
+  if (port == nullptr || blocked_.contains({from, to}) || random_.chance(weather.loss)) return;
   for (int copies = random_.chance(weather.duplication) ? 2 : 1; copies != 0; --copies) {
     const Duration jitter(random_.below(static_cast<uint64_t>(weather.jitter.count()) + 1));
-    port->second->deliver(clock_.now() + weather.delay + jitter, datagram);
+    port->deliver(clock_.now() + weather.delay + jitter, datagram);
   }
 }
 
@@ -119,8 +120,15 @@ void Network::inject(HostId to, ByteView datagram) { ports_.at(to)->deliver(cloc
 
 Instant Network::next_arrival() const {
   Instant earliest = never;
-  for (const auto& [host, port] : ports_) earliest = std::min(earliest, port->next_arrival(clock_.now()));
+  for (const Port* port : ports_) {
+    if (port != nullptr) earliest = std::min(earliest, port->next_arrival(clock_.now()));
+  }
   return earliest;
+}
+
+Instant Network::due(HostId host) const {
+  if (stirred_.at(host)) return clock_.now();
+  return ports_[host] == nullptr ? never : ports_[host]->first_arrival();
 }
 
 std::unique_ptr<ControlStream> Network::connect(Control& from, HostId to) {
@@ -134,6 +142,13 @@ std::unique_ptr<ControlStream> Network::connect(Control& from, HostId to) {
     wire->ends[0].address = address_of(from.host);
     wire->ends[1].identity = listener->second->identity;
     wire->ends[1].address = address_of(to);
+    wire->ends[0].wake = [this, host = from.host] { stirred_[host] = true; };
+    wire->ends[1].wake = [this, to] { stirred_[to] = true; };
+    if (make_tap) {
+      wire->ends[0].tap = make_tap(from.host, to);
+      wire->ends[1].tap = make_tap(to, from.host);
+    }
+    wire->notify(1);
     listener->second->waiting.push_back(std::make_unique<MemoryStream>(wire, 1));
     std::erase_if(connections_, [](const Connection& connection) { return connection.wire.expired(); });
     connections_.push_back({from.host, to, wire});
@@ -161,7 +176,8 @@ void Network::heal() {
 
 void Network::update_streams() {
   for (const Connection& connection : connections_) {
-    if (const auto wire = connection.wire.lock()) wire->stall(separated(connection.from, connection.to));
+    const auto wire = connection.wire.lock();
+    if (wire && wire->stalled != separated(connection.from, connection.to)) wire->stall(!wire->stalled);
   }
 }
 

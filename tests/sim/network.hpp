@@ -44,10 +44,16 @@ class Network {
   /// Delivers bytes that no port sent.
   void inject(HostId to, ByteView datagram);
   Instant next_arrival() const;
+  /// When `host` next has a datagram or news on a control stream. It may be in the past.
+  Instant due(HostId host) const;
+  /// Takes the news on its control streams as seen.
+  void attend(HostId host) { stirred_.at(host) = false; }
 
   Weather weather;
   /// Sees every datagram that is sent, and drops it by returning false.
   std::function<bool(HostId from, HostId to, const ClearHeader& header, ByteView datagram)> filter;
+  /// Makes the function that sees all bytes sent in one direction of a new control stream.
+  std::function<std::function<void(ByteView)>(HostId from, HostId to)> make_tap;
 
  private:
   class Port;
@@ -65,7 +71,9 @@ class Network {
 
   const Clock& clock_;
   SeededRandomness& random_;
-  std::map<HostId, Port*> ports_;
+  static constexpr size_t most_hosts = 256;
+  std::array<Port*, most_hosts> ports_{};
+  std::array<bool, most_hosts> stirred_{};
   std::map<HostId, Control*> listeners_;
   std::vector<Connection> connections_;
   std::set<std::pair<HostId, HostId>> blocked_;

@@ -42,13 +42,19 @@ Host& Simulation::add_host(HostId id, NodeId member) {
 }
 
 Host& Simulation::host(std::string_view name) {
-  const auto found = std::ranges::find_if(hosts, [&](const Host& each) { return each.member().name == name; });
+  const auto found = std::ranges::find_if(hosts, [&](const Host& each) { return each.name() == name; });
   SHERD_ASSERT(found != hosts.end());
   return *found;
 }
 
 Host& Simulation::clone(std::string_view name) {
   return add_host(static_cast<HostId>(100 + hosts.size()), host(name).config.self);
+}
+
+Host& Simulation::add_recovered(std::string name) {
+  Host& added = add_host(static_cast<HostId>(100 + hosts.size()), recovery_seat);
+  added.config.recovered_name = std::move(name);
+  return added;
 }
 
 void Simulation::start_all() {

@@ -22,6 +22,8 @@ class Simulation {
   Host& host(std::string_view name);
   /// A second machine with a member's identity, and a folder of its own.
   Host& clone(std::string_view name);
+  /// A blank machine in the recovery seat, formatted and not yet started. host() knows it by `name`.
+  Host& add_recovered(std::string name);
   void start_all();
 
   /// False if `longest` passed first. `done` is asked whenever something has happened.
