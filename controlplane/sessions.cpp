@@ -58,6 +58,12 @@ Sessions::Sessions(const Cluster& cluster, NodeId self, const std::map<NodeId, A
   }
 }
 
+void Sessions::Connection::open(std::unique_ptr<ControlStream> stream, Instant now) {
+  channel = std::make_unique<ControlChannel>(std::move(stream));
+  heard_at = now;
+  bytes_heard = 0;
+}
+
 void Sessions::Connection::watch(Instant now) {
   if (std::exchange(bytes_heard, channel->bytes_received()) != channel->bytes_received()) heard_at = now;
   if (now >= heard_at + longest_silence) channel->close("it has been silent for 5 s");
@@ -67,7 +73,7 @@ bool Sessions::receive(Instant now) {
   bool worked = false;
   if (std::unique_ptr<ControlStream> stream = network_.accept()) {
     if (guests_.size() == limits::guest_connections) guests_.pop_front();
-    guests_.push_back({{std::make_unique<ControlChannel>(std::move(stream)), now}});
+    guests_.emplace_back().connection.open(std::move(stream), now);
     worked = true;
   }
   if (!owner_.has_room()) return worked;
@@ -150,7 +156,7 @@ bool Sessions::tend(Session& session, Instant now) {
   Connection& connection = session.connection;
   if (connection.channel == nullptr) {
     if (!session.dials || outdated_ || now < session.dial_at) return false;
-    connection = {std::make_unique<ControlChannel>(network_.connect(session.address)), now};
+    connection.open(network_.connect(session.address), now);
     connection.channel->send(admission_.hello());
   }
   const uint64_t bytes_before = connection.channel->bytes_received();

@@ -65,6 +65,7 @@ class Sessions {
     Instant heard_at;
     uint64_t bytes_heard = 0;
 
+    void open(std::unique_ptr<ControlStream> stream, Instant now);
     /// Closes it after a long silence.
     void watch(Instant now);
   };

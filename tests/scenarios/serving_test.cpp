@@ -163,6 +163,24 @@ TEST_CASE("a change in several pieces takes effect whole or not at all") {
   CHECK(simulation.call(other, {"SET", "c", noise(simulation, 300 * KiB)}) == "OK");
 }
 
+TEST_CASE("a frozen follower with replies waiting holds up no other follower") {
+  Simulation simulation(make_cluster(3, 5));
+  simulation.start_all();
+  Client direct = simulation.await_leader().connect();
+  REQUIRE(simulation.call(direct, {"SET", "large", std::string(12 * MiB, 'v')}) == "OK");
+  Client healthy = simulation.host("t2").connect();
+  REQUIRE(simulation.call(healthy, {"INCR", "n"}) == "1");
+
+  Host& frozen = simulation.host("t3");
+  std::array greedy{frozen.connect(), frozen.connect()};
+  for (Client& client : greedy) client.send({"GET", "large"});
+  simulation.run_for(100us);
+  frozen.paused = true;
+  simulation.run_for(50ms);
+  healthy.send({"INCR", "n"});
+  CHECK(simulation.run_until([&] { return healthy.reply() == "2"; }, 100ms));
+}
+
 TEST_CASE("a store-only node votes and forwards, and never leads") {
   Cluster cluster = make_cluster(2, 4);
   cluster.members[0].store_only = true;

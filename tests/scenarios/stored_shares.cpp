@@ -21,21 +21,27 @@ bool await_caught_up(Simulation& simulation) {
 
 std::string find_disagreement(Simulation& simulation) {
   std::vector<std::pair<const Member*, Page>> logs;
+  Slot floor;
   Slot committed;
   for (Host& host : simulation.hosts) {
     if (!host.running() || !host.member().votes()) continue;
     logs.emplace_back(&host.member(), host.stored_log());
+    floor = std::max(floor, logs.back().second.floor.slot);
     committed = std::max(committed, logs.back().second.committed);
   }
   if (committed == Slot{}) return "nothing is committed";
 
   const unsigned threshold = simulation.cluster.threshold;
-  for (Slot slot{1}; slot <= committed; ++slot) {
+  for (Slot slot = floor + 1; slot <= committed; ++slot) {
     const EntryHeader* header = nullptr;
     std::vector<HeldShare> shares;
     for (const auto& [member, log] : logs) {
-      if (log.committed < slot) return fmt::format("{} lacks slot {}", member->name, slot.value);
-      const StoredEntry& entry = log.entries.at(slot.value - 1);
+      const auto found =
+          std::ranges::lower_bound(log.entries, slot, {}, [](const auto& each) { return each.header.slot(); });
+      if (log.committed < slot || found == log.entries.end() || found->header.slot() != slot) {
+        return fmt::format("{} lacks slot {}", member->name, slot.value);
+      }
+      const StoredEntry& entry = *found;
       if (header == nullptr) header = &entry.header;
       if (entry.header != *header) return fmt::format("{} has another entry in slot {}", member->name, slot.value);
       shares.push_back({member->x, entry.share});
