@@ -17,6 +17,8 @@ constexpr std::string_view no_quorum_error =
     "NOQUORUM no leader with a quorum answered in time; the command was not applied";
 constexpr std::string_view uncertain_error =
     "UNCERTAIN contact with the leader or its quorum was lost; the command may have been applied, or may yet be";
+constexpr std::string_view disks_full_error =
+    "NOQUORUM the disks of too many nodes are full; the command was not applied. Free some space, and writes resume";
 
 /// A web page can make a browser post to a loopback port, and the body's lines would run as inline commands.
 bool is_http(std::string_view name) { return is_word(name, "post") || is_word(name, "host:"); }
@@ -166,22 +168,37 @@ void Connection::complete(const std::variant<Outcome, Failure>& result) {
   SHERD_ASSERT(outstanding_);
   if (const auto* outcome = std::get_if<Outcome>(&result)) {
     advance(*outcome);
+  } else if (std::get<Failure>(result) == Failure::disks_full) {
+    run_.resumed = run_.disks_full = true;
   } else {
     fail(std::get<Failure>(result));
   }
+  if (run_.disks_full) refuse_leading_writes();
   outstanding_.reset();
 }
 
 void Connection::advance(const Outcome& outcome) {
   output_.back().append(outcome.replies.view());
-  if (outcome.executed == run_.count) {
+  drop_from_run(outcome.executed);
+}
+
+void Connection::refuse_leading_writes() {
+  uint32_t writes = 0;
+  for (CommandCursor cursor(run_.commands.view()); !cursor.done() && cursor.next_is_write(); ++writes) {
+    reply().error(disks_full_error);
+  }
+  drop_from_run(writes);
+}
+
+void Connection::drop_from_run(uint32_t count) {
+  if (count == run_.count) {
     run_ = {};
     return;
   }
   CommandCursor cursor(run_.commands.view());
-  for (uint32_t index = 0; index < outcome.executed; ++index) run_.writes -= cursor.next_is_write() ? 1 : 0;
+  for (uint32_t index = 0; index < count; ++index) run_.writes -= cursor.next_is_write() ? 1 : 0;
   run_.commands = run_.commands.slice(cursor.position(), run_.commands.size() - cursor.position());
-  run_.count -= outcome.executed;
+  run_.count -= count;
   run_.resumed = true;
 }
 

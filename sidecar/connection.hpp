@@ -62,6 +62,8 @@ class Connection {
     uint32_t writes = 0;
     /// The leader stopped here, perhaps at a read too large to log.
     bool resumed = false;
+    /// The leader has refused its writes. Its reads still go.
+    bool disks_full = false;
   };
 
   struct Outstanding {
@@ -81,6 +83,8 @@ class Connection {
   void reject_input(resp::Parse status, Instant now);
   void submit(Instant now);
   void advance(const Outcome& outcome);
+  void refuse_leading_writes();
+  void drop_from_run(uint32_t count);
   void fail(Failure failure);
   resp::ReplyWriter reply() { return {output_.back(), client_.version}; }
 

@@ -14,6 +14,7 @@ constexpr size_t worthwhile_batch_bytes = 64 * KiB;
 constexpr size_t pipeline_bytes = 4 * MiB;
 constexpr size_t full_batch_bytes = 1 * MiB;
 constexpr size_t turn_bytes = 2 * MiB;
+constexpr size_t shed_turn_bytes = 512 * KiB;
 constexpr size_t most_waiting_bytes = 256 * MiB;
 /// The report may itself be lost, and reported: this keeps that from spinning.
 constexpr Duration loss_report_delay = 20ms;
@@ -42,6 +43,7 @@ NoAnswer Executor::Question::no_answer(NoAnswer::Reason reason) const {
 }
 
 void Executor::serve(Ballot ballot) {
+  SHERD_ASSERT(whole_);
   step_down();
   serving_ = ballot;
   sessions_ = state_.sessions;
@@ -56,7 +58,9 @@ void Executor::step_down() {
   }
   serving_.reset();
   sessions_ = {};
-  waiting_bytes_ = closed_bytes_ = 0;
+  snapshotter_.abandon();
+  short_of_space_ = false;
+  waiting_bytes_ = closed_bytes_ = closed_steps_ = 0;
   last_ticket_ = confirmed_ticket_ = 0;
 }
 
@@ -66,7 +70,13 @@ void Executor::abandon(Batch& batch) {
 }
 
 void Executor::on_committed(const Committed& committed) {
-  if (!serving_) return apply_change(state_, committed.pieces);
+  snapshotter_.on_committed(committed);
+  if (!serving_) {
+    const size_t before = state_.keyspace.memory_bytes();
+    apply_change(state_, committed.pieces);
+    shed(std::max(before, state_.keyspace.memory_bytes()) - before);
+    return;
+  }
   const auto own = std::ranges::find_if(closed_, &Batch::proposed);
   SHERD_ASSERT(own != closed_.end());
   if (!is_same_change(committed.pieces, own->proposal)) {
@@ -74,7 +84,7 @@ void Executor::on_committed(const Committed& committed) {
                 committed.id.slot.value);
   }
   // It was proposed after the batches of reads before it, so its commit confirms them.
-  for (auto count = own - closed_.begin() + 1; count != 0; --count) release_oldest();
+  for (auto count = own - closed_.begin() + 1; count != 0; --count) release(closed_.begin());
   release_confirmed();
 }
 
@@ -84,20 +94,44 @@ void Executor::on_confirmed(const Confirmed& confirmed) {
   release_confirmed();
 }
 
+void Executor::on_compacted() {
+  snapshotter_.on_compacted();
+  state_.assembly = {};
+  whole_ = true;
+}
+
+void Executor::start_over() {
+  SHERD_ASSERT(!serving_);
+  snapshotter_.on_start_over();
+  if (state_.keyspace.size() != 0) discarded_.push_back(state_.keyspace.take_all());
+  state_.sessions = {};
+  state_.assembly = {};
+  whole_ = false;
+}
+
+bool Executor::shed(size_t bytes) {
+  if (discarded_.empty()) return false;
+  discarded_.front().shed(bytes);
+  if (discarded_.front().size() == 0) discarded_.pop_front();
+  return true;
+}
+
 void Executor::release_confirmed() {
-  while (!closed_.empty() && !closed_.front().proposed() && closed_.front().ticket <= confirmed_ticket_) {
-    release_oldest();
+  while (true) {
+    const auto oldest = std::ranges::find(closed_, false, &Batch::snapshot_step);
+    if (oldest == closed_.end() || oldest->proposed() || oldest->ticket > confirmed_ticket_) return;
+    release(oldest);
   }
 }
 
-void Executor::release_oldest() {
-  Batch& batch = closed_.front();
-  for (const auto& edit : batch.session_edits) {
+void Executor::release(const std::deque<Batch>::iterator& batch) {
+  for (const auto& edit : batch->session_edits) {
     std::visit([&](const auto& committed) { state_.sessions.apply(committed); }, edit);
   }
-  for (Held& held : batch.held) courier_.send(held.origin, std::move(held.answer));
-  closed_bytes_ -= batch.size();
-  closed_.pop_front();
+  for (Held& held : batch->held) courier_.send(held.origin, std::move(held.answer));
+  closed_bytes_ -= batch->size();
+  closed_steps_ -= batch->snapshot_step ? 1 : 0;
+  closed_.erase(batch);
 }
 
 void Executor::on_question(NodeId origin, std::variant<Register, Request> question, Instant now) {
@@ -127,8 +161,10 @@ bool Executor::report_losses(Instant now) {
 
 bool Executor::poll(Instant now) {
   const bool reported = report_losses(now);
-  const bool executed = execute_waiting();
-  return close_batch() || executed || reported;
+  const bool freed = shed(shed_turn_bytes);
+  const bool executed = !snapshotter_.goes_first(short_of_space_) && execute_waiting();
+  const bool closed = close_batch();
+  return advance_snapshot() || closed || executed || freed || reported;
 }
 
 bool Executor::execute_waiting() {
@@ -163,7 +199,7 @@ std::optional<Message> Executor::answer(NodeId origin, const Register& registrat
   return Registered{registration.client, sessions_.number_of(registration.client)};
 }
 
-std::optional<Message> Executor::answer(NodeId /*origin*/, const Request& request) {
+std::optional<Message> Executor::answer(NodeId origin, const Request& request) {
   if (!request.logged()) {
     return Answer{request.client, request.sequence, execute(request, open_.draft, settings_.max_memory)};
   }
@@ -178,13 +214,18 @@ std::optional<Message> Executor::answer(NodeId /*origin*/, const Request& reques
   if (const auto recorded = session->outcomes.find(request.sequence); recorded != session->outcomes.end()) {
     return Answer{request.client, request.sequence, recorded->second};
   }
+  if (short_of_space_) {
+    // Not an outcome, which would have to be logged: only the requester knows whether another attempt may run.
+    courier_.send(origin, NoAnswer{request.client, request.sequence, request.attempt, NoAnswer::Reason::disks_full});
+    return std::nullopt;
+  }
   Outcome outcome = execute(request, open_.draft, settings_.max_memory);
   edit_sessions(RecordOutcome{request.session, request.sequence, request.floor, outcome});
   return Answer{request.client, request.sequence, std::move(outcome)};
 }
 
 bool Executor::pipeline_has_room() const {
-  return closed_.size() < settings_.pipeline_depth ||
+  return closed_.size() - closed_steps_ < settings_.pipeline_depth ||
          (open_.size() > worthwhile_batch_bytes && closed_bytes_ < pipeline_bytes);
 }
 
@@ -196,14 +237,33 @@ bool Executor::close_batch() {
   } else {
     open_.proposal = open_.draft.change().finish();
     log_.push(Propose{*serving_, open_.proposal});
+    snapshotter_.on_proposed(open_.proposal.bytes.size());
   }
   closed_bytes_ += open_.size();
   closed_.push_back(std::exchange(open_, Batch(state_.keyspace)));
   return true;
 }
 
-bool Executor::speculating() const {
-  return !open_.draft.change().empty() || std::ranges::any_of(closed_, &Batch::proposed);
+bool Executor::advance_snapshot() {
+  if (!serving_ || !open_.draft.change().empty()) return false;
+  bool advanced = false;
+  for (const size_t start = closed_bytes_; !log_.full() && closed_bytes_ - start < turn_bytes; advanced = true) {
+    std::optional<SidecarRequest> request = snapshotter_.next(*serving_, closed_steps_ != 0, short_of_space_);
+    if (!request) break;
+    if (const auto* step = std::get_if<Propose>(&*request)) {
+      Batch& batch = closed_.emplace_back(state_.keyspace);
+      batch.proposal = step->change;
+      batch.snapshot_step = true;
+      closed_bytes_ += batch.size();
+      ++closed_steps_;
+    }
+    log_.push(std::move(*request));
+  }
+  return advanced;
+}
+
+bool Executor::holds_committed_state() const {
+  return whole_ && open_.draft.change().empty() && std::ranges::none_of(closed_, &Batch::edits);
 }
 
 }  // namespace sherd::sidecar

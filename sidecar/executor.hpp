@@ -3,6 +3,8 @@
 // The leader gathers requests into a batch, proposes their diff, and holds their answers. Batches are released in
 // order, each once it is committed, or confirmed if it has no diff. So no answer, not even a read's or an error,
 // shows anything that may be rolled back or that a newer leader has overwritten.
+//
+// A snapshot's steps go between the batches. They hold no answers and change nothing, so reads pass them.
 #pragma once
 
 #include <deque>
@@ -11,6 +13,7 @@
 #include "base/clock.hpp"
 #include "sidecar/courier.hpp"
 #include "sidecar/settings.hpp"
+#include "sidecar/snapshotter.hpp"
 #include "sidecar/state/draft.hpp"
 
 namespace sherd::sidecar {
@@ -18,7 +21,12 @@ namespace sherd::sidecar {
 class Executor {
  public:
   Executor(const SidecarSettings& settings, State& state, Ring<SidecarRequest>& log, Courier& courier)
-      : settings_(settings), state_(state), log_(log), courier_(courier), open_(state.keyspace) {}
+      : settings_(settings),
+        state_(state),
+        log_(log),
+        courier_(courier),
+        open_(state.keyspace),
+        snapshotter_(settings, state.keyspace, sessions_) {}
 
   void serve(Ballot ballot);
   /// Rolls back to the committed state, and tells every waiting requester.
@@ -26,16 +34,21 @@ class Executor {
   /// Throws Error if the change is damaged.
   void on_committed(const Committed& committed);
   void on_confirmed(const Confirmed& confirmed);
+  void on_compacted();
+  /// Empties the state at once. What it held is freed over the next polls, at least as fast as the state refills.
+  void start_over();
+  void on_disk_space(const DiskSpace& space) { short_of_space_ = serving_ && space.short_of_space; }
 
   void on_question(NodeId origin, std::variant<Register, Request> question, Instant now);
   void on_loss(NodeId peer, Instant now);
 
-  /// Executes waiting requests, then closes the batch if the pipeline has room. Returns true if it did either.
+  /// Executes waiting requests, closes the batch if the pipeline has room, and takes a snapshot further. Returns true
+  /// if it did anything.
   bool poll(Instant now);
   Instant deadline() const { return report_losses_at_; }
 
-  /// Whether the keyspace may hold more than is committed.
-  bool speculating() const;
+  /// Whether the state is all that is committed, and no more.
+  bool holds_committed_state() const;
 
  private:
   struct Question {
@@ -57,6 +70,7 @@ class Executor {
     explicit Batch(Keyspace& keyspace) : draft(keyspace) {}
     size_t size() const { return draft.change().size() + proposal.bytes.size() + held_bytes; }
     bool proposed() const { return !proposal.bytes.empty(); }
+    bool edits() const { return proposed() && !snapshot_step; }
 
     Draft draft;
     std::vector<std::variant<OpenSession, RecordOutcome>> session_edits;
@@ -66,6 +80,7 @@ class Executor {
     /// Once closed it has one of these.
     Plaintext proposal;
     uint64_t ticket = 0;
+    bool snapshot_step = false;
   };
 
   bool execute_waiting();
@@ -76,9 +91,11 @@ class Executor {
 
   bool pipeline_has_room() const;
   bool close_batch();
-  void release_oldest();
+  bool advance_snapshot();
+  void release(const std::deque<Batch>::iterator& batch);
   void release_confirmed();
   void abandon(Batch& batch);
+  bool shed(size_t bytes);
   bool report_losses(Instant now);
 
   const SidecarSettings& settings_;
@@ -96,8 +113,15 @@ class Executor {
   Batch open_;
   std::deque<Batch> closed_;
   size_t closed_bytes_ = 0;
+  /// How many of the closed batches are a snapshot's.
+  size_t closed_steps_ = 0;
   uint64_t last_ticket_ = 0;
   uint64_t confirmed_ticket_ = 0;
+  bool short_of_space_ = false;
+
+  Snapshotter snapshotter_;
+  bool whole_ = true;
+  std::deque<Keyspace> discarded_;
 
   std::map<NodeId, Instant> last_asked_;
   NodeSet losses_;

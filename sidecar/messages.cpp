@@ -14,7 +14,7 @@ bool well_formed(const Message& message) {
            request->floor <= request->sequence && is_command_list(request->commands.view());
   }
   const auto* no_answer = std::get_if<NoAnswer>(&message);
-  return no_answer == nullptr || no_answer->reason <= NoAnswer::Reason::abandoned;
+  return no_answer == nullptr || no_answer->reason <= NoAnswer::Reason::disks_full;
 }
 
 }  // namespace

@@ -62,6 +62,8 @@ struct NoAnswer {
     unknown_session,
     /// The node stopped leading while it held the answer. What it proposed may yet be chosen.
     abandoned,
+    /// The attempt did not run, and no write will until the voters have more disk space.
+    disks_full,
   };
 
   ClientId client{};

@@ -99,6 +99,9 @@ void Requester::on_no_answer(const NoAnswer& no_answer, Instant now) {
   if (no_answer.reason != NoAnswer::Reason::abandoned) ++pending.refusals;
   // A later attempt is on its way, and will get an answer of its own.
   if (no_answer.attempt != pending.attempts) return;
+  if (no_answer.reason == NoAnswer::Reason::disks_full && !pending.may_have_run()) {
+    return finish(request, Failure::disks_full);
+  }
   pending.due = true;
   if (no_answer.reason == NoAnswer::Reason::unknown_session) on_session_ended(request);
   retry_soon(now);

@@ -20,7 +20,7 @@ struct Submission {
   resp::Version version = resp::Version::resp2;
 };
 
-enum class Failure { not_applied, uncertain };
+enum class Failure { not_applied, uncertain, disks_full };
 
 struct Completion {
   uint64_t connection = 0;

@@ -21,7 +21,7 @@ class Sidecar::Parts {
         executor_(settings_, state_, rings.requests, courier_),
         requester_(randomness.draw<ClientId>(), settings_.request_deadline, courier_),
         server_(settings_, listener, requester_, [this] { return report(); }) {
-    SHERD_ASSERT(self_.trusted && settings_.pipeline_depth != 0);
+    SHERD_ASSERT(self_.trusted && settings_.pipeline_depth != 0 && settings_.snapshot_step != 0);
   }
 
   /// In this order, a commit's replies are written, and a client's command is proposed, in the poll that sees it.
@@ -41,7 +41,9 @@ class Sidecar::Parts {
 
   Instant deadline() const { return std::min({requester_.deadline(), executor_.deadline(), server_.deadline()}); }
   EntryId applied() const { return applied_; }
-  const State* committed_state() const { return self_.store_only || executor_.speculating() ? nullptr : &state_; }
+  const State* committed_state() const {
+    return !self_.store_only && executor_.holds_committed_state() ? &state_ : nullptr;
+  }
 
  private:
   bool take_events() {
@@ -55,7 +57,9 @@ class Sidecar::Parts {
           applied_ = committed.id;
         },
         [&](const Confirmed& confirmed) { executor_.on_confirmed(confirmed); },
-        [](const auto&) {},
+        [&](const Compacted&) { executor_.on_compacted(); },
+        [&](const StartOver&) { executor_.start_over(); },
+        [&](const DiskSpace& space) { executor_.on_disk_space(space); },
         [&](const Serving& serving) {
           SHERD_ASSERT(self_.may_lead() && serving.ballot.node == self_.id);
           executor_.serve(serving.ballot);

@@ -32,7 +32,8 @@ class Sidecar final : public Stage {
 
   /// The last change committed here. Nodes that agree on it have equal states.
   EntryId applied() const;
-  /// The state as of applied(). Null on a store-only node, and while a leader has changes that are not committed.
+  /// The state as of applied(). Null on a store-only node, while a leader has changes that are not committed, and
+  /// from StartOver until the state is whole again.
   const sidecar::State* committed_state() const;
 
  private:

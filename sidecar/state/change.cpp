@@ -28,20 +28,39 @@ ByteView unwrap(ByteView change) {
   return body.subspan(1);
 }
 
-bool in_known_database(const Operation& operation) {
+bool is_known(const Operation& operation) {
   return std::visit(
       [](const auto& named) {
-        if constexpr (requires { named.database; }) return named.database == 0;
-        return true;
+        bool known = true;
+        if constexpr (requires { named.database; }) known = named.database == 0;
+        if constexpr (requires { named.value.valid(); }) known = known && named.value.valid();
+        return known;
       },
       operation);
 }
 
 void require_readable(ByteView operations) {
   for (Reader reader(operations); !reader.finished();) {
-    if (!in_known_database(reader.read<Operation>()) || !reader.ok()) {
+    if (!is_known(reader.read<Operation>()) || !reader.ok()) {
       throw Error("a committed change holds an operation that this build cannot read; upgrade it");
     }
+  }
+}
+
+void restore(State& state, const CopyOutcome& copy) {
+  if (state.sessions.find(copy.session, copy.sequence) != nullptr) return;
+  if (const std::optional<Bytes> replies = state.assembly.add(copy.value)) {
+    state.sessions.apply(RecordOutcome{copy.session, copy.sequence, Sequence(), {copy.executed, *replies}});
+  }
+}
+
+void restore(State& state, const CopyString& copy) {
+  const std::string_view key = text_of(copy.key);
+  if (state.keyspace.find(key) != nullptr) return;
+  if (copy.value.whole()) {
+    state.keyspace.put(Item::make(key, text_of(copy.value.bytes)));
+  } else if (const std::optional<Bytes> value = state.assembly.add(copy.value)) {
+    state.keyspace.put(Item::make(key, text_of(value->view())));
   }
 }
 
@@ -53,6 +72,9 @@ void apply_whole(State& state, ByteView change) {
       [&](const EraseKey& erase) { state.keyspace.erase(text_of(erase.key)); },
       [&](const OpenSession& open) { state.sessions.apply(open); },
       [&](const RecordOutcome& record) { state.sessions.apply(record); },
+      [&](const SessionTable& table) { state.sessions.apply(table); },
+      [&](const CopyOutcome& copy) { restore(state, copy); },
+      [&](const CopyString& copy) { restore(state, copy); },
   };
   for (Reader reader(operations); !reader.finished();) std::visit(apply, reader.read<Operation>());
 }
@@ -80,6 +102,15 @@ void apply_change(State& state, std::span<const Plaintext> pieces) {
   Buffer joined;
   for (const Plaintext& piece : pieces) joined.append(piece.bytes.view());
   apply_whole(state, joined.view());
+}
+
+bool starts_snapshot(std::span<const Plaintext> pieces) {
+  size_t position = sizeof format_version;
+  for (const Plaintext& piece : pieces) {
+    if (position < piece.bytes.size()) return piece.bytes.view()[position] == Operation(SessionTable()).index();
+    position -= piece.bytes.size();
+  }
+  return false;
 }
 
 }  // namespace sherd::sidecar

@@ -3,12 +3,13 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <bit>
 #include <utility>
 
 namespace sherd::sidecar {
 namespace {
 
-constexpr unsigned shard_bits = 10;
+constexpr int shard_bits = std::countr_zero(Keyspace::shard_count);
 constexpr size_t fewest_cells = 8;
 
 /// The top bits pick the shard, and the bottom ones the cell.
@@ -18,7 +19,7 @@ size_t cost_of(const Item& item) { return Keyspace::item_overhead_bytes + item.k
 
 }  // namespace
 
-Keyspace::Keyspace(uint64_t seed) : seed_(seed), shards_(size_t{1} << shard_bits) {}
+Keyspace::Keyspace(uint64_t seed) : seed_(seed), shards_(shard_count) {}
 
 const Item* Keyspace::find(std::string_view key) const {
   const uint64_t hash = hash_of(key);
@@ -32,8 +33,9 @@ Item::Owner Keyspace::put(Item::Owner item) {
   if (4 * shard.used >= 3 * shard.cells.size()) shard.resize(std::max(fewest_cells, 2 * shard.cells.size()));
   Cell& cell = shard.cells[shard.locate(hash, item->key())];
   memory_bytes_ += cost_of(*item);
+  shard.memory_bytes += cost_of(*item);
   if (cell.item) {
-    memory_bytes_ -= cost_of(*cell.item);
+    note_removal(shard, *cell.item);
   } else {
     cell.hash = hash;
     ++shard.used;
@@ -49,7 +51,7 @@ Item::Owner Keyspace::erase(std::string_view key) {
   const size_t index = shard.locate(hash, key);
   Item::Owner item = std::move(shard.cells[index].item);
   if (!item) return nullptr;
-  memory_bytes_ -= cost_of(*item);
+  note_removal(shard, *item);
   --size_;
   --shard.used;
   shard.close_gap(index);
@@ -73,6 +75,31 @@ bool Keyspace::operator==(const Keyspace& other) const {
     equal = equal && twin != nullptr && twin->value() == item.value();
   });
   return equal;
+}
+
+std::vector<std::string> Keyspace::keys_in(size_t shard) const {
+  std::vector<std::string> keys;
+  keys.reserve(shards_[shard].used);
+  for (const Cell& cell : shards_[shard].cells) {
+    if (cell.item) keys.emplace_back(cell.item->key());
+  }
+  return keys;
+}
+
+void Keyspace::shed(size_t bytes) {
+  watched_ = nullptr;
+  const size_t kept = memory_bytes_ - std::min(memory_bytes_, bytes);
+  for (auto shard = shards_.begin(); memory_bytes_ > kept; ++shard) {
+    memory_bytes_ -= shard->memory_bytes;
+    size_ -= shard->used;
+    *shard = {};
+  }
+}
+
+void Keyspace::note_removal(Shard& shard, const Item& item) {
+  memory_bytes_ -= cost_of(item);
+  shard.memory_bytes -= cost_of(item);
+  if (watched_ == &item) watched_ = nullptr;
 }
 
 uint64_t Keyspace::hash_of(std::string_view key) const { return XXH3_64bits_withSeed(key.data(), key.size(), seed_); }

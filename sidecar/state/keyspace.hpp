@@ -4,6 +4,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "sidecar/state/item.hpp"
@@ -14,6 +16,8 @@ class Keyspace {
  public:
   /// What an item costs beyond its key and value: its header, the allocator's, and its part of a table.
   static constexpr size_t item_overhead_bytes = 56;
+  /// A key never moves from one shard to another.
+  static constexpr size_t shard_count = 1024;
 
   explicit Keyspace(uint64_t seed);
 
@@ -29,6 +33,17 @@ class Keyspace {
   void for_each(const std::function<void(const Item&)>& visit) const;
   bool operator==(const Keyspace& other) const;
 
+  std::vector<std::string> keys_in(size_t shard) const;
+  size_t memory_bytes_in(size_t shard) const { return shards_[shard].memory_bytes; }
+  /// Until the next call, watched() is the item that the key has now, or null once the key has been written.
+  void watch(std::string_view key) { watched_ = find(key); }
+  const Item* watched() const { return watched_; }
+
+  /// Leaves the keyspace empty at once, and returns what it held, to be freed by shed().
+  Keyspace take_all() { return std::exchange(*this, Keyspace(seed_)); }
+  /// Empties whole shards until at least `bytes` are freed or nothing is left.
+  void shed(size_t bytes);
+
  private:
   struct Cell {
     /// Kept here so that probing and resizing do not touch the items.
@@ -40,6 +55,7 @@ class Keyspace {
   struct Shard {
     std::vector<Cell> cells;
     size_t used = 0;
+    size_t memory_bytes = 0;
 
     /// The cell that holds the key, or the empty one where it would go.
     size_t locate(uint64_t hash, std::string_view key) const;
@@ -48,11 +64,13 @@ class Keyspace {
   };
 
   uint64_t hash_of(std::string_view key) const;
+  void note_removal(Shard& shard, const Item& item);
 
   uint64_t seed_;
   std::vector<Shard> shards_;
   size_t size_ = 0;
   size_t memory_bytes_ = 0;
+  const Item* watched_ = nullptr;
 };
 
 }  // namespace sherd::sidecar

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <map>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "protocol/identifiers.hpp"
@@ -46,6 +47,23 @@ struct RecordOutcome {
   static auto fields(auto& self) { return std::tie(self.session, self.sequence, self.floor, self.outcome); }
 };
 
+/// Every session, without its outcomes.
+struct SessionTable {
+  struct Row {
+    SessionNumber number;
+    NodeId node;
+    ClientId client{};
+    Sequence floor;
+
+    static auto fields(auto& self) { return std::tie(self.number, self.node, self.client, self.floor); }
+  };
+
+  SessionNumber latest;
+  std::vector<Row> rows;
+
+  static auto fields(auto& self) { return std::tie(self.latest, self.rows); }
+};
+
 struct Session {
   NodeId node;
   ClientId client{};
@@ -60,18 +78,29 @@ class Sessions {
  public:
   /// Null if it has ended, or never began.
   const Session* find(SessionNumber number) const;
+  /// Null unless it is remembered.
+  const Outcome* find(SessionNumber number, Sequence sequence) const;
   /// Zero if the client has no session.
   SessionNumber number_of(const ClientId& client) const;
+  SessionTable table() const;
+  /// About what the outcomes take.
+  size_t memory_bytes() const { return memory_bytes_; }
 
   void apply(const OpenSession& open);
   /// Does nothing if there is no such session.
   void apply(const RecordOutcome& record);
+  /// Replaces the sessions. Those that it lists keep their outcomes.
+  void apply(const SessionTable& table);
 
   bool operator==(const Sessions&) const = default;
 
  private:
+  void forget_below(Session& session, Sequence floor);
+  void recount();
+
   std::map<SessionNumber, Session> sessions_;
   SessionNumber latest_;
+  size_t memory_bytes_ = 0;
 };
 
 }  // namespace sherd::sidecar

@@ -1,6 +1,7 @@
 // Everything that the sealed log replicates. The same changes, applied in order, give equal states on any node.
 #pragma once
 
+#include "sidecar/state/assembly.hpp"
 #include "sidecar/state/keyspace.hpp"
 #include "sidecar/state/sessions.hpp"
 
@@ -11,8 +12,10 @@ struct State {
 
   Keyspace keyspace;
   Sessions sessions;
+  /// Used only while the state is being rebuilt from a snapshot, and no part of it.
+  Assembly assembly;
 
-  bool operator==(const State&) const = default;
+  bool operator==(const State& other) const { return keyspace == other.keyspace && sessions == other.sessions; }
 };
 
 }  // namespace sherd::sidecar

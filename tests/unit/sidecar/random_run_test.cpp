@@ -7,10 +7,16 @@
 namespace sherd::test {
 namespace {
 
-/// Clients count on one shared key while leaders change, letters are lost and sessions end.
+/// Clients count on one shared key while leaders change, letters are lost, disks fill and sessions end.
 class RandomRun {
  public:
-  explicit RandomRun(uint64_t seed) : random_(seed), rig_({.request_deadline = 400ms, .pipeline_depth = 2}, seed) {
+  explicit RandomRun(uint64_t seed)
+      : random_(seed),
+        rig_({.request_deadline = 400ms,
+              .pipeline_depth = 2,
+              .snapshot_after = seed % 2 == 0 ? 0 : GiB,
+              .snapshot_step = 16 * KiB},
+             seed) {
     rig_.elect(t1);
     rig_.exchange(rig_.connect(t1), command({"mset", "n", "0", "big", std::string(70 * KiB, 'x')}));
     for (const NodeId node : {t1, t1, t2, t2, t3, t3}) users_.push_back({&rig_.connect(node)});
@@ -107,6 +113,8 @@ class RandomRun {
   void disturb() {
     if (random_.chance(0.004)) rig_.promote(any_node(2), random_.below(3));
     if (random_.chance(0.03)) rig_.inform(any_node());
+    if (random_.chance(0.003)) rig_.start_over(t2);
+    if (random_.chance(0.01) && rig_.ballot() != Ballot()) rig_.tell_of_space(random_.chance(0.1));
     if (random_.chance(0.0005)) {
       rig_.lose_quorum();
       rig_.wait(450ms);

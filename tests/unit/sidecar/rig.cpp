@@ -85,9 +85,18 @@ void Rig::restart(NodeId node) {
   host.rings = std::make_unique<SidecarRings>();
   host.sidecar = std::make_unique<Sidecar>(cluster_, node, settings_, *host.rings, host.listener, randomness_);
   host.events.clear();
-  host.delivered = 0;
+  host.delivered = host.snapshots_delivered = 0;
   host.serving = {};
   if (ballot_.node == node) ballot_ = {};
+  start_over(node);
+}
+
+void Rig::start_over(NodeId node) {
+  Node& host = at(node);
+  if (snapshots.empty() || host.serving != Ballot()) return;
+  host.events.emplace_back(StartOver{});
+  host.delivered = snapshots.back().first;
+  host.snapshots_delivered = snapshots.size() - 1;
 }
 
 RedisClient& Rig::connect(NodeId node, const std::shared_ptr<sim::Wire>& wire) {
@@ -141,7 +150,11 @@ void Rig::wait(Duration time) {
   }
 }
 
-void Rig::choose(const Propose& proposal) {
+void Rig::choose(const SidecarRequest& request) {
+  if (std::holds_alternative<BeginSnapshot>(request)) snapshot_first_ = log.size();
+  if (std::holds_alternative<EndSnapshot>(request)) snapshots.push_back({snapshot_first_, log.size()});
+  if (!std::holds_alternative<Propose>(request)) return;
+  const auto& proposal = std::get<Propose>(request);
   Committed committed{.id = {Slot(log.size() + 1), proposal.ballot}};
   const Bytes& change = proposal.change.bytes;
   for (size_t offset = 0; offset < change.size(); offset += limits::entry_bytes) {
@@ -154,7 +167,7 @@ void Rig::decide_one() {
   if (const auto* confirm = std::get_if<Confirm>(&undecided.front())) {
     at(ballot_.node).events.emplace_back(Confirmed{confirm->ballot, confirm->ticket});
   } else {
-    choose(std::get<Propose>(undecided.front()));
+    choose(undecided.front());
   }
   undecided.pop_front();
 }
@@ -162,13 +175,18 @@ void Rig::decide_one() {
 void Rig::catch_up(NodeId node) {
   Node& host = at(node);
   if (host.serving != Ballot() && host.serving != ballot_) return;
-  for (; host.delivered < log.size(); ++host.delivered) host.events.emplace_back(log[host.delivered]);
+  const auto deliver_until = [&](size_t end) {
+    for (; host.delivered < end; ++host.delivered) host.events.emplace_back(log[host.delivered]);
+  };
+  for (; host.snapshots_delivered < snapshots.size(); ++host.snapshots_delivered) {
+    deliver_until(snapshots[host.snapshots_delivered].end);
+    host.events.emplace_back(Compacted{});
+  }
+  deliver_until(log.size());
 }
 
 void Rig::promote(NodeId node, size_t recovered) {
-  for (size_t index = 0; index < std::min(recovered, undecided.size()); ++index) {
-    if (const auto* proposal = std::get_if<Propose>(&undecided[index])) choose(*proposal);
-  }
+  for (size_t index = 0; index < std::min(recovered, undecided.size()); ++index) choose(undecided[index]);
   undecided.clear();
   ballot_ = {};
   inform(node);

@@ -78,8 +78,11 @@ class Rig {
   void elect(NodeId node, size_t recovered = 0);
   /// Nobody leads, and everyone knows. What was undecided may still be recovered.
   void lose_quorum();
-  /// A new process, which replays the log.
+  /// A new process, which replays the log from the last snapshot.
   void restart(NodeId node);
+  /// Makes a node that is not serving replay the log from the last snapshot, if there is one.
+  void start_over(NodeId node);
+  void tell_of_space(bool short_of_space) { at(ballot_.node).events.emplace_back(DiskSpace{short_of_space}); }
   /// Commits or confirms the leader's oldest undecided request.
   void decide_one();
   void catch_up(NodeId node);
@@ -99,6 +102,12 @@ class Rig {
   std::deque<SidecarRequest> undecided;
   std::deque<Letter> letters;
   std::vector<Committed> log;
+  /// The committed snapshots, each as a stretch of `log`.
+  struct Snapshot {
+    size_t first = 0;
+    size_t end = 0;
+  };
+  std::vector<Snapshot> snapshots;
 
  private:
   struct Node {
@@ -108,11 +117,12 @@ class Rig {
     std::deque<SidecarEvent> events;
     std::deque<RelayEvent> relay_events;
     size_t delivered = 0;
+    size_t snapshots_delivered = 0;
     Ballot serving;
   };
 
   Node& at(NodeId node) { return nodes_.at(node.value - 1U); }
-  void choose(const Propose& proposal);
+  void choose(const SidecarRequest& request);
 
   SidecarSettings settings_;
   sim::SeededRandomness randomness_;
@@ -121,6 +131,7 @@ class Rig {
   std::list<RedisClient> clients_;
   Ballot ballot_;
   uint32_t round_ = 0;
+  size_t snapshot_first_ = 0;
 };
 
 }  // namespace sherd::test
