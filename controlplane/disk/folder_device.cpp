@@ -27,14 +27,14 @@ constexpr size_t threads_without_io_uring = 4;
 class FolderDevice final : public BlockDevice {
  public:
   FolderDevice(const std::filesystem::path& path, EventLoop& loop, DiskAccess access)
-      : path_(path), direct_(access.direct) {
+      : path_(path), direct_(access.direct), read_only_(access.read_only) {
     folder_ = std::make_shared<Descriptor>(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!*folder_) {
       throw Error("cannot open the data folder {}: {}; check its path and permissions, and that its disk is mounted",
                   location(), describe_errno(errno));
     }
     lock(*folder_);
-    settle_files();
+    if (!read_only_) settle_files();
 
     if (access.io_uring) try_io_uring();
     queues_.push_back(make_thread_queue(queues_.empty() ? threads_without_io_uring : 1));
@@ -59,6 +59,7 @@ class FolderDevice final : public BlockDevice {
   }
 
   void remove(const std::string& file) override {
+    if (read_only_) throw Error("cannot remove {}: the folder was opened only to be read", path_of(file));
     open_files_.erase(file);
     if ((unlinkat(folder_->get(), file.c_str(), 0) != 0 && errno != ENOENT) || fsync(folder_->get()) != 0) {
       throw Error("cannot remove {}: {}; check the folder's permissions", path_of(file), describe_errno(errno));
@@ -68,7 +69,10 @@ class FolderDevice final : public BlockDevice {
   void submit(DiskOperation operation) override {
     SHERD_ASSERT(pending_ < most_pending);
     ++pending_;
-    if (operation.kind == DiskOperation::Kind::create) {
+    if (read_only_ && operation.kind != DiskOperation::Kind::read) {
+      operation.error = EROFS;
+      refused_.push_back(std::move(operation));
+    } else if (operation.kind == DiskOperation::Kind::create) {
       queues_.back()->submit({std::move(operation), folder_});
     } else if (std::shared_ptr<const Descriptor> file = open_file(operation.file, operation.error)) {
       queues_.front()->submit({std::move(operation), std::move(file)});
@@ -107,7 +111,8 @@ class FolderDevice final : public BlockDevice {
 
  private:
   void lock(const Descriptor& descriptor) const {
-    const int error = retry_while_busy(EWOULDBLOCK, [&] { return flock(descriptor.get(), LOCK_EX | LOCK_NB); });
+    const int mode = read_only_ ? LOCK_SH : LOCK_EX;
+    const int error = retry_while_busy(EWOULDBLOCK, [&] { return flock(descriptor.get(), mode | LOCK_NB); });
     if (error == EWOULDBLOCK) {
       throw Error("the data folder {} is in use by another process; stop that one, or give this node its own folder",
                   location());
@@ -147,7 +152,8 @@ class FolderDevice final : public BlockDevice {
 
   std::shared_ptr<const Descriptor> open_file(const std::string& name, int& error) {
     if (const auto found = open_files_.find(name); found != open_files_.end()) return found->second;
-    const auto open_it = [&] { return Descriptor(openat(folder_->get(), name.c_str(), O_RDWR | O_CLOEXEC)); };
+    const int mode = read_only_ ? O_RDONLY : O_RDWR;
+    const auto open_it = [&] { return Descriptor(openat(folder_->get(), name.c_str(), mode | O_CLOEXEC)); };
     // Operations under way keep their own files open.
     if (open_files_.size() == most_open_files) open_files_.clear();
     Descriptor file = open_it();
@@ -169,6 +175,7 @@ class FolderDevice final : public BlockDevice {
 
   std::filesystem::path path_;
   bool direct_;
+  bool read_only_;
   std::shared_ptr<const Descriptor> folder_;
   std::map<std::string, std::shared_ptr<const Descriptor>> open_files_;
   /// Reads and writes go to the first, and creations to the last.

@@ -16,6 +16,8 @@ struct DiskAccess {
   bool io_uring = true;
   /// Otherwise through the kernel's page cache.
   bool direct = true;
+  /// Changes nothing, so it works on read-only media. Readers may share a folder, but not with a running node.
+  bool read_only = false;
 };
 
 /// The folder must exist. Throws Error if it cannot be opened, or another process has it.

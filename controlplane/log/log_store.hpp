@@ -16,6 +16,10 @@ namespace sherd {
 struct LogSettings {
   /// The size of new segments, brought within 384 KiB to 256 MiB. An idle node has two. It may change between starts.
   size_t segment_bytes = 16 * MiB;
+  /// How fast the scrub rereads the log. Zero turns it off.
+  size_t scrub_bytes_per_second = 8 * MiB;
+  /// Before each pass of the scrub, the first too: a start has just read everything.
+  Duration scrub_pause = 300s;
 };
 
 class LogStore final : public Stage {
