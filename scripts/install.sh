@@ -6,7 +6,11 @@ build_packages=(
   libsodium-dev libspdlog-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev meson ninja-build
   nlohmann-json3-dev pkgconf python3 redis-tools
 )
-test_packages=(catch2 libgfshare-dev librapidcheck-dev libsimde-dev python3-venv redis-server util-linux)
+test_packages=(
+  ca-certificates catch2 e2fsprogs libgfshare-dev librapidcheck-dev libsimde-dev mount nftables python3-venv
+  redis-server spin util-linux
+)
+sanitizer_packages=(libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 
 install_packages() {
@@ -37,6 +41,7 @@ install_for_running() { install_packages "${build_packages[@]}"; }
 
 install_for_testing() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
+  command -v go >/dev/null || install_packages golang-go
   if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
     echo "Installing into .venv: $(xargs <tests/requirements.txt)" >&2
     python3 -m venv .venv
@@ -50,6 +55,11 @@ install_for_linting() {
   install_packages "${lint_packages[@]}"
 }
 
+install_for_sanitizing() {
+  install_for_testing
+  install_packages "${sanitizer_packages[@]}"
+}
+
 # configure FOLDER [MESON OPTIONS]: sets the folder up, or changes those options if it exists.
 configure() {
   local folder=$1 output
@@ -59,4 +69,15 @@ configure() {
   elif [ $# -gt 0 ]; then
     meson configure "$folder" "$@"
   fi
+}
+
+# configure_sanitized FOLDER SANITIZERS COMPILER_FLAGS [MESON OPTIONS]: a clang build that stops at the first report.
+# DPDK is left out: it is not instrumented, so the sanitizers would see neither its buffers nor its locks.
+configure_sanitized() {
+  local folder=$1 sanitizers=$2 flags=$3
+  shift 3
+  [ -f "$folder/build.ninja" ] || CC="ccache clang-19" CXX="ccache clang++-19" configure "$folder" \
+    -Db_sanitize="$sanitizers" -Db_lundef=false -Doptimization=1 -Dwerror=false -Ddpdk=disabled -Dbpf=disabled \
+    -Dcpp_args="${flags:+$flags }-fno-sanitize-recover=all -gline-tables-only" "$@"
+  export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 }

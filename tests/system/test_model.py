@@ -1,0 +1,68 @@
+"""Checks the spin models of tests/model/ exhaustively, and shows that each rule is needed."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import ROOT
+
+FIVE = "N=5 T=2 Q1=4 Q2=3"
+
+
+def search(folder, model, settings, *limits):
+    """The assertion that can be violated, or None if the whole state space is free of any."""
+
+    def run(*command):
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=900)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    shutil.copytree(ROOT / "tests/model", folder, dirs_exist_ok=True)
+    run("spin", *(f"-D{setting}" for setting in settings.split()), "-a", f"{model}.pml")
+    run("gcc", "-O1", "-w", "-DSAFETY", "-DMEMLIM=2048", "-o", "pan", "pan.c")
+    # -E: a run may end anywhere, as any node may crash.
+    report = run("./pan", "-E", "-n", "-w22", *limits)
+    print(report)
+    if violation := re.search(r"assertion violated (.*) \(at depth", report):
+        return violation[1]
+    assert "errors: 0" in report
+    assert not re.search("not completed|too small|out of memory|MEMLIM", report), "the search is incomplete"
+    assert int(re.search(r"(\d+) states, stored", report)[1]) > 1000, "the model hardly moves"
+    return None
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        ("slot", "N=4 T=2 Q1=3 Q2=3 BALLOTS=3"),
+        ("slot", f"{FIVE} BALLOTS=3"),
+        ("pipeline", "N=6 T=2 Q1=4 Q2=4 BALLOTS=4 SLOTS=1"),
+        ("pipeline", "N=6 T=3 Q1=5 Q2=4 BALLOTS=4 SLOTS=1"),
+        ("pipeline", "N=6 T=2 GRID BALLOTS=3 SLOTS=1"),
+        ("pipeline", f"{FIVE} BALLOTS=3 SLOTS=2"),
+        ("pipeline", "N=4 T=2 Q1=3 Q2=3 BALLOTS=3 SLOTS=3"),
+    ],
+)
+def test_the_rules_are_safe(tmp_path, model, settings):
+    assert search(tmp_path, model, settings) is None
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "violated"),
+    [
+        ("slot", f"{FIVE} BALLOTS=3 T1", "chosen"),
+        ("slot", f"{FIVE} BALLOTS=3 T2", "chosen"),
+        ("slot", "N=5 T=2 Q1=3 Q2=3 BALLOTS=2", "chosen"),
+        ("pipeline", f"{FIVE} BALLOTS=3 SLOTS=2 T1", "chosen"),
+        ("pipeline", f"{FIVE} BALLOTS=3 SLOTS=2 T2", "chosen"),
+        ("pipeline", f"{FIVE} BALLOTS=3 SLOTS=2 NO_PREV", "computed_on"),
+    ],
+)
+def test_a_weakened_rule_is_caught(tmp_path, model, settings, violated):
+    assert violated in (search(tmp_path, model, settings) or "nothing")
+
+
+def test_a_search_that_is_cut_short_fails(tmp_path):
+    with pytest.raises(AssertionError, match="incomplete"):
+        search(tmp_path, "slot", f"{FIVE} BALLOTS=3", "-m8")
