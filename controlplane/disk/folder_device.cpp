@@ -72,7 +72,10 @@ class FolderDevice final : public BlockDevice {
     if (read_only_ && operation.kind != DiskOperation::Kind::read) {
       operation.error = EROFS;
       refused_.push_back(std::move(operation));
-    } else if (operation.kind == DiskOperation::Kind::create) {
+    } else if (!operation.transfers()) {
+      // Closing a file after it is deleted would free its blocks on this thread.
+      open_files_.erase(operation.file);
+      open_files_.erase(operation.new_name);
       queues_.back()->submit({std::move(operation), folder_});
     } else if (std::shared_ptr<const Descriptor> file = open_file(operation.file, operation.error)) {
       queues_.front()->submit({std::move(operation), std::move(file)});
@@ -178,7 +181,7 @@ class FolderDevice final : public BlockDevice {
   bool read_only_;
   std::shared_ptr<const Descriptor> folder_;
   std::map<std::string, std::shared_ptr<const Descriptor>> open_files_;
-  /// Reads and writes go to the first, and creations to the last.
+  /// Reads and writes go to the first, and changes to the folder to the last.
   std::vector<std::unique_ptr<IoQueue>> queues_;
   std::deque<Watch> watches_;
   /// Operations whose file could not be opened.

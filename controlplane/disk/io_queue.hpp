@@ -12,7 +12,7 @@ namespace sherd {
 
 struct IoRequest {
   DiskOperation operation;
-  /// The file to read or write, or the folder to create in.
+  /// The file to read or write, or the folder to change.
   std::shared_ptr<const Descriptor> target;
 };
 

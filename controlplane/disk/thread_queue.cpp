@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <condition_variable>
 #include <csignal>
+#include <cstdio>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -39,6 +40,18 @@ int transfer(int file, DiskOperation& operation) {
     done += static_cast<size_t>(count);
   }
   return reading || fdatasync(file) == 0 ? 0 : errno;
+}
+
+int carry_out(int target, DiskOperation& operation) {
+  if (operation.transfers()) return transfer(target, operation);
+  if (operation.kind == DiskOperation::Kind::create) return create_file(target, operation);
+  const char* file = operation.file.c_str();
+  const bool done = operation.kind == DiskOperation::Kind::rename
+                        ? renameat(target, file, target, operation.new_name.c_str()) == 0
+                        : unlinkat(target, file, 0) == 0 || errno == ENOENT;
+  if (!done) return errno;
+  // Whatever the cause, the change is made and may not last, so it must not pass for a shortage to be tried again.
+  return fsync(target) == 0 ? 0 : EIO;
 }
 
 /// Threads started in its lifetime take no signals, whatever the program later arranges for its own.
@@ -96,10 +109,7 @@ class ThreadQueue final : public IoQueue {
       IoRequest request = std::move(waiting_.front());
       waiting_.pop_front();
       lock.unlock();
-      DiskOperation& operation = request.operation;
-      const int target = request.target->get();
-      operation.error =
-          operation.kind == DiskOperation::Kind::create ? create_file(target, operation) : transfer(target, operation);
+      request.operation.error = carry_out(request.target->get(), request.operation);
       lock.lock();
       completed_.push_back(std::move(request));
       any_completed_ = true;

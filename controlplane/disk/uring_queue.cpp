@@ -41,7 +41,7 @@ class UringQueue final : public IoQueue {
   }
 
   void submit(IoRequest request) override {
-    SHERD_ASSERT(request.operation.kind != DiskOperation::Kind::create);
+    SHERD_ASSERT(request.operation.transfers());
     const auto transfer = std::ranges::find_if(transfers_, [](const Transfer& each) { return !each.request.target; });
     SHERD_ASSERT(transfer != transfers_.end());
     *transfer = {std::move(request)};

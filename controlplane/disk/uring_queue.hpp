@@ -5,7 +5,7 @@
 
 namespace sherd {
 
-/// Throws Error if the kernel lacks io_uring or forbids it. The queue does not create files.
+/// Throws Error if the kernel lacks io_uring or forbids it. The queue only reads and writes.
 std::unique_ptr<IoQueue> make_uring_queue();
 
 }  // namespace sherd

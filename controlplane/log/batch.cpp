@@ -1,5 +1,7 @@
 #include "controlplane/log/batch.hpp"
 
+#include <algorithm>
+
 #include "base/codec.hpp"
 
 namespace sherd {
@@ -14,58 +16,70 @@ size_t fixed_bytes() {
   return bytes;
 }
 
-template <typename Body>
-size_t fixed_record_bytes() {
-  return length_bytes + sizeof(LogId) + sizeof(uint8_t) + fixed_bytes<Body>();
-}
-
-void summarise(Summary& summary, LogId log, const EntryId& id) {
-  if (!summary.empty()) {
-    SlotSpan& last = summary.back();
-    if (last.log == log && last.first + last.count == id.slot && last.origin == id.origin) {
-      ++last.count;
-      return;
-    }
-  }
-  summary.push_back({log, id.slot, 1, id.origin});
-}
+/// The length, the log and the kind.
+constexpr size_t record_prefix_bytes = length_bytes + sizeof(LogId) + sizeof(uint8_t);
 
 }  // namespace
 
-size_t BatchBuilder::frame_bytes(size_t record_bytes, size_t spans) const {
-  const size_t span_bytes = fixed_bytes<SlotSpan>();
-  const size_t head = fixed_bytes<BatchHead>() + (head_.previous.summary.size() + spans) * span_bytes;
-  const size_t foot = fixed_bytes<Summary>() + spans * span_bytes + length_bytes;
+bool BatchContents::well_formed() const {
+  return summary.well_formed() && summary.own_entries() <= record_bytes.size() &&
+         std::ranges::all_of(record_bytes, [](uint32_t bytes) { return bytes <= greatest_record_bytes; });
+}
+
+BatchBuilder::BatchBuilder(Summary previous) {
+  head_.contents.summary.entries = previous.entries;
+  head_.previous = std::move(previous);
+}
+
+size_t BatchBuilder::frame_bytes(size_t record_bytes, size_t records, size_t spans) const {
+  const size_t lists = spans * fixed_bytes<SlotSpan>() + records * length_bytes;
+  const size_t head = fixed_bytes<BatchHead>() + head_.previous.spans.size() * fixed_bytes<SlotSpan>() + lists;
+  const size_t foot = fixed_bytes<BatchContents>() + lists + length_bytes;
   return round_up_to_block(sectors_for(head + record_bytes + foot) * sector_bytes);
 }
 
 bool BatchBuilder::fits(size_t record_bytes, size_t room) const {
-  return records_.size() < most_records && frame_bytes(record_bytes_ + record_bytes, head_.summary.size() + 1) <= room;
+  return records_.size() < most_batch_records && frame_bytes(record_bytes_ + record_bytes, records_.size() + 1,
+                                                             head_.contents.summary.spans.size() + 1) <= room;
+}
+
+void BatchBuilder::add(BatchRecord record, size_t bytes) {
+  SHERD_ASSERT(bytes <= greatest_record_bytes);
+  records_.push_back(std::move(record));
+  head_.contents.record_bytes.push_back(static_cast<uint32_t>(bytes));
+  record_bytes_ += bytes;
 }
 
 bool BatchBuilder::try_add(LogId log, StoredEntry& entry, size_t room) {
-  const size_t bytes = fixed_record_bytes<StoredEntry>() + entry.header.public_body.size() + entry.share.bytes.size();
+  const size_t bytes =
+      record_prefix_bytes + fixed_bytes<StoredEntry>() + entry.header.public_body.size() + entry.share.bytes.size();
   SHERD_ASSERT(bytes <= greatest_record_bytes);
   if (!fits(bytes, room)) return false;
-  summarise(head_.summary, log, entry.header.id);
-  records_.push_back({log, std::move(entry)});
-  record_bytes_ += bytes;
+  head_.contents.summary.add(log, entry.header.id);
+  add({log, std::move(entry)}, bytes);
   return true;
 }
 
 bool BatchBuilder::try_add(LogId log, const CommitRecord& commit, size_t room) {
-  const size_t bytes = fixed_record_bytes<CommitRecord>();
+  scratch_.clear();
+  Writer{scratch_}(commit);
+  const size_t bytes = record_prefix_bytes + scratch_.size();
   if (!fits(bytes, room)) return false;
-  records_.push_back({log, commit});
-  record_bytes_ += bytes;
+  add({log, commit}, bytes);
   return true;
 }
 
 void BatchBuilder::seal(const SectorChecksum& checksum, RunId run, LogPosition at, BlockBuffer& frame,
                         std::vector<Placed>& placed) {
-  frame.reset(frame_bytes(record_bytes_, head_.summary.size()));
+  BatchContents& contents = head_.contents;
+  frame.reset(frame_bytes(record_bytes_, records_.size(), contents.summary.spans.size()));
   FrameWriter writer(frame.span());
-  head_.records = static_cast<uint32_t>(records_.size());
+  contents.summary.run = run;
+  contents.summary.end = at + frame.size();
+  // The head states its own size, so it is encoded once to learn that.
+  scratch_.clear();
+  Writer{scratch_}(head_);
+  contents.records_at = static_cast<uint32_t>(scratch_.size());
   scratch_.clear();
   Writer{scratch_}(head_);
   writer.append(scratch_.view());
@@ -85,18 +99,18 @@ void BatchBuilder::seal(const SectorChecksum& checksum, RunId run, LogPosition a
     writer.append(scratch_.view());
     writer.append(share.view());
   }
+  SHERD_ASSERT(writer.written() == contents.records_at + record_bytes_);
 
   scratch_.clear();
-  Writer{scratch_}(head_.summary);
+  Writer{scratch_}(contents);
   Writer{scratch_}(static_cast<uint32_t>(scratch_.size()));
   writer.pad(scratch_.size());
   writer.append(scratch_.view());
   writer.seal(checksum, at.offset, run, at.segment);
 
-  head_.previous.run = run;
-  head_.previous.end = at + frame.size();
-  head_.previous.summary.swap(head_.summary);
-  head_.summary.clear();
+  head_.previous = contents.summary;
+  contents.summary.spans.clear();
+  contents.record_bytes.clear();
   records_.clear();
   record_bytes_ = 0;
 }

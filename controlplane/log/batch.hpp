@@ -1,7 +1,7 @@
 // A batch is what one write adds to the log: one frame of whole blocks, which takes effect entirely or not at all.
 //
-// Its summary names the entries in it. The summary is stored three times (at the batch's head, at its end, and at the
-// head of the next batch), so that it can still be learned which slots a damaged batch held.
+// Its contents are listed at its head and at its foot, and its summary again at the head of the next batch. So damage
+// costs only the records that it touches, and it can still be learned which those were.
 #pragma once
 
 #include <optional>
@@ -15,32 +15,23 @@
 
 namespace sherd {
 
-/// Consecutive slots of one log whose entries were first proposed in one ballot.
-struct SlotSpan {
-  LogId log;
-  Slot first;
-  uint32_t count = 0;
-  Ballot origin;
+/// Past this, a larger write gains no throughput and only delays the entries at its front.
+inline constexpr size_t greatest_batch_bytes = 4 * MiB;
 
-  bool operator==(const SlotSpan&) const = default;
-  static auto fields(auto& self) { return std::tie(self.log, self.first, self.count, self.origin); }
-};
-
-using Summary = std::vector<SlotSpan>;
-
-/// What a batch says about the one before it.
-struct BatchLink {
-  RunId run;
-  LogPosition end;
+struct BatchContents {
   Summary summary;
-  static auto fields(auto& self) { return std::tie(self.run, self.end, self.summary); }
+  /// Where in the payload the records begin, and the size of each. The summary's entries come first, then commits.
+  uint32_t records_at = 0;
+  std::vector<uint32_t> record_bytes;
+
+  bool well_formed() const;
+  static auto fields(auto& self) { return std::tie(self.summary, self.records_at, self.record_bytes); }
 };
 
 struct BatchHead {
-  BatchLink previous;
-  Summary summary;
-  uint32_t records = 0;
-  static auto fields(auto& self) { return std::tie(self.previous, self.summary, self.records); }
+  Summary previous;
+  BatchContents contents;
+  static auto fields(auto& self) { return std::tie(self.previous, self.contents); }
 };
 
 /// On disk each has its length in front.
@@ -56,27 +47,30 @@ inline constexpr size_t greatest_record_bytes = limits::entry_bytes + limits::en
 /// Collects records, then lays them out with one copy of each share.
 class BatchBuilder {
  public:
-  static constexpr size_t most_records = 2048;
-
   struct Placed {
     LogId log;
     Slot slot;
     RecordLocation location;
   };
 
-  explicit BatchBuilder(BatchLink previous) { head_.previous = std::move(previous); }
+  explicit BatchBuilder(Summary previous);
 
-  /// Takes the record, unless the frame would then exceed `room` bytes.
+  /// Takes the record, unless the frame would then exceed `room` bytes. No entry may follow a commit.
   bool try_add(LogId log, StoredEntry& entry, size_t room);
   bool try_add(LogId log, const CommitRecord& commit, size_t room);
   bool empty() const { return records_.empty(); }
+  /// Of the batch sealed last.
+  const Summary& previous() const { return head_.previous; }
+  /// What the batch takes before any record is in it.
+  size_t least_bytes() const { return frame_bytes(0, 0, 0); }
 
   /// Fills `frame` for writing at `at`, says where each entry went, and begins the next batch.
   void seal(const SectorChecksum& checksum, RunId run, LogPosition at, BlockBuffer& frame, std::vector<Placed>& placed);
 
  private:
-  size_t frame_bytes(size_t record_bytes, size_t spans) const;
+  size_t frame_bytes(size_t record_bytes, size_t records, size_t spans) const;
   bool fits(size_t record_bytes, size_t room) const;
+  void add(BatchRecord record, size_t bytes);
 
   BatchHead head_;
   std::vector<BatchRecord> records_;

@@ -1,6 +1,7 @@
 #include "controlplane/log/block_device.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <new>
 
 #include "base/error.hpp"
@@ -38,6 +39,28 @@ DiskOperation DiskOperation::create(std::string file, uint64_t file_bytes, uint3
   return {.kind = Kind::create, .file = std::move(file), .file_bytes = file_bytes, .tag = tag};
 }
 
+DiskOperation DiskOperation::rename(std::string file, std::string new_name, uint32_t tag) {
+  return {.kind = Kind::rename, .file = std::move(file), .new_name = std::move(new_name), .tag = tag};
+}
+
+DiskOperation DiskOperation::remove(std::string file, uint32_t tag) {
+  return {.kind = Kind::remove, .file = std::move(file), .tag = tag};
+}
+
+bool DiskOperation::hit_damage() const {
+  // The last three are how devices and file systems report their own failed checksums.
+  return error == EIO || error == ENODATA || error == EILSEQ || error == EBADMSG || error == EUCLEAN;
+}
+
+bool DiskOperation::contradicts(ByteView expected) const {
+  return error == 0 ? !std::ranges::equal(buffer.view(), expected) : hit_damage();
+}
+
+void BlockDevice::drain() {
+  while (wait()) {
+  }
+}
+
 DiskOperation BlockDevice::attempt(DiskOperation operation) {
   submit(std::move(operation));
   std::optional<DiskOperation> completed = wait();
@@ -57,6 +80,10 @@ void BlockDevice::require_success(const DiskOperation& operation) const {
   const std::string cause = describe_errno(operation.error);
   if (operation.kind == DiskOperation::Kind::create) {
     throw Error("cannot create {}: {}; check the disk, its free space and the folder's permissions", path, cause);
+  }
+  if (!operation.transfers()) {
+    throw Error("cannot {} {}: {}; check the disk and the folder's permissions, then start the node again",
+                operation.kind == DiskOperation::Kind::rename ? "rename" : "remove", path, cause);
   }
   throw Error("cannot {} {} at offset {}: {}; check the disk and the file's permissions, then start the node again",
               operation.kind == DiskOperation::Kind::read ? "read" : "write", path, operation.offset, cause);

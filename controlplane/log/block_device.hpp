@@ -1,7 +1,7 @@
 // The block device interface: the named files of one data folder.
 //
 // What the log assumes of it:
-//   - A write or a creation that has completed is durable, and so is whatever a newly opened device reads.
+//   - An operation that has completed is durable, and so is whatever a newly opened device reads.
 //   - A crash leaves each 512-byte sector of an unfinished write either written or as it was.
 //   - Pending operations finish in any order.
 // One thread uses a device at a time.
@@ -61,17 +61,30 @@ struct DiskOperation {
     write,
     /// Makes a new file of zeros and reserves its space. A failure leaves no file; a crash may leave a short one.
     create,
+    /// Gives a file another name. A crash leaves it with one or the other.
+    rename,
+    /// Deletes a file, if it exists.
+    remove,
   };
 
   static DiskOperation read(std::string file, uint64_t offset, BlockBuffer buffer, uint32_t tag = 0);
   static DiskOperation write(std::string file, uint64_t offset, BlockBuffer buffer, uint32_t tag = 0);
   static DiskOperation create(std::string file, uint64_t file_bytes, uint32_t tag = 0);
+  static DiskOperation rename(std::string file, std::string new_name, uint32_t tag = 0);
+  static DiskOperation remove(std::string file, uint32_t tag = 0);
+
+  bool transfers() const { return kind == Kind::read || kind == Kind::write; }
+  /// Whether a read failed because the data is gone, and not for want of memory, descriptors or permission.
+  bool hit_damage() const;
+  /// Whether a read shows that the disk does not hold these bytes.
+  bool contradicts(ByteView expected) const;
 
   Kind kind = Kind::read;
   std::string file;
   uint64_t offset = 0;
   BlockBuffer buffer;
   uint64_t file_bytes = 0;
+  std::string new_name;
   /// The submitter's own.
   uint32_t tag = 0;
   /// Once complete: zero, or an errno value.
@@ -93,7 +106,7 @@ class BlockDevice {
   virtual std::string location() const = 0;
   /// In name order. Blocks, and throws Error.
   virtual std::vector<FileInfo> list() = 0;
-  /// Durably, if it exists. Blocks, and throws Error.
+  /// For start-up. Durably, if it exists. Blocks, and throws Error.
   virtual void remove(const std::string& file) = 0;
 
   /// The caller keeps no more than `most_pending` outstanding.
@@ -103,6 +116,8 @@ class BlockDevice {
   /// Blocks for the next one to complete. Nothing if none is pending.
   virtual std::optional<DiskOperation> wait() = 0;
 
+  /// Waits for whatever an earlier user left pending, and discards it.
+  void drain();
   /// For start-up, while nothing else is pending: submits and waits.
   DiskOperation attempt(DiskOperation operation);
   /// The same, but it throws Error on failure, and returns the buffer.

@@ -23,10 +23,13 @@ constexpr Magic magic{'s', 'h', 'e', 'r', 'd', 'd', 'i', 'r'};
 SectorChecksum identity_checksum() { return SectorChecksum(FolderId{}); }
 
 std::optional<Document> read_copy(BlockDevice& device, size_t offset) {
-  const DiskOperation read = device.attempt(DiskOperation::read(identity_name, offset, BlockBuffer(copy_bytes)));
-  if (read.error == EACCES) device.require_success(read);
-  if (read.error != 0) return std::nullopt;
-  return open_document(read.buffer.view(), identity_checksum(), offset);
+  return read_document(device, identity_name, offset, copy_bytes, identity_checksum());
+}
+
+Document identity_document(const FolderIdentity& identity) {
+  Buffer content;
+  Writer{content}(magic, disk_format_version, identity);
+  return {.content = Bytes(std::move(content))};
 }
 
 }  // namespace
@@ -35,9 +38,7 @@ void format_folder(BlockDevice& device, const FolderIdentity& identity) {
   if (const std::vector<FileInfo> files = device.list(); !files.empty()) {
     throw Error("cannot format {}: it already holds {}; choose an empty folder", device.location(), files[0].name);
   }
-  Buffer content;
-  Writer{content}(magic, disk_format_version, identity);
-  const Document document{.content = Bytes(std::move(content))};
+  const Document document = identity_document(identity);
   if (document_bytes(document.content.size()) > copy_bytes) {
     throw Error("cannot format {}: the cluster's description is over {} KiB; shorten its names and labels",
                 device.location(), copy_bytes / KiB);
@@ -80,6 +81,18 @@ FolderIdentity read_identity(BlockDevice& device) {
     throw Error("{} does not describe a member of a Sherd cluster; check the data folder's path", path);
   }
   return identity;
+}
+
+DiskOperation identity_write(const FolderIdentity& identity, size_t copy) {
+  const size_t offset = copy * copy_bytes;
+  return DiskOperation::write(identity_name, offset,
+                              seal_document(identity_document(identity), identity_checksum(), offset));
+}
+
+void restore_identity(BlockDevice& device, const FolderIdentity& identity) {
+  for (const size_t copy : {size_t{0}, size_t{1}}) {
+    if (!read_copy(device, copy * copy_bytes)) device.attempt(identity_write(identity, copy));
+  }
 }
 
 }  // namespace sherd

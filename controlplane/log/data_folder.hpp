@@ -25,4 +25,9 @@ void format_folder(BlockDevice& device, const FolderIdentity& identity);
 /// Throws Error if the folder is not formatted, is in a newer format, or has lost both copies of its identity.
 FolderIdentity read_identity(BlockDevice& device);
 
+/// The write that puts copy 0 or 1 of the identity in its place.
+DiskOperation identity_write(const FolderIdentity& identity, size_t copy);
+/// Rewrites a copy that is damaged, if it can. Blocks.
+void restore_identity(BlockDevice& device, const FolderIdentity& identity);
+
 }  // namespace sherd

@@ -5,6 +5,6 @@
 
 namespace sherd::disk_user {
 
-enum Tag : uint32_t { appender, root, segment_supply, page_reader };
+enum Tag : uint32_t { appender, root, segment_supply, page_reader, compactor, scrubber };
 
 }  // namespace sherd::disk_user

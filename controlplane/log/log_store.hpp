@@ -2,6 +2,7 @@
 // durable, and reads pages back. docs/disk-format.md describes what it writes.
 //
 // Whatever it has reported durable survives any crash. A failed write stops the node; a full disk only makes it wait.
+// A damaged record makes its slot unknown, never empty.
 #pragma once
 
 #include <memory>
@@ -24,14 +25,15 @@ struct LogSettings {
 
 class LogStore final : public Stage {
  public:
-  /// Recovers the log, and blocks while it does. Throws Error, having changed nothing, if the folder is damaged.
+  /// Recovers the log, and blocks while it does. Throws Error, having changed nothing, if the folder is condemned,
+  /// or has lost something and cannot say what.
   LogStore(BlockDevice& device, LogRings& rings, Randomness& randomness, LogSettings settings = {});
   ~LogStore() override;
 
   /// One log as found at start; empty if it was never written to. Call it once for each.
   RecoveredLog take_recovered(LogId log);
 
-  /// Throws Error if a write fails. The store must not be used after that.
+  /// Throws Error if a write fails, or once a condemnation is recorded. The store must not be used after that.
   bool poll(Instant now) override;
   Instant deadline() const override;
 

@@ -1,6 +1,7 @@
 #include "controlplane/log/page_reader.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/codec.hpp"
 #include "base/error.hpp"
@@ -24,38 +25,50 @@ bool PageReader::advance() {
   if (!result_) {
     const std::optional<LogRead> request = rings_.reads.pop();
     if (!request) return false;
-    plan(*request);
+    request_ = *request;
+    plan();
   }
   if (done_ == wanted_.size()) return answer();
   if (done_ != requested_) return false;
-  start_read();
+  if (outdated()) {
+    plan();
+  } else {
+    start_read();
+  }
   return true;
 }
 
-void PageReader::plan(const LogRead& request) {
-  static const SlotIndex unused_log;
-  const auto found = index_.logs.find(request.log);
-  const SlotIndex& index = found == index_.logs.end() ? unused_log : found->second;
+bool PageReader::outdated() const { return index_.logs[request_.log].facts().kept.slot != kept_; }
 
-  log_ = request.log;
+void PageReader::plan() {
+  const SlotIndex& index = index_.logs[request_.log];
+  kept_ = index.facts().kept.slot;
   wanted_.clear();
   done_ = requested_ = singly_until_ = 0;
-  Page page{.promised = index.promised(), .committed = index.committed(), .highest = index.highest()};
-  page.first = request.first;
-  const Slot last = std::min(request.last, index.highest());
+  complained_ = false;
+  Page page{.promised = index.facts().promised,
+            .floor = index.facts().floor,
+            .committed = index.committed(),
+            .highest = index.highest(),
+            .first = request_.first};
+  const Slot last = std::max(request_.first, std::min(request_.last, index.highest()));
+  Slot start = request_.first;
+  if (start <= page.floor.slot) start = std::min({index.next_held(start).value_or(last), page.floor.slot + 1, last});
   size_t bytes = 0;
-  for (Slot slot = request.first;; ++slot) {
+  for (Slot slot = start;; ++slot) {
     if (const RecordLocation location = index.find(slot)) {
       bytes += location.most_bytes();
       if (bytes > limits::page_bytes) break;
-      wanted_.push_back({slot, location});
+      wanted_.push_back({slot, location, index.is_chosen(slot)});
+    } else if (index.is_damaged(slot)) {
+      page.unknown.push_back(slot);
     }
     page.last = slot;
-    if (slot >= last || slot - request.first + 1 == limits::page_slots) break;
+    if (slot >= last || slot - start + 1 == limits::page_slots) break;
   }
   std::ranges::sort(wanted_, {}, [](const Wanted& wanted) { return wanted.location.begin(); });
   page.entries.reserve(wanted_.size());
-  result_ = {request.ticket, std::move(page)};
+  result_ = {request_.ticket, std::move(page)};
 }
 
 void PageReader::start_read() {
@@ -72,28 +85,38 @@ void PageReader::start_read() {
 }
 
 void PageReader::complete(DiskOperation operation) {
-  if (operation.error != 0 && requested_ - done_ > 1) {
+  if (outdated()) {
+    plan();
+  } else if (operation.error != 0 && requested_ - done_ > 1) {
     // One bad sector fails a whole read, and should cost only the records that it holds.
     singly_until_ = std::exchange(requested_, done_);
   }
-  Page& page = result_->page;
   for (; done_ < requested_; ++done_) {
     const Wanted& wanted = wanted_[done_];
     if (std::optional<StoredEntry> entry = extract(wanted, operation)) {
-      entry->chosen |= wanted.slot <= page.committed;
-      page.entries.push_back(std::move(*entry));
-      continue;
+      entry->chosen |= wanted.chosen;
+      result_->page.entries.push_back(std::move(*entry));
+    } else {
+      give_up(wanted, operation);
     }
-    // One line a page is enough to send someone to the disk.
-    if (page.unknown.empty()) {
-      log::error("{} is damaged at offset {}: {}; slot {} of log {} is unknown on this node. Check its disk",
-                 device_.path_of(operation.file), wanted.location.begin().offset,
-                 operation.error != 0 ? describe_errno(operation.error) : "the record is not as it was written",
-                 wanted.slot.value, log_.value);
-    }
-    page.unknown.push_back(wanted.slot);
   }
   buffer_ = std::move(operation.buffer);
+}
+
+void PageReader::give_up(const Wanted& wanted, const DiskOperation& read) {
+  // One line a page is enough to send someone to the disk.
+  if (!std::exchange(complained_, true)) {
+    log::error("{} is damaged at offset {}: {}; slot {} of log {} is unknown on this node. Check its disk",
+               device_.path_of(read.file), wanted.location.begin().offset,
+               read.error != 0 ? describe_errno(read.error) : "the record is not as it was written", wanted.slot.value,
+               request_.log.value);
+  }
+  if (wanted.slot > result_->page.floor.slot) result_->page.unknown.push_back(wanted.slot);
+  SlotIndex& index = index_.logs[request_.log];
+  const bool gone = read.error == 0 || read.error == ENOENT || read.hit_damage();
+  if (!gone || index.find(wanted.slot) != wanted.location) return;
+  index.put_damaged(wanted.slot);
+  index_.segments[wanted.location.begin().segment].damaged = true;
 }
 
 std::optional<StoredEntry> PageReader::extract(const Wanted& wanted, const DiskOperation& read) const {
@@ -101,10 +124,8 @@ std::optional<StoredEntry> PageReader::extract(const Wanted& wanted, const DiskO
   const RecordLocation location = wanted.location;
   const LogPosition begin = location.begin();
   const ByteView sectors = read.buffer.view().subspan(begin.offset - read.offset, location.sectors() * sector_bytes);
-  const RunId run = index_.run_at(begin);
   for (size_t at = 0; at < sectors.size(); at += sector_bytes) {
-    const std::optional<Stamp> stamp = checksum_.verify(&sectors[at], begin.offset + at);
-    if (!stamp || stamp->run != run || stamp->serial != begin.segment) return std::nullopt;
+    if (!index_.expects(checksum_.verify(&sectors[at], begin.offset + at), begin + at)) return std::nullopt;
   }
 
   std::array<uint8_t, sizeof(uint32_t)> length{};
@@ -115,7 +136,7 @@ std::optional<StoredEntry> PageReader::extract(const Wanted& wanted, const DiskO
   gather_payload(sectors, location.skip() + length.size(), encoded.span());
   std::optional<BatchRecord> record = decode<BatchRecord>(Bytes(std::move(encoded)));
   auto* entry = record ? std::get_if<StoredEntry>(&record->body) : nullptr;
-  if (entry == nullptr || record->log != log_ || entry->header.slot() != wanted.slot) return std::nullopt;
+  if (entry == nullptr || record->log != request_.log || entry->header.slot() != wanted.slot) return std::nullopt;
   return std::move(*entry);
 }
 

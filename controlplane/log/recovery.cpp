@@ -6,236 +6,315 @@
 #include "base/codec.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "controlplane/log/batch.hpp"
+#include "controlplane/log/frame_scan.hpp"
+#include "controlplane/log/replay.hpp"
 
 namespace sherd {
 namespace {
 
-constexpr size_t read_bytes = 2 * MiB;
+constexpr std::string_view unnamed_loss = "a write is lost, and so is every copy of its summary";
 
-/// The rows of the recovery table in docs/disk-format.md.
-enum class Finding {
-  /// Never written, or zeroed ahead of the log.
-  blank,
-  /// From a recycled segment's earlier life, or from a torn batch that a later run has written over.
-  old,
-  /// A piece of the batch that follows the last whole one.
-  next_batch,
-  /// Damage: neither blank nor intact.
-  garbled,
-  /// Damage: from a segment or a run that the root has not reached.
-  too_new,
-  /// Damage: its batch was begun only after one that is not whole had become durable.
-  after_gap,
-};
+enum class OnLoss { refuse, go_on };
 
 class Recovery {
  public:
-  Recovery(BlockDevice& device, const SectorChecksum& checksum, const Root& root)
-      : device_(device), checksum_(checksum), root_(root), facts_(root.facts()) {
-    found_.last.end = {facts_.first_segment() - 1, 0};
+  Recovery(BlockDevice& device, const SectorChecksum& checksum, const Root* root, OnLoss on_loss)
+      : device_(device),
+        checksum_(checksum),
+        root_(root),
+        facts_(root != nullptr ? root->facts() : RootFacts{}),
+        on_loss_(on_loss),
+        replay_(facts_.logs, found_.index, found_.logs) {
+    found_.last = {.end = {facts_.first_segment() - 1, 0}, .entries = facts_.entries_dropped};
   }
 
   Recovered run() {
-    check_files();
+    if (root_ == nullptr) lose({1, 0}, "both root files are lost");
+    list_files();
     scan_segments();
-    if (found_.last.end < facts_.reached) refuse(gap(), "the log ends here, but it once reached further");
-    if (!torn_.empty()) {
-      const LogPosition at = torn_.rbegin()->second;
-      log::info("ignoring a write that was cut short and never acknowledged, in {} at offset {}",
-                device_.path_of(segment_name(at.segment)), at.offset);
-    }
-    for (const auto& [log, ballot] : facts_.promises) {
-      found_.index.logs[log].promise(ballot);
-      found_.logs[log].promised = ballot;
-    }
-    for (auto& [log, open] : open_) {
-      for (auto& [slot, entry] : open) found_.logs[log].open.push_back(std::move(entry));
-    }
+    find_end();
+    for (const auto& [log, facts] : facts_.logs) take_commit(log, facts.committed, gap());
+    replay_.finish();
+    found_.progress = found_.last.entries + facts_.changes;
     return std::move(found_);
   }
 
  private:
-  [[noreturn]] void refuse(LogPosition at, std::string_view reason) const {
-    throw Error(
-        "{} is damaged at offset {}: {}. Nothing was changed. This node must not vote without what it stored; keep it "
-        "stopped, check its disk, and run the cluster on its other nodes",
-        device_.path_of(segment_name(at.segment)), at.offset, reason);
+  std::string path_of(LogPosition at) const { return device_.path_of(segment_name(at.segment)); }
+
+  /// Something is gone, and it cannot be said what.
+  void lose(LogPosition at, std::string_view reason) {
+    if (on_loss_ == OnLoss::refuse) {
+      throw Error(
+          "{} is damaged at offset {}: {}. Nothing was changed. This node must not vote without what it stored; keep "
+          "it stopped, check its disk, and run the cluster on its other nodes",
+          path_of(at), at.offset, reason);
+    }
+    if (std::exchange(found_.accounted_for, false)) {
+      log::warning("{} is damaged at offset {}: {}; reading what is left", path_of(at), at.offset, reason);
+    }
+    replay_.take_loss();
   }
 
-  /// Where the batch after the last whole one should have been.
+  size_t size_of(uint32_t segment) const {
+    const auto size = sizes_.find(segment);
+    return size == sizes_.end() ? 0 : size->second;
+  }
+
+  /// Where the batch after the last one should have been.
   LogPosition gap() const {
     const LogPosition end = found_.last.end;
-    return end.offset < facts_.segment_bytes(end.segment) ? end : end.next_segment();
+    return end.offset < size_of(end.segment) ? end : end.next_segment();
   }
 
-  void check_files() {
-    std::map<uint32_t, uint64_t> sizes;
+  void list_files() {
     for (const FileInfo& file : device_.list()) {
-      if (const std::optional<uint32_t> segment = segment_number(file.name)) sizes[*segment] = file.bytes;
-    }
-    for (uint32_t segment = facts_.first_segment(); segment <= facts_.last_segment(); ++segment) {
-      const auto size = sizes.find(segment);
-      if (size == sizes.end()) refuse({segment, 0}, "the file is missing");
-      if (size->second < facts_.segment_bytes(segment)) {
-        refuse({segment, static_cast<uint32_t>(size->second)}, "the file is cut short");
-      }
-    }
-    for (auto size = sizes.upper_bound(facts_.last_segment()); size != sizes.end(); ++size) {
-      if (size->second >= block_bytes) check_unused(size->first);
-      found_.unlisted.push_back(segment_name(size->first));
-    }
-  }
-
-  void check_unused(uint32_t segment) {
-    const BlockBuffer block = device_.perform(DiskOperation::read(segment_name(segment), 0, BlockBuffer(block_bytes)));
-    for (size_t at = 0; at < block_bytes; at += sector_bytes) {
-      const std::optional<Stamp> stamp = checksum_.verify(block.data() + at, at);
-      if (stamp && stamp->serial >= segment) refuse({segment, 0}, "it is newer than the root files");
-    }
-  }
-
-  /// Keeps one read ahead, so that the disk works while we check.
-  void scan_segments() {
-    LogPosition at{facts_.first_segment(), 0};
-    BlockBuffer spare;
-    start_read(at, {});
-    while (std::optional<DiskOperation> read = device_.wait()) {
-      device_.require_success(*read);
-      LogPosition next = at + read->buffer.size();
-      if (next.offset == facts_.segment_bytes(next.segment)) next = next.next_segment();
-      start_read(next, std::move(spare));
-      for (size_t offset = 0; offset < read->buffer.size(); offset += sector_bytes) {
-        take_sector(read->buffer.data() + offset, at + offset);
-      }
-      spare = std::move(read->buffer);
-      at = next;
-    }
-  }
-
-  void start_read(LogPosition at, BlockBuffer buffer) {
-    if (at.segment > facts_.last_segment()) return;
-    buffer.reset(std::min<size_t>(read_bytes, facts_.segment_bytes(at.segment) - at.offset));
-    device_.submit(DiskOperation::read(segment_name(at.segment), at.offset, std::move(buffer)));
-  }
-
-  static LogPosition start_of(const Stamp& stamp, LogPosition at) {
-    return {at.segment, static_cast<uint32_t>(at.offset - stamp.index * sector_bytes)};
-  }
-
-  Finding classify(const uint8_t* sector, const std::optional<Stamp>& stamp, LogPosition at) const {
-    if (!stamp) return is_blank(sector) ? Finding::blank : Finding::garbled;
-    if (stamp->serial > at.segment || stamp->run > root_.run()) return Finding::too_new;
-    if (stamp->serial < at.segment || stamp->run < found_.last.run) return Finding::old;
-    const LogPosition start = start_of(*stamp, at);
-    if (start != found_.last.end && start != found_.last.end.next_segment()) return Finding::after_gap;
-    // Each run may have left one torn batch, but not two.
-    const auto earlier = torn_.find(stamp->run);
-    return earlier == torn_.end() || earlier->second == start ? Finding::next_batch : Finding::after_gap;
-  }
-
-  void take_sector(const uint8_t* sector, LogPosition at) {
-    const std::optional<Stamp> stamp = checksum_.verify(sector, at.offset);
-    switch (classify(sector, stamp, at)) {
-      case Finding::blank:
-      case Finding::old:
-        return;
-      case Finding::next_batch:
-        return collect(sector, *stamp, start_of(*stamp, at));
-      case Finding::garbled:
-        refuse(at, "a sector fails its checksum");
-      case Finding::too_new:
-        refuse(at, "a sector belongs to a later segment, or is newer than the root files");
-      case Finding::after_gap:
-        refuse(gap(), "a write is incomplete or missing, yet later ones follow it");
-    }
-  }
-
-  void collect(const uint8_t* sector, const Stamp& stamp, LogPosition start) {
-    torn_.try_emplace(stamp.run, start);
-    if (stamp.index == 0) {
-      payload_.clear();
-      collecting_ = stamp.run;
-    }
-    if (stamp.run != collecting_ || payload_.size() != stamp.index * sector_payload_bytes) return;
-    payload_.append(ByteView(sector, sector_payload_bytes));
-    if (stamp.index + 1 != stamp.count) return;
-    take_batch(stamp.run, start, stamp.count * sector_bytes);
-    payload_.clear();
-    torn_.clear();
-  }
-
-  void take_batch(RunId run, LogPosition start, size_t bytes) {
-    Reader reader(payload_.view());
-    auto head = reader.read<BatchHead>();
-    if (!reader.ok() || bytes % block_bytes != 0) refuse(start, "a write is malformed");
-    // The first batch's predecessor, if it had one, went with an earlier segment.
-    const bool linked = found_.index.runs.empty()
-                            ? head.previous.end.segment < start.segment
-                            : head.previous.end == found_.last.end && head.previous.run == found_.last.run;
-    if (!linked) refuse(gap(), "the next write found does not follow the one that ends here");
-
-    for (uint32_t count = 0; count < head.records; ++count) {
-      const size_t offset = payload_.size() - reader.remaining();
-      std::optional<BatchRecord> record = decode_without_share(reader.read<ByteView>());
-      const size_t record_bytes = payload_.size() - reader.remaining() - offset;
-      if (!record || record_bytes > greatest_record_bytes) {
-        throw Error(
-            "{} holds a record at offset {} that this version of Sherd does not know; run the one that wrote it",
-            device_.path_of(segment_name(start.segment)), start.offset);
-      }
-      if (auto* entry = std::get_if<StoredEntry>(&record->body)) {
-        take_entry(record->log, std::move(*entry), RecordLocation(start, offset, record_bytes));
+      const std::optional<uint32_t> segment = segment_number(file.name);
+      if (!segment) continue;
+      if (*segment < facts_.first_segment()) {
+        found_.freed.push_back(file);
+      } else if (*segment <= facts_.last_segment()) {
+        sizes_[*segment] = std::min<uint64_t>(file.bytes, facts_.segment_bytes(*segment));
+      } else if (root_ == nullptr || (file.bytes >= block_bytes && was_written(*segment))) {
+        lose({*segment, 0}, "it is newer than the root files");
+        sizes_[*segment] = std::min<uint64_t>(file.bytes, greatest_segment_bytes);
       } else {
-        take_commit(record->log, std::get<CommitRecord>(record->body), start);
+        found_.unlisted.push_back(file.name);
       }
     }
-    found_.index.note_write(start, run);
-    found_.last = {run, start + bytes, std::move(head.summary)};
   }
 
-  void take_entry(LogId log, StoredEntry entry, RecordLocation location) {
-    const Slot slot = entry.header.slot();
-    SlotIndex& index = found_.index.logs[log];
-    index.put(slot, location);
-    if (slot <= index.committed()) return;
-    std::map<Slot, StoredEntry>& open = open_[log];
-    open.insert_or_assign(open.end(), slot, std::move(entry));
-  }
-
-  void take_commit(LogId log, const CommitRecord& commit, LogPosition at) {
-    RecoveredLog& recovered = found_.logs[log];
-    if (commit.committed.slot < recovered.ids.last()) return;
-    std::map<Slot, StoredEntry>& open = open_[log];
-    while (recovered.ids.last() < commit.committed.slot) {
-      const Slot slot = recovered.ids.last() + 1;
-      if (open.empty() || open.begin()->first != slot) {
-        refuse(at, fmt::format("slot {} is committed but has no entry", slot.value));
-      }
-      recovered.ids.add(open.begin()->second.header.id);
-      open.erase(open.begin());
+  bool was_written(uint32_t segment) {
+    const DiskOperation read = device_.attempt(DiskOperation::read(segment_name(segment), 0, BlockBuffer(block_bytes)));
+    if (read.hit_damage()) return false;
+    device_.require_success(read);
+    for (size_t at = 0; at < block_bytes; at += sector_bytes) {
+      const std::optional<Stamp> stamp = checksum_.verify(read.buffer.data() + at, at);
+      if (stamp && stamp->serial >= segment) return true;
     }
-    recovered.committed = commit.committed;
-    found_.index.logs[log].commit(commit.committed.slot);
+    return false;
+  }
+
+  void scan_segments() {
+    uint32_t expected = facts_.first_segment();
+    for (const auto& [segment, bytes] : sizes_) {
+      if (segment != expected) lose({expected, 0}, "the file is missing");
+      scan_segment(device_, segment, round_down_to_block(bytes),
+                   [this](const uint8_t* sector, LogPosition at) { take_sector(sector, at); });
+      if (bytes < facts_.segment_bytes(segment)) lose(LogPosition{segment, 0} + bytes, "the file is cut short");
+      expected = segment + 1;
+    }
+    if (expected <= facts_.last_segment()) lose({expected, 0}, "the file is missing");
+  }
+
+  /// The rows of the recovery table in docs/disk-format.md.
+  void take_sector(const uint8_t* sector, LogPosition at) {
+    if (sector != nullptr && is_blank(sector)) return;
+    const std::optional<Stamp> stamp = sector != nullptr ? checksum_.verify(sector, at.offset) : std::nullopt;
+    if (!stamp) return garbled_.push_back(at);
+    if (stamp->serial < at.segment) return;
+    if (stamp->serial > at.segment) return lose(at, "a sector belongs to a later segment");
+    if (root_ != nullptr && stamp->run > root_->run()) lose(at, "a sector is newer than the root files");
+    // Every start records where the log ends, so what an earlier run left beyond that was found torn.
+    if (root_ != nullptr && stamp->run < root_->run() && at >= facts_.reached.end) return note_stray(at);
+    if (stamp->run < frame_.run()) return;
+
+    const LogPosition start{at.segment, static_cast<uint32_t>(at.offset - stamp->index * sector_bytes)};
+    if (!frame_.includes(start, *stamp)) {
+      const size_t bytes = stamp->count * sector_bytes;
+      const bool shaped = start.offset % block_bytes == 0 && bytes % block_bytes == 0 && bytes <= greatest_batch_bytes;
+      if (!shaped || start > at || start < frame_.end() || start.offset + bytes > size_of(at.segment)) {
+        return lose(at, "a sector belongs to no write that can have been made");
+      }
+      // A batch is begun only once the one before it is durable.
+      if (frame_.payload_bytes() != 0) take_frame();
+      frame_.begin(start, *stamp);
+    }
+    frame_.add(sector, *stamp);
+  }
+
+  void note_stray(LogPosition at) {
+    found_.stray_blocks.push_back({at.segment, static_cast<uint32_t>(round_down_to_block(at.offset))});
+  }
+
+  size_t garbled_between(LogPosition begin, LogPosition end) const {
+    return static_cast<size_t>(std::ranges::lower_bound(garbled_, end) - std::ranges::lower_bound(garbled_, begin));
+  }
+
+  /// Whether `summary` is of the next batch that held any entry.
+  bool follows(const Summary& summary) const {
+    return summary.end > found_.last.end && summary.entries - summary.own_entries() == found_.last.entries;
+  }
+
+  void pass(const Summary& summary) {
+    found_.index.note_batch(summary);
+    found_.last = summary;
+  }
+
+  /// Takes a batch that is known only by its summary, unless it has been taken already.
+  void take_summary(const Summary& summary) {
+    if (summary.end <= found_.last.end || summary.end.segment < facts_.first_segment()) return;
+    if (!follows(summary) || summary.end.offset > size_of(summary.end.segment)) lose(gap(), unnamed_loss);
+    note_damage(gap());
+    for (const SlotSpan& span : summary.spans) {
+      for (uint32_t at = 0; at < span.count; ++at) replay_.take_damaged(span.log, {span.first + at, span.origin});
+    }
+    pass(summary);
+  }
+
+  void note_damage(LogPosition at) {
+    // One line a file is enough to send someone to the disk.
+    if (std::exchange(found_.index.segments[at.segment].damaged, true)) return;
+    log::warning("{} is damaged at offset {}; the slots lost there are unknown until they are repaired. Check the disk",
+                 path_of(at), at.offset);
+  }
+
+  /// Takes what the root and this frame's head say about the batches before it. Returns the head.
+  std::optional<BatchHead> take_predecessors() {
+    if (facts_.reached.end <= frame_.start() && follows(facts_.reached)) take_summary(facts_.reached);
+    Reader reader(frame_.front());
+    auto head = reader.read<BatchHead>();
+    if (!reader.ok() || !head.previous.well_formed() || head.previous.end > frame_.start()) return std::nullopt;
+    take_summary(head.previous);
+    return head;
+  }
+
+  std::optional<BatchContents> read_foot() const {
+    const size_t end = frame_.payload_bytes() - sizeof(uint32_t);
+    const std::optional<ByteView> length = frame_.part(end, sizeof(uint32_t));
+    if (!length) return std::nullopt;
+    const size_t bytes = load<uint32_t>(length->data());
+    const std::optional<ByteView> foot = frame_.part(end - bytes, bytes);
+    return foot ? decode<BatchContents>(*foot) : std::nullopt;
+  }
+
+  void take_frame() {
+    written_through_ = frame_.end();
+    std::optional<BatchHead> head = take_predecessors();
+    const std::optional<BatchContents> contents = head ? std::move(head->contents) : read_foot();
+    // The next batch may still name its slots.
+    if (!contents) return;
+    const Summary& summary = contents->summary;
+    if (!contents->well_formed() || summary.end != frame_.end() || summary.run != frame_.run()) {
+      return lose(frame_.start(), "a write is malformed");
+    }
+    if (!follows(summary)) lose(gap(), unnamed_loss);
+    if (frame_.missing_sectors() != 0) note_damage(frame_.start());
+    found_.index.note_run(frame_.start(), frame_.run());
+    take_records(*contents);
+    pass(summary);
+  }
+
+  /// Nothing if it is damaged.
+  std::optional<BatchRecord> read_record(size_t offset, size_t bytes) {
+    const std::optional<ByteView> stored = frame_.part(offset, bytes);
+    if (!stored) return std::nullopt;
+    std::optional<BatchRecord> record = decode_without_share(Reader(*stored).read<ByteView>());
+    if (record) return record;
+    if (on_loss_ == OnLoss::go_on) return std::nullopt;
+    throw Error("{} holds a record at offset {} that this version of Sherd does not know; run the one that wrote it",
+                path_of(frame_.start()), frame_.start().offset);
+  }
+
+  void take_records(const BatchContents& contents) {
+    size_t offset = contents.records_at;
+    auto bytes = contents.record_bytes.begin();
+    for (const SlotSpan& span : contents.summary.spans) {
+      for (uint32_t at = 0; at < span.count; ++at, offset += *bytes++) {
+        const EntryId id{span.first + at, span.origin};
+        std::optional<BatchRecord> record = read_record(offset, *bytes);
+        auto* entry = record ? std::get_if<StoredEntry>(&record->body) : nullptr;
+        if (entry != nullptr && record->log == span.log && entry->header.id == id) {
+          replay_.take_entry(span.log, std::move(*entry), RecordLocation(frame_.start(), offset, *bytes));
+        } else {
+          replay_.take_damaged(span.log, id);
+        }
+      }
+    }
+    for (; bytes != contents.record_bytes.end(); offset += *bytes++) {
+      const std::optional<BatchRecord> record = read_record(offset, *bytes);
+      if (!record) continue;
+      if (const auto* commit = std::get_if<CommitRecord>(&record->body)) {
+        take_commit(record->log, commit->committed, frame_.start());
+      } else {
+        lose(frame_.start(), "a write holds an entry that its summary does not name");
+      }
+    }
+  }
+
+  void take_commit(LogId log, const Milestone& committed, LogPosition at) {
+    if (const std::optional<Slot> absent = replay_.take_commit(log, committed)) {
+      lose(at, fmt::format("slot {} is committed but has no entry", absent->value));
+    }
+  }
+
+  /// A garbled sector may have been written, so only a blank or an old one shows that the last batch never was whole.
+  bool last_frame_is_torn() const {
+    return frame_.end() > facts_.reached.end &&
+           frame_.missing_sectors() > garbled_between(frame_.start(), frame_.end());
+  }
+
+  /// Whether a batch may lie here of which not one sector is left.
+  bool may_hide_batch(LogPosition at) const {
+    return garbled_between(at, at + block_bytes) == block_bytes / sector_bytes;
+  }
+
+  void find_end() {
+    const bool torn = last_frame_is_torn();
+    if (torn) {
+      take_predecessors();
+    } else if (frame_.payload_bytes() != 0) {
+      take_frame();
+    }
+    take_summary(facts_.reached);
+
+    const LogPosition end = found_.last.end;
+    const bool torn_at_end = torn && frame_.start() == end;
+    const bool torn_in_next = torn && frame_.start() == end.next_segment();
+    // The log leaves a segment only for a record that does not fit in the rest.
+    const bool may_have_left = !torn && size_of(end.segment) < end.offset + least_segment_bytes;
+    if (written_through_ > end || (torn && !torn_at_end && !torn_in_next) || (!torn_at_end && may_hide_batch(end))) {
+      lose(gap(), unnamed_loss);
+    }
+    if (may_have_left && may_hide_batch(end.next_segment())) lose(end.next_segment(), unnamed_loss);
+
+    if (torn) {
+      log::info("ignoring a write that was cut short and never acknowledged, in {} at offset {}",
+                path_of(frame_.start()), frame_.start().offset);
+      for (LogPosition at = frame_.start(); at < frame_.end(); at = at + block_bytes) note_stray(at);
+    }
+    std::for_each(std::ranges::lower_bound(garbled_, end), garbled_.end(), [this](LogPosition at) { note_stray(at); });
+    std::vector<LogPosition>& stray = found_.stray_blocks;
+    std::erase_if(stray, [&](LogPosition at) { return at < end; });
+    std::ranges::sort(stray);
+    stray.erase(std::unique(stray.begin(), stray.end()), stray.end());
   }
 
   BlockDevice& device_;
   const SectorChecksum& checksum_;
-  const Root& root_;
-  const RootFacts& facts_;
+  const Root* root_;
+  RootFacts facts_;
+  OnLoss on_loss_;
   Recovered found_;
-  /// Headers are kept only until a commit covers them, which bounds the memory that recovery needs.
-  std::map<LogId, std::map<Slot, StoredEntry>> open_;
-  /// Since the last whole batch: where each run began one.
-  std::map<RunId, LogPosition> torn_;
-  /// The unbroken beginning of the batch being read.
-  Buffer payload_;
-  RunId collecting_;
+  Replay replay_;
+  /// The segments to read.
+  std::map<uint32_t, size_t> sizes_;
+  /// In order: sectors that fail their checksum or cannot be read.
+  std::vector<LogPosition> garbled_;
+  /// The latest frame, which is taken once it is known not to be torn.
+  FoundFrame frame_;
+  LogPosition written_through_;
 };
 
 }  // namespace
 
 Recovered recover(BlockDevice& device, const SectorChecksum& checksum, const Root& root) {
-  return Recovery(device, checksum, root).run();
+  return Recovery(device, checksum, &root, OnLoss::refuse).run();
+}
+
+Recovered recover_what_is_left(BlockDevice& device, const SectorChecksum& checksum, const Root* root) {
+  return Recovery(device, checksum, root, OnLoss::go_on).run();
 }
 
 }  // namespace sherd

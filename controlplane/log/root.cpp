@@ -16,19 +16,31 @@ namespace {
 constexpr std::array<const char*, 2> copy_names{"root-a", "root-b"};
 constexpr size_t root_file_bytes = 64 * KiB;
 
-struct LogPromise {
+/// A longer summary is left out. Its batch is long too, so the copies at its two ends are far apart.
+constexpr size_t most_spans = 256;
+
+struct LogFact {
   LogId log;
-  Ballot ballot;
-  static auto fields(auto& self) { return std::tie(self.log, self.ballot); }
+  LogFacts facts;
+  static auto fields(auto& self) { return std::tie(self.log, self.facts); }
+};
+
+struct Counts {
+  uint64_t entries_dropped = 0;
+  uint64_t changes = 0;
+  static auto fields(auto& self) { return std::tie(self.entries_dropped, self.changes); }
 };
 
 /// On disk the root is a list of these, so that a new kind of fact changes none of the others.
-using Fact = std::variant<LogPosition, SegmentRange, LogPromise>;
+using Fact = std::variant<Summary, SegmentRange, LogFact, Counts, std::string>;
 
 Bytes encode_facts(const RootFacts& facts) {
-  std::vector<Fact> list{facts.reached};
+  Summary reached = facts.reached;
+  if (reached.spans.size() > most_spans) reached.spans.clear();
+  std::vector<Fact> list{std::move(reached), Counts{facts.entries_dropped, facts.changes}};
   list.insert(list.end(), facts.segments.begin(), facts.segments.end());
-  for (const auto& [log, ballot] : facts.promises) list.emplace_back(LogPromise{log, ballot});
+  for (const auto& [log, known] : facts.logs) list.emplace_back(LogFact{log, known});
+  if (facts.condemned) list.emplace_back(*facts.condemned);
   return encode(list);
 }
 
@@ -37,9 +49,14 @@ std::optional<RootFacts> decode_facts(const Bytes& content) {
   if (!list) return std::nullopt;
   RootFacts facts;
   for (const Fact& fact : *list) {
-    std::visit(Overloaded{[&](const LogPosition& reached) { facts.reached = reached; },
+    std::visit(Overloaded{[&](const Summary& reached) { facts.reached = reached; },
                           [&](const SegmentRange& range) { facts.segments.push_back(range); },
-                          [&](const LogPromise& promise) { facts.promises[promise.log] = promise.ballot; }},
+                          [&](const LogFact& log) { facts.logs[log.log] = log.facts; },
+                          [&](const Counts& counts) {
+                            facts.entries_dropped = counts.entries_dropped;
+                            facts.changes = counts.changes;
+                          },
+                          [&](const std::string& reason) { facts.condemned = reason; }},
                fact);
   }
   uint32_t last = facts.first_segment() - 1;
@@ -47,8 +64,11 @@ std::optional<RootFacts> decode_facts(const Bytes& content) {
     const bool in_order = range.first != 0 && range.first == last + 1 && range.first <= range.last;
     const bool sized = range.bytes >= least_segment_bytes && range.bytes <= greatest_segment_bytes;
     if (!in_order || !sized || range.bytes % block_bytes != 0) return std::nullopt;
+    if (range.last > greatest_segment_number) return std::nullopt;
     last = range.last;
   }
+  if (!facts.reached.well_formed() || facts.reached.end.segment > last) return std::nullopt;
+  if (!std::ranges::all_of(facts.logs, [](const auto& log) { return log.second.well_formed(); })) return std::nullopt;
   return facts;
 }
 
@@ -70,6 +90,11 @@ void RootFacts::add_segment(uint32_t bytes) {
   segments.back().last = segment;
 }
 
+void RootFacts::drop_first_segment() {
+  SHERD_ASSERT(first_segment() < last_segment());
+  if (segments.front().first++ == segments.front().last) segments.erase(segments.begin());
+}
+
 void Root::format(BlockDevice& device, const SectorChecksum& checksum) {
   const Document empty{.content = encode_facts({})};
   for (const char* name : copy_names) {
@@ -87,8 +112,7 @@ Root::Root(BlockDevice& device, const SectorChecksum& checksum) : device_(device
       to_create_.emplace_back(copy_names[copy]);
       continue;
     }
-    const DiskOperation read = device_.attempt(DiskOperation::read(file->name, 0, BlockBuffer(root_file_bytes)));
-    if (read.error == 0) copies[copy] = open_document(read.buffer.view(), checksum_, 0);
+    copies[copy] = read_document(device_, file->name, 0, root_file_bytes, checksum_);
   }
   if (!copies[0] && !copies[1]) {
     throw Error(
@@ -121,11 +145,28 @@ void Root::begin_run(Randomness& randomness) {
   while (advance()) complete(*device_.wait());
 }
 
+std::string Root::copy_name(size_t copy) { return copy_names.at(copy); }
+
+std::optional<Root::Revision> Root::settled() const {
+  return step_ == Step::idle ? std::optional(durable_) : std::nullopt;
+}
+
+void Root::check_copy(size_t copy, const DiskOperation& read) {
+  SHERD_ASSERT(step_ == Step::idle);
+  if (!read.contradicts(sealed_.view())) return;
+  log::warning("{} is damaged; restoring it. Check the disk", device_.path_of(read.file));
+  first_copy_ = copy;
+  save();
+}
+
 bool Root::advance() {
   size_t copy = first_copy_;
   if (step_ == Step::idle && wanted_ > started_) {
     sealed_ = seal_document({run_, static_cast<uint32_t>(++started_), encode_facts(facts_)}, checksum_, 0);
-    SHERD_ASSERT(sealed_.size() <= root_file_bytes);
+    if (sealed_.size() > root_file_bytes) {
+      throw Error("{} cannot hold all that this node must remember; run the cluster on its other nodes",
+                  device_.path_of(copy_names[copy]));
+    }
     step_ = Step::writing_first;
   } else if (step_ == Step::second_due) {
     copy = 1 - first_copy_;

@@ -131,4 +131,18 @@ std::optional<Document> open_document(ByteView sectors, const SectorChecksum& ch
   return document;
 }
 
+std::optional<Document> read_document(BlockDevice& device, const std::string& file, uint64_t offset, size_t most_bytes,
+                                      const SectorChecksum& checksum) {
+  for (size_t bytes = block_bytes; bytes <= most_bytes;) {
+    const DiskOperation read = device.attempt(DiskOperation::read(file, offset, BlockBuffer(bytes)));
+    if (read.hit_damage()) break;
+    device.require_success(read);
+    const std::optional<Stamp> first = checksum.verify(read.buffer.data(), offset);
+    if (!first) break;
+    if (first->count * sector_bytes <= bytes) return open_document(read.buffer.view(), checksum, offset);
+    bytes = round_up_to_block(first->count * sector_bytes);
+  }
+  return std::nullopt;
+}
+
 }  // namespace sherd

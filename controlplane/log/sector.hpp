@@ -84,4 +84,9 @@ BlockBuffer seal_document(const Document& document, const SectorChecksum& checks
 /// Nothing if it is torn or damaged.
 std::optional<Document> open_document(ByteView sectors, const SectorChecksum& checksum, uint64_t file_offset);
 
+/// Reads no more blocks than the document has, so that a bad one after it does no harm. Blocks. Nothing if it is torn
+/// or damaged; throws Error if the file cannot be read for another reason.
+std::optional<Document> read_document(BlockDevice& device, const std::string& file, uint64_t offset, size_t most_bytes,
+                                      const SectorChecksum& checksum);
+
 }  // namespace sherd

@@ -18,7 +18,7 @@ std::optional<uint32_t> segment_number(const std::string& file) {
   if (!file.starts_with(prefix)) return std::nullopt;
   uint32_t segment = 0;
   std::from_chars(file.data() + prefix.size(), file.data() + file.size(), segment);
-  if (file != segment_name(segment)) return std::nullopt;
+  if (file != segment_name(segment) || segment > greatest_segment_number) return std::nullopt;
   return segment;
 }
 

@@ -13,6 +13,8 @@ namespace sherd {
 /// Holds the largest batch of one entry.
 inline constexpr size_t least_segment_bytes = 384 * KiB;
 inline constexpr size_t greatest_segment_bytes = 256 * MiB;
+/// What the index has bits for.
+inline constexpr uint32_t greatest_segment_number = (1U << 26) - 1;
 
 struct LogPosition {
   /// From 1.

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "controlplane/log/batch.hpp"
 #include "controlplane/log/disk_user.hpp"
 
 namespace sherd {
@@ -21,11 +22,12 @@ bool is_shortage(int error) { return error == ENOSPC || error == EDQUOT || error
 
 }  // namespace
 
-SegmentSupply::SegmentSupply(BlockDevice& device, Root& root, size_t segment_bytes, LogPosition end)
+SegmentSupply::SegmentSupply(BlockDevice& device, Root& root, Compactor& compactor, uint32_t segment_bytes,
+                             LogPosition end)
     : device_(device),
       root_(root),
-      segment_bytes_(static_cast<uint32_t>(
-          round_up_to_block(std::clamp(segment_bytes, least_segment_bytes, greatest_segment_bytes)))),
+      compactor_(compactor),
+      segment_bytes_(segment_bytes),
       ready_(root.facts().last_segment()),
       claim_begin_(end),
       claim_end_(end),
@@ -39,12 +41,33 @@ size_t SegmentSupply::room(LogPosition position) const {
 
 void SegmentSupply::claim(LogPosition at, size_t bytes) {
   SHERD_ASSERT(at >= claim_end_ && bytes <= room(at));
+  recycled_.erase(recycled_.begin(), recycled_.lower_bound(at.segment));
   claim_begin_ = at;
   claim_end_ = at + bytes;
   average_write_bytes_ = (7 * average_write_bytes_ + bytes) / 8;
 }
 
 bool SegmentSupply::claim_obstructed() const { return zeroing_ && *zeroing_ < claim_end_ && claim_begin_ < zeroed_; }
+
+uint32_t SegmentSupply::first_busy() const {
+  return std::min(claim_begin_.segment, zeroing_.value_or(claim_begin_).segment);
+}
+
+std::optional<size_t> SegmentSupply::reserve(LogPosition position) const {
+  if (!short_of_space_) return std::nullopt;
+  // A record that does not fit in the rest of a segment leaves that rest unused.
+  constexpr size_t most_unused = greatest_record_bytes + greatest_record_bytes / 16;
+  size_t bytes = 0;
+  for (; position.segment < ready_; position = position.next_segment()) {
+    bytes += room(position) - std::min(room(position), most_unused);
+  }
+  return bytes + room(position);
+}
+
+bool SegmentSupply::has_spares() const {
+  // Large writes can fill a segment in less time than it takes to make the next.
+  return ready_ >= std::max(claim_end_.segment, 1U) + (writes_are_large() ? 2 : 1);
+}
 
 bool SegmentSupply::writes_are_large() const { return average_write_bytes_ >= large_write_bytes; }
 
@@ -67,16 +90,26 @@ bool SegmentSupply::advance_creation(Instant now) {
       creation_ = Creation::idle;
       return true;
     case Creation::waiting:
-      if (now < retry_at_) return false;
+      if (now < retry_at_ && !compactor_.has_reusable() && !has_spares()) return false;
       retry_at_ = never;
+      creation_ = Creation::idle;
       break;
     case Creation::idle:
-      // Large writes can fill a segment in less time than it takes to make the next.
-      if (ready_ >= std::max(claim_end_.segment, 1U) + (writes_are_large() ? 2 : 1)) return false;
       break;
   }
+  if (has_spares()) {
+    if (!std::exchange(short_of_space_, false)) return false;
+    log::info("{} has room again", device_.location());
+    return true;
+  }
+  if (ready_ == greatest_segment_number) {
+    throw Error("{} has used up its segment numbers; run the cluster on its other nodes", device_.location());
+  }
   creation_ = Creation::creating;
-  device_.submit(DiskOperation::create(segment_name(ready_ + 1), segment_bytes_, disk_user::segment_supply));
+  const std::string name = segment_name(ready_ + 1);
+  device_.submit(compactor_.has_reusable()
+                     ? DiskOperation::rename(compactor_.take_reusable(), name, disk_user::segment_supply)
+                     : DiskOperation::create(name, segment_bytes_, disk_user::segment_supply));
   return true;
 }
 
@@ -86,6 +119,10 @@ bool SegmentSupply::advance_zeroing() {
   LogPosition from = std::max(zeroed_, claim_end_ + zeroing_step_);
   if (room(from) == 0) from = from.next_segment();
   if (room(from) == 0 || from.segment > claim_end_.segment + 1) return false;
+  if (recycled_.contains(from.segment)) {
+    zeroed_ = from.next_segment();
+    return true;
+  }
   const size_t ahead =
       from.segment == claim_end_.segment ? from.offset - claim_end_.offset : room(claim_end_) + from.offset;
   if (ahead >= zeroing_steps_ahead * zeroing_step_) return false;
@@ -100,19 +137,26 @@ bool SegmentSupply::advance_zeroing() {
 }
 
 void SegmentSupply::complete(DiskOperation operation) {
+  const bool renaming = operation.kind == DiskOperation::Kind::rename;
+  // Someone has deleted a freed segment, which does no harm.
+  if (renaming && operation.error == ENOENT) {
+    creation_ = Creation::idle;
+    return;
+  }
   if (!is_shortage(operation.error)) device_.require_success(operation);
   if (operation.kind == DiskOperation::Kind::write) {
     // Zeroing only saves time, so a shortage skips it.
     zeros_ = std::move(operation.buffer);
     zeroing_.reset();
   } else if (operation.error != 0) {
+    if (renaming) compactor_.discard(operation.file);
     creation_ = Creation::failed;
-    if (!std::exchange(shortage_reported_, true)) {
-      log::warning("cannot create {}: {}; once the log is full, writes wait, and they resume alone when there is room",
-                   device_.path_of(operation.file), describe_errno(operation.error));
+    if (!std::exchange(short_of_space_, true)) {
+      log::warning("cannot create {}: {}; the log has only its reserve left until space is freed",
+                   device_.path_of(segment_name(ready_ + 1)), describe_errno(operation.error));
     }
   } else {
-    if (std::exchange(shortage_reported_, false)) log::info("{} has room again", device_.location());
+    if (renaming) recycled_.insert(ready_ + 1);
     root_.facts().add_segment(segment_bytes_);
     listing_ = root_.save();
     creation_ = Creation::listing;

@@ -71,7 +71,16 @@ int SimDisk::carry_out(DiskOperation& operation) {
     files_[operation.file].bytes = operation.file_bytes;
     return 0;
   }
+  if (operation.kind == Kind::remove) {
+    files_.erase(operation.file);
+    return 0;
+  }
   if (found == files_.end()) return ENOENT;
+  if (operation.kind == Kind::rename) {
+    files_[operation.new_name] = std::move(found->second);
+    files_.erase(found);
+    return 0;
+  }
   File& file = found->second;
   const uint64_t end = operation.offset + operation.buffer.size();
   if (end > file.bytes) return ENODATA;
@@ -113,7 +122,8 @@ void SimDisk::crash() {
       tear(operation);
       continue;
     }
-    if (fate == torn) operation.file_bytes = below(2) * round_down_to_block(below(operation.file_bytes));
+    if (fate == torn && operation.kind == Kind::create)
+      operation.file_bytes = below(2) * round_down_to_block(below(operation.file_bytes));
     carry_out(operation);
   }
   pending_.clear();

@@ -30,7 +30,7 @@ class SimDisk final : public BlockDevice {
   void stall(bool stalled) { stalled_ = stalled; }
   /// Makes this share of polls complete nothing, so that operations overtake each other across polls.
   void set_slowness(unsigned percent) { slowness_ = percent; }
-  /// Loses, keeps or tears each pending write or creation, and forgets all pending operations.
+  /// Loses, keeps or tears each pending change, and forgets all pending operations.
   void crash();
   /// While set, writes are torn and fail with EIO.
   void fail_writes(bool failing) { failing_writes_ = failing; }

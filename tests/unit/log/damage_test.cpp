@@ -189,27 +189,10 @@ TEST_CASE_METHOD(FiveBatches, "what a newer version wrote is refused by name") {
     CHECK_THAT(refusal(*this), Contains("holds facts that this version of Sherd does not know"));
   }
   SECTION("a record") {
-    rewrite("log-0000000001", folder, encode(BatchHead{.summary = {{}}}).size() + 6, 99);
+    rewrite("log-0000000001", folder,
+            encode(BatchHead{.contents = {.summary = {.spans = {{}}}, .record_bytes = {0}}}).size() + 6, 99);
     CHECK_THAT(refusal(*this), Contains("holds a record at offset 0 that this version of Sherd does not know"));
   }
-}
-
-TEST_CASE_METHOD(FiveBatches, "a batch's slots can be learned from its end, and from the next batch") {
-  restart();
-  write(entry(6));
-  const Image image = disk.contents(segment_name(1));
-  const auto payload_of = [&](size_t batch) {
-    Image payload(8 * sector_payload_bytes);
-    gather_payload(part(image, batch * block_bytes, block_bytes), 0, payload);
-    return payload;
-  };
-  const Summary expected{{sealed_log, Slot(5), 1, ballot(1)}};
-  const Image own = payload_of(4);
-  const Image next = payload_of(5);
-  const auto foot_bytes = load<uint32_t>(&own[own.size() - 4]);
-  CHECK(Reader(ByteView(own)).read<BatchHead>().summary == expected);
-  CHECK(decode<Summary>(part(own, own.size() - 4 - foot_bytes, foot_bytes)).value() == expected);
-  CHECK(Reader(ByteView(next)).read<BatchHead>().previous.summary == expected);
 }
 
 TEST_CASE_METHOD(FiveBatches, "damage found by a page read makes that slot unknown, until it is accepted anew") {

@@ -63,7 +63,8 @@ size_t CapturedLog::count(std::string_view text) const {
   return found;
 }
 
-Rig::Rig(uint64_t seed, size_t segment_bytes) : randomness(seed), settings{segment_bytes} {
+Rig::Rig(uint64_t seed, size_t segment_bytes)
+    : randomness(seed), settings{.segment_bytes = segment_bytes, .scrub_bytes_per_second = 0} {
   format_folder(disk, sample_identity());
   restart();
   settle();
@@ -78,6 +79,8 @@ void Rig::restart() {
   stop();
   rings = std::make_unique<LogRings>();
   durable = 0;
+  reported = {};
+  damage.clear();
   store = std::make_unique<LogStore>(disk, *rings, randomness, settings);
 }
 
@@ -86,8 +89,12 @@ void Rig::push(LogRecord record, LogId log) { rings->writes.push(LogWrite{log, s
 bool Rig::step() {
   const bool worked = store->poll(now);
   while (const std::optional<LogDurable> report = rings->durable.pop()) {
-    SHERD_ASSERT(report->writes > durable);
+    SHERD_ASSERT(*report != reported && report->writes >= durable && report->progress >= reported.progress);
+    reported = *report;
     durable = report->writes;
+  }
+  while (const std::optional<LogDamage> found = rings->damage.pop()) {
+    for (const Slot slot : found->slots) damage.push_back(slot.value);
   }
   return worked;
 }

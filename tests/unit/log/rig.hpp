@@ -65,6 +65,8 @@ struct Rig {
   Instant now;
   /// Reported since the last start.
   uint64_t durable = 0;
+  LogDurable reported;
+  std::vector<uint64_t> damage;
 };
 
 }  // namespace sherd::test

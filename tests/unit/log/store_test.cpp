@@ -244,12 +244,12 @@ TEST_CASE("the log rolls over segments, whose size may change between starts") {
 
 TEST_CASE("the least segment holds the largest entry, after the longest summary") {
   Rig rig;
-  for (uint64_t count = 1; count <= BatchBuilder::most_records; ++count) rig.push(entry(2 * count, 1, 0));
+  for (uint64_t count = 1; count <= most_batch_records; ++count) rig.push(entry(2 * count, 1, 0));
   rig.settle();
   StoredEntry largest = entry(1, 1, limits::entry_bytes + 3 * KiB);
   largest.header.public_body = entry(1, 1, limits::entry_public_bytes).share.bytes;
   rig.write(largest);
-  CHECK(rig.durable == BatchBuilder::most_records + 1);
+  CHECK(rig.durable == most_batch_records + 1);
   rig.restart();
   CHECK(same(rig.read(1, 1).entries.at(0), largest));
 }

@@ -1,0 +1,68 @@
+#include "controlplane/log/compactor.hpp"
+
+#include <algorithm>
+
+#include "controlplane/log/disk_user.hpp"
+
+namespace sherd {
+namespace {
+
+constexpr size_t most_reusable = 2;
+
+}  // namespace
+
+Compactor::Compactor(BlockDevice& device, Root& root, LogIndex& index, size_t segment_bytes,
+                     const std::vector<FileInfo>& freed)
+    : device_(device), root_(root), index_(index), segment_bytes_(segment_bytes) {
+  for (const FileInfo& file : freed) unlisted_.push_back({file});
+}
+
+bool Compactor::advance(uint32_t busy) {
+  bool unlisted = false;
+  while (unlist(busy)) unlisted = true;
+  return release() || unlisted;
+}
+
+bool Compactor::is_dead(const SegmentUse& use) const {
+  return std::ranges::all_of(
+      use.slots, [&](const auto& held) { return held.second.through <= index_.logs[held.first].facts().kept.slot; });
+}
+
+bool Compactor::unlist(uint32_t busy) {
+  RootFacts& facts = root_.facts();
+  const uint32_t segment = facts.first_segment();
+  if (segment >= std::min(busy, facts.reached.end.segment)) return false;
+  const SegmentUse& use = index_.segments[segment];
+  if (!is_dead(use)) return false;
+  unlisted_.push_back({{segment_name(segment), facts.segment_bytes(segment)}, use.damaged, root_.save()});
+  facts.entries_dropped = std::max(facts.entries_dropped, use.entries);
+  facts.drop_first_segment();
+  index_.forget_segment(segment);
+  return true;
+}
+
+bool Compactor::release() {
+  if (removing_ || unlisted_.empty() || !root_.durable(unlisted_.front().revision)) return false;
+  Unlisted& next = unlisted_.front();
+  if (!next.damaged && next.file.bytes == segment_bytes_ && reusable_.size() < most_reusable) {
+    reusable_.push_back(std::move(next.file.name));
+  } else {
+    removing_ = true;
+    device_.submit(DiskOperation::remove(std::move(next.file.name), disk_user::compactor));
+  }
+  unlisted_.pop_front();
+  return true;
+}
+
+void Compactor::complete(const DiskOperation& operation) {
+  device_.require_success(operation);
+  removing_ = false;
+}
+
+std::string Compactor::take_reusable() {
+  std::string file = std::move(reusable_.back());
+  reusable_.pop_back();
+  return file;
+}
+
+}  // namespace sherd

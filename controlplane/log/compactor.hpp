@@ -1,0 +1,48 @@
+// Frees the leading segments that hold no slot above any log's kept floor.
+//
+// A segment is first taken out of the root, and only once both copies agree is its file touched. A few files are kept
+// for the supply, because blocks that have been written before sync faster. The others are deleted.
+#pragma once
+
+#include <deque>
+
+#include "controlplane/log/root.hpp"
+#include "controlplane/log/slot_index.hpp"
+
+namespace sherd {
+
+class Compactor {
+ public:
+  /// `freed` were unlisted by an earlier run. Only files of `segment_bytes` are kept.
+  Compactor(BlockDevice& device, Root& root, LogIndex& index, size_t segment_bytes, const std::vector<FileInfo>& freed);
+
+  /// Leaves alone the segments from `busy` on. Says whether it did anything.
+  bool advance(uint32_t busy);
+  void complete(const DiskOperation& operation);
+
+  bool has_reusable() const { return !reusable_.empty(); }
+  std::string take_reusable();
+  /// Deletes one that could not be reused after all.
+  void discard(std::string file) { unlisted_.push_back({.file = {std::move(file)}}); }
+
+ private:
+  struct Unlisted {
+    FileInfo file;
+    bool damaged = false;
+    Root::Revision revision = 0;
+  };
+
+  bool is_dead(const SegmentUse& use) const;
+  bool unlist(uint32_t busy);
+  bool release();
+
+  BlockDevice& device_;
+  Root& root_;
+  LogIndex& index_;
+  size_t segment_bytes_;
+  std::deque<Unlisted> unlisted_;
+  std::vector<std::string> reusable_;
+  bool removing_ = false;
+};
+
+}  // namespace sherd
