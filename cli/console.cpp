@@ -31,6 +31,12 @@ std::string shell_word(std::string_view word) {
   return quoted + "'";
 }
 
+std::string printable(std::string_view text, size_t most) {
+  std::string shown(text.substr(0, most));
+  std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return shown;
+}
+
 std::string count_of(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -13,6 +13,8 @@ void complain(std::string_view line);
 
 /// Quoted if need be, so that a suggested command can be pasted.
 std::string shell_word(std::string_view word);
+/// Cut to `most` letters, none of which can steer a terminal.
+std::string printable(std::string_view text, size_t most);
 /// Such as "1 node" or "2 nodes".
 std::string count_of(size_t count, std::string_view noun);
 

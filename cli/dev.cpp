@@ -105,6 +105,9 @@ class DevCluster {
   DevCluster(const DevOptions& options, const fs::path& program, const std::optional<DevNetwork>& network,
              const Signals& signals)
       : folder_(options.folder), admin_(open_cluster(folder_)), signals_(signals) {
+    if (admin_.recovered) {
+      throw Error("{} holds one recovered node, not a cluster. Start it with sherd-node --config", folder_.string());
+    }
     for (const Member& member : admin_.description.cluster.members) {
       std::vector<std::string> overrides =
           network ? overrides_for(network->port(nodes_.size())) : std::vector<std::string>{"data.driver=udp"};

@@ -4,10 +4,7 @@
 #include "base/randomness.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
-#include "cli/staged_folder.hpp"
-#include "controlplane/disk/folder_device.hpp"
-#include "controlplane/log/data_folder.hpp"
-#include "node/config/node_template.hpp"
+#include "cli/new_files.hpp"
 #include "node/config/recovery_kit.hpp"
 #include "protocol/quorums.hpp"
 
@@ -16,12 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Access = StagedFolder::Access;
-
-/// Each kind of port has a band above the base, in which a node's place is its id less one.
-enum class Band : uint16_t { resp = 0, control = limits::members, data = 2 * limits::members };
-static_assert(3 * limits::members <= ports_per_cluster);
-
-using PasswordBytes = std::array<uint8_t, 24>;
 
 Address port_of(const Member& member, Band band, const InitFlags& flags) {
   const int port = flags.base_port.value_or(default_base_port) + static_cast<int>(band) + member.id.value - 1;
@@ -51,12 +42,12 @@ class ClusterWriter {
         authority_(make_authority("Sherd cluster " + to_hex(description_.cluster.id))),
         recovery_root_(make_authority("Sherd recovery " + to_hex(description_.cluster.id))),
         staged_(folder) {
-    if (!flags.no_password) password_ = to_hex(SystemRandomness().draw<PasswordBytes>()) + "\n";
+    if (!flags.no_password) password_ = new_password_file();
   }
 
   Cluster write() {
     for (const Member& member : description_.cluster.members) write_node(member);
-    write_admin();
+    add_admin(staged_, description_, std::nullopt, roots(), authority_);
     write_authority();
     write_recovery_kit();
     if (password_) staged_.add_file(cluster_files::password, *password_, Access::secret);
@@ -70,31 +61,12 @@ class ClusterWriter {
     staged_.add_folder(home);
     NewNode node{member.id, port_of(member, Band::data, flags_), std::nullopt, password_.has_value()};
     if (member.trusted) node.resp_address = port_of(member, Band::resp, flags_);
-    staged_.add_file(home / node_files::configuration, format_node_config(description_, node), Access::ordinary);
-
-    const Authority role = member.trusted ? Authority::trusted_node : Authority::untrusted_node;
-    const Credential own = issue_certificate(authority_, {role, member.name});
-    staged_.add_file(home / node_files::authority, authority_.certificate, Access::ordinary);
-    staged_.add_file(home / node_files::recovery_root, recovery_root_.certificate, Access::ordinary);
-    staged_.add_file(home / node_files::certificate, own.certificate, Access::ordinary);
-    staged_.add_file(home / node_files::key, own.key, Access::secret);
+    add_node(staged_, home, description_, node, roots(),
+             issue_certificate(authority_, {authority_of(member), member.name}));
     if (member.trusted && password_) staged_.add_file(home / node_files::password, *password_, Access::secret);
-
-    const SystemClock clock;
-    EventLoop loop(clock);
-    format_folder(*open_folder(staged_.add_folder(home / node_files::data_folder), loop),
-                  FolderIdentity{description_.cluster, member.id});
   }
 
-  void write_admin() {
-    const fs::path home = cluster_files::admin_folder;
-    const Credential own = issue_certificate(authority_, {Authority::administrator, "admin"});
-    staged_.add_folder(home);
-    staged_.add_file(home / admin_files::configuration, format_admin_config(description_), Access::ordinary);
-    staged_.add_file(home / admin_files::authority, authority_.certificate, Access::ordinary);
-    staged_.add_file(home / admin_files::certificate, own.certificate, Access::ordinary);
-    staged_.add_file(home / admin_files::key, own.key, Access::secret);
-  }
+  Roots roots() const { return {authority_.certificate, recovery_root_.certificate}; }
 
   void write_authority() {
     const fs::path home = cluster_files::authority_folder;

@@ -15,6 +15,10 @@ inline constexpr uint16_t default_base_port = 7379;
 inline constexpr uint16_t ports_per_cluster = 100;
 inline constexpr uint16_t highest_base_port = UINT16_MAX - ports_per_cluster + 1;
 
+/// Each kind of port has a band above the base, in which a member's place is its id less one.
+enum class Band : uint16_t { resp = 0, control = limits::members, data = 2 * limits::members };
+static_assert(3 * limits::members <= ports_per_cluster);
+
 struct InitFlags {
   std::optional<uint8_t> trusted;
   std::optional<uint8_t> untrusted;

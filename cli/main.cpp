@@ -9,6 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/dev.hpp"
 #include "cli/init.hpp"
+#include "cli/recover.hpp"
 #include "cli/status.hpp"
 #include "node/config/quantities.hpp"
 
@@ -110,6 +111,43 @@ CLI::App* add_dev(CLI::App& app, DevOptions& options) {
   return command->footer("Example:\n  sherd dev --net udp\n  redis-cli -p 7379 set greeting hello");
 }
 
+std::optional<Address> parse_host(const std::string& text) {
+  std::optional<Address> host = Address::parse(text + ":0");
+  if (!host) host = Address::parse("[" + text + "]:0");
+  return host && host->host != Address{}.host ? host : std::nullopt;
+}
+
+MovedMember parse_moved_member(const std::string& text) {
+  const size_t equals = text.find('=');
+  const auto address = equals == std::string::npos ? std::nullopt : Address::parse(text.substr(equals + 1));
+  if (!address || address->port == 0 || address->host == Address{}.host) {
+    throw CLI::ValidationError("--member",
+                               fmt::format("expected NAME=IP:PORT, such as u1=10.0.0.9:7413, found \"{}\"", text));
+  }
+  return {text.substr(0, equals), *address};
+}
+
+CLI::App* add_recover(CLI::App& app, RecoverOptions& options) {
+  CLI::App* command = app.add_subcommand("recover", "Make a node that takes over after the trusted site is lost");
+  command->add_option("--kit", options.kit, "The cluster's recovery kit")->type_name("FILE")->required();
+  add_folder(*command, "--out", options.folder, "A folder that is empty or does not exist")->required();
+  add_number(*command, "--base-port", options.base_port, 1, highest_base_port,
+             "Redis on N, control on N+32 and data on N+64 (default 7379)");
+  command->add_flag("--no-password", options.no_password, "Let clients on loopback in without a password");
+  add_parsed(*command, "--host", options.host, "Where the other nodes reach this host (default 127.0.0.1)",
+             "one of this host's IP addresses, without a port", parse_host)
+      ->type_name("IP");
+  const auto move = [&options](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) options.moved.push_back(parse_moved_member(text));
+  };
+  command
+      ->add_option_function<std::vector<std::string>>("--member", move, "A control address that is not as in the kit")
+      ->type_name("NAME=IP:PORT");
+  return command->footer(
+      "Example:\n  sherd recover --kit recovery-kit --out new-site\n  sherd-node --config new-site/node.toml\n\n"
+      "Starting that node shuts the old trusted nodes out for good.");
+}
+
 void add_status(CLI::App& app, StatusOptions& options) {
   CLI::App* command = app.add_subcommand("status", "Show which nodes are up, and which one leads");
   add_folder(*command, "--cluster", options.folder, "The cluster's folder (default ./sherd-dev)");
@@ -145,9 +183,11 @@ ExitCode run(int count, char** arguments) {
   InitFlags init_flags;
   DevOptions dev_options;
   StatusOptions status_options;
+  RecoverOptions recover_options;
   const CLI::App* init = add_init(app, init_folder, init_flags);
   const CLI::App* dev = add_dev(app, dev_options);
   add_status(app, status_options);
+  const CLI::App* recover = add_recover(app, recover_options);
   app.footer(R"(Example:
   sherd dev
   redis-cli -p 7379 set greeting hello
@@ -174,6 +214,8 @@ Exit codes: 0 success, 1 failure, 2 bad usage, 3 no leader is serving (status).)
     run_init(init_folder, init_flags);
   } else if (*dev) {
     run_dev(dev_options);
+  } else if (*recover) {
+    run_recover(recover_options);
   } else {
     return run_status(status_options);
   }

@@ -5,12 +5,15 @@
 #include <algorithm>
 
 #include "base/event_loop.hpp"
+#include "cli/console.hpp"
 #include "link/control_channel.hpp"
 #include "link/tls/certificates.hpp"
 #include "node/config/quantities.hpp"
 
 namespace sherd::cli {
 namespace {
+
+constexpr size_t longest_refusal = 300;
 
 /// One question to one member.
 class Inquiry final : public Stage {
@@ -37,19 +40,20 @@ class Inquiry final : public Stage {
  private:
   void hear(ControlMessage& message) {
     if (!std::exchange(greeted_, true)) {
-      if (std::string reason = objection(std::get_if<Hello>(&message)); !reason.empty())
-        channel_.close(std::move(reason));
+      if (std::string reason = objection(message); !reason.empty()) channel_.close(std::move(reason));
     } else if (auto* status = std::get_if<NodeStatus>(&message)) {
       report_.status = std::move(*status);
     }
   }
 
-  std::string objection(const Hello* hello) {
+  std::string objection(const ControlMessage& first) {
     const Identity& peer = *channel_.stream().peer();
-    const Authority role = report_.member.trusted ? Authority::trusted_node : Authority::untrusted_node;
-    if (peer.name != report_.member.name || peer.authority != role) {
+    if (!certifies(peer, report_.member)) {
       return fmt::format("{} ({}) answers at its address", peer.name, sherd::name_of(peer.authority));
     }
+    if (const auto* refusal = std::get_if<Refusal>(&first))
+      return "it refuses: " + printable(refusal->reason, longest_refusal);
+    const auto* hello = std::get_if<Hello>(&first);
     if (hello == nullptr) return "it did not say hello";
     if (hello->oldest_version > wire_version || hello->newest_version < wire_version) {
       return fmt::format("it speaks wire versions {} to {}, and this program speaks {}", hello->oldest_version,
@@ -90,6 +94,7 @@ ClusterReport ask_cluster(const AdminConfig& admin, Duration timeout) {
   for (const Member& member : report.cluster.members) {
     report.nodes.push_back({member, admin.description.control_addresses.at(member.id)});
   }
+  if (admin.recovered) report.nodes.push_back({report.cluster.member(recovery_seat), *admin.recovered});
 
   const SystemClock clock;
   EventLoop loop(clock);

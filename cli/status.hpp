@@ -22,12 +22,14 @@ struct NodeReport {
 
 struct ClusterReport {
   Cluster cluster;
-  /// In member order.
+  /// In member order, and then the recovered node if the description names one.
   std::vector<NodeReport> nodes;
 
   /// The trusted node that says it serves, or null. A deposed leader may not know it yet, so the highest ballot wins.
   const NodeReport* leader() const;
   size_t nodes_up() const;
+  /// Whether this is the view from a recovered site, in which the trusted members no longer count.
+  bool after_recovery() const { return !nodes.empty() && nodes.back().member.id == recovery_seat; }
   /// A member's name, or the number if it is no member's.
   std::string name_of(NodeId node) const;
 };

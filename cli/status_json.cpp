@@ -37,6 +37,7 @@ Json json_of(const NodeReport& node, const ClusterReport& report) {
   json["leader"] = json_of(status.leader, report);
   json["promised"] = json_of(status.promised, report);
   json["committed"] = status.committed.value;
+  json["floor"] = status.floor.value;
   json["applied"] = status.applied.value;
   json["port"] = status.port;
   json["links"] = Json::array();
@@ -46,7 +47,8 @@ Json json_of(const NodeReport& node, const ClusterReport& report) {
   return json;
 }
 
-Json json_of(const Cluster& cluster) {
+Json layout_of(const ClusterReport& report) {
+  const Cluster& cluster = report.cluster;
   const Quorums quorums(cluster);
   return {{"id", to_hex(cluster.id)},
           {"epoch", cluster.epoch.value},
@@ -55,7 +57,8 @@ Json json_of(const Cluster& cluster) {
           {"quorums", spell(config::quorum_kinds, cluster.quorums.kind)},
           {"q1", quorums.q1_size()},
           {"q2", quorums.q2_size()},
-          {"failures_survived", failures_survived(cluster)},
+          {"failures_survived",
+           report.after_recovery() ? failures_survived_after_site_loss(cluster) : failures_survived(cluster)},
           {"survives_site_loss", survives_site_loss(cluster)}};
 }
 
@@ -69,7 +72,7 @@ std::string format_json(const ClusterReport& report) {
   Json nodes = Json::array();
   for (const NodeReport& node : report.nodes) nodes.push_back(json_of(node, report));
   return text_of({{"leader", leader != nullptr ? Json(leader->member.name) : Json()},
-                  {"cluster", json_of(report.cluster)},
+                  {"cluster", layout_of(report)},
                   {"nodes", nodes}});
 }
 

@@ -12,31 +12,40 @@ namespace {
 /// The last cell of a row runs on freely.
 using Row = std::vector<std::string>;
 
-/// A node's own words must not steer the terminal.
-std::string printable(std::string text) {
-  text.resize(std::min(text.size(), limits::name_bytes));
-  std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return text;
-}
-
-std::string kind_of(const Member& member) {
+std::string kind_of(const Member& member, const ClusterReport& report) {
   if (!member.trusted) return "untrusted";
+  if (report.after_recovery() && member.id != recovery_seat) return "replaced";
   if (member.store_only) return "store-only";
   return member.votes() ? "trusted" : "non-voting";
 }
 
-Row row_of(const NodeReport& node) {
-  if (!node.status) return {node.member.name, kind_of(node.member), node.address.text(), "down: " + node.problem};
+uint64_t counter(const NodeStatus& status, std::string_view name) {
+  const auto found = std::ranges::find(status.counters, name, &Counter::name);
+  return found == status.counters.end() ? 0 : found->value;
+}
+
+std::string disk_state(const NodeStatus& status) {
+  const bool full = counter(status, "short_of_space") != 0;
+  const uint64_t damaged = counter(status, "slots_damaged");
+  if (damaged == 0) return full ? "FULL" : "ok";
+  return (full ? "FULL, " : "") + count_of(damaged, "damaged slot");
+}
+
+Row row_of(const NodeReport& node, const ClusterReport& report) {
+  const std::string kind = kind_of(node.member, report);
+  if (!node.status) return {node.member.name, kind, node.address.text(), "down: " + node.problem};
   const NodeStatus& status = *node.status;
   return {node.member.name,
-          kind_of(node.member),
+          kind,
           node.address.text(),
           std::string(name_of(status.role)),
+          std::to_string(status.floor.value),
           std::to_string(status.committed.value),
           node.member.may_lead() ? std::to_string(status.applied.value) : "-",
           std::to_string(status.links.size()),
-          printable(status.port),
-          printable(status.version)};
+          disk_state(status),
+          printable(status.port, limits::name_bytes),
+          printable(status.version, limits::name_bytes)};
 }
 
 std::string align(const std::vector<Row>& rows) {
@@ -61,6 +70,11 @@ std::string verdict_on(const ClusterReport& report) {
   bool any_may_lead = false;
   for (const NodeReport& node : report.nodes) {
     if (!node.status) continue;
+    if (node.status->leader.node == recovery_seat && !report.after_recovery()) {
+      return fmt::format("{} follows a recovered node. Ask with the folder that `sherd recover` made. {}",
+                         node.member.name, up);
+    }
+    if (report.after_recovery() && report.cluster.trusted().contains(node.member.id)) continue;
     alive.add(node.member.id);
     any_may_lead = any_may_lead || node.member.may_lead();
   }
@@ -74,8 +88,9 @@ std::string verdict_on(const ClusterReport& report) {
 }  // namespace
 
 std::string format_table(const ClusterReport& report) {
-  std::vector<Row> rows{{"NODE", "KIND", "CONTROL", "STATE", "COMMITTED", "APPLIED", "LINKS", "PORT", "VERSION"}};
-  for (const NodeReport& node : report.nodes) rows.push_back(row_of(node));
+  std::vector<Row> rows{
+      {"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LINKS", "DISK", "PORT", "VERSION"}};
+  for (const NodeReport& node : report.nodes) rows.push_back(row_of(node, report));
   return align(rows) + "\n" + verdict_on(report);
 }
 

@@ -96,6 +96,8 @@ void place(Node& node, const Placement& on) {
   Threads::join(rings.planes.to_control_plane, on.dataplane, on.control);
   Threads::join(rings.log.writes, on.dataplane, on.log);
   Threads::join(rings.log.durable, on.log, on.dataplane);
+  Threads::join(rings.log.damage, on.log, on.dataplane);
+  Threads::join(rings.log.condemnations, on.control, on.log);
   Threads::join(rings.log.reads, on.control, on.log);
   Threads::join(rings.log.pages, on.log, on.control);
   Threads::join(rings.sidecar.requests, on.sidecar, on.dataplane);
@@ -125,9 +127,7 @@ void run_on_host(const NodeConfig& config) {
 
   // The folder's lock comes first: a second start of one node must not touch the first one's port.
   const auto disk = open_folder(config.data_folder, on.log);
-  const CredentialFiles& files = config.credentials;
-  const auto network =
-      open_tls_network({files.authority, files.certificate, files.key}, config.control_listen, on.control);
+  const auto network = open_tls_network(config.credentials, config.control_listen, on.control);
   const auto clients = trusted ? listen_tcp(config.resp_address.value(), on.sidecar) : nullptr;
   const auto open_port = config.port.driver == PortDriver::udp ? open_udp_port : open_dpdk_port;
   const auto port =
@@ -135,10 +135,11 @@ void run_on_host(const NodeConfig& config) {
   const auto ciphers = make_aead_source();
   SystemRandomness randomness;
 
-  Node node(config, {*port, *network, *disk, randomness, *ciphers, clients.get()});
+  Node node(config, {*port, *network, *disk, randomness, *ciphers, clients.get()}, config.storage);
   place(node, on);
   log::info("up: control on {}, data on {} ({}){}", config.control_listen.text(), port->address().text(), port->kind(),
             trusted ? ", Redis protocol on " + config.resp_address->text() : "");
+  if (!config.recovered_name.empty()) log::info("the other nodes know this one as {}", config.recovered_name);
   threads.run();
   node.finish();
   log::info("stopped");

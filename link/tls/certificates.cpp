@@ -1,5 +1,6 @@
 #include "link/tls/certificates.hpp"
 
+#include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
@@ -73,6 +74,14 @@ Credential to_credential(const X509& certificate, const EVP_PKEY& key) {
 
 Bio reading(const std::string& text) { return Bio(BIO_new_mem_buf(text.data(), static_cast<int>(text.size()))); }
 
+Certificate parse_certificate(const std::string& text) {
+  return Certificate(PEM_read_bio_X509(reading(text).get(), nullptr, no_passphrase, nullptr));
+}
+
+Key parse_key(const std::string& text) {
+  return Key(PEM_read_bio_PrivateKey(reading(text).get(), nullptr, no_passphrase, nullptr));
+}
+
 }  // namespace
 
 Credential make_authority(std::string_view name) {
@@ -87,8 +96,8 @@ Credential make_authority(std::string_view name) {
 }
 
 Credential issue_certificate(const Credential& authority, const Identity& holder) {
-  const Certificate root(PEM_read_bio_X509(reading(authority.certificate).get(), nullptr, nullptr, nullptr));
-  const Key root_key(PEM_read_bio_PrivateKey(reading(authority.key).get(), nullptr, nullptr, nullptr));
+  const Certificate root = parse_certificate(authority.certificate);
+  const Key root_key = parse_key(authority.key);
   require(root && root_key && X509_check_private_key(root.get(), root_key.get()) == 1,
           "use the authority's certificate and key");
 
@@ -105,17 +114,32 @@ Credential issue_certificate(const Credential& authority, const Identity& holder
   return to_credential(*issued, *key);
 }
 
+bool is_intact_root(const std::string& certificate) {
+  const Certificate root = parse_certificate(certificate);
+  const bool intact = root && X509_check_ca(root.get()) == 1 && X509_self_signed(root.get(), 1) == 1;
+  ERR_clear_error();
+  return intact;
+}
+
+bool holds_its_key(const Credential& credential) {
+  const Certificate certificate = parse_certificate(credential.certificate);
+  const Key key = parse_key(credential.key);
+  const bool matches = certificate && key && X509_check_private_key(certificate.get(), key.get()) == 1;
+  ERR_clear_error();
+  return matches;
+}
+
 Identity read_holder(const std::filesystem::path& certificate) {
   std::optional<Identity> identity = identity_in(*load_certificate(certificate));
   if (!identity) {
-    throw Error("{} names no holder: its subject needs CN=NAME, and OU=trusted, untrusted or administrator",
+    throw Error("{} names no holder: its subject needs CN=NAME, and OU=trusted, untrusted, administrator or recovered",
                 certificate.string());
   }
   return std::move(*identity);
 }
 
 std::string_view name_of(Authority authority) {
-  constexpr std::array<std::string_view, 3> names{"untrusted", "trusted", "administrator"};
+  constexpr std::array<std::string_view, 4> names{"untrusted", "trusted", "administrator", "recovered"};
   return names.at(static_cast<size_t>(authority));
 }
 

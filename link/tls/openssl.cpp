@@ -13,9 +13,6 @@
 namespace sherd::openssl {
 namespace {
 
-/// Without this, OpenSSL would ask at the terminal.
-int no_passphrase(char*, int, int, void*) { return -1; }
-
 Bio open_file(const std::filesystem::path& file) {
   Bio input(BIO_new_file(file.c_str(), "re"));
   if (!input) {
@@ -35,6 +32,8 @@ std::string_view only_field(const X509_NAME* subject, int field) {
 }
 
 }  // namespace
+
+int no_passphrase(char*, int, int, void*) { return -1; }
 
 std::string take_error() {
   const char* reason = ERR_reason_error_string(ERR_get_error());
@@ -67,10 +66,21 @@ std::optional<Identity> identity_in(const X509& certificate) {
   const bool printable = std::ranges::all_of(name, [](char letter) { return letter > ' ' && letter <= '~'; });
   if (name.empty() || name.size() > limits::name_bytes || !printable) return std::nullopt;
   const std::string_view role = only_field(subject, NID_organizationalUnitName);
-  for (const Authority authority : {Authority::untrusted_node, Authority::trusted_node, Authority::administrator}) {
+  for (const Authority authority :
+       {Authority::untrusted_node, Authority::trusted_node, Authority::administrator, Authority::recovered_node}) {
     if (role == name_of(authority)) return Identity{authority, std::string(name)};
   }
   return std::nullopt;
+}
+
+std::string overreach(const Identity& holder, const STACK_OF(X509) & chain, const X509* recovery_root) {
+  const X509* root = sk_X509_value(&chain, sk_X509_num(&chain) - 1);
+  const bool from_kit = recovery_root != nullptr && X509_cmp(root, recovery_root) == 0;
+  if (holder.authority == Authority::administrator || from_kit == (holder.authority == Authority::recovered_node)) {
+    return {};
+  }
+  return fmt::format("the {} cannot make {} a{} {} node", from_kit ? "recovery kit" : "cluster's authority",
+                     holder.name, holder.authority == Authority::untrusted_node ? "n" : "", name_of(holder.authority));
 }
 
 }  // namespace sherd::openssl

@@ -25,6 +25,9 @@ using Key = Handle<EVP_PKEY, EVP_PKEY_free>;
 using Context = Handle<SSL_CTX, SSL_CTX_free>;
 using Session = Handle<SSL, SSL_free>;
 
+/// For the PEM readers, which would otherwise ask at the terminal.
+int no_passphrase(char*, int, int, void*);
+
 /// The first error in this thread's queue, which is left empty.
 std::string take_error();
 /// For calls that fail only when memory or the library's installation does.
@@ -36,5 +39,10 @@ Key load_key(const std::filesystem::path& file);
 
 /// Nothing unless the subject has exactly one printable name and one known role.
 std::optional<Identity> identity_in(const X509& certificate);
+
+/// Why the root of a verified chain may not give the holder its role; empty if it may. Members come only from the
+/// authority, so that a kit cannot pose as a voter. Recovered nodes come only from the kit, so that the authority of a
+/// lost site cannot undo a fence. Either may name an administrator.
+std::string overreach(const Identity& holder, const STACK_OF(X509) & chain, const X509* recovery_root);
 
 }  // namespace sherd::openssl

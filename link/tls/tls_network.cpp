@@ -38,22 +38,38 @@ Context new_context() {
 }
 
 /// Peers would refuse it anyway, but only here can the error name the files.
-void check_own_certificate(X509_STORE& roots, X509& certificate, const TlsFiles& files) {
+void check_own_certificate(X509_STORE& roots, X509& certificate, const Identity& self, const X509* recovery_root,
+                           const TlsFiles& files) {
   const Handle<X509_STORE_CTX, X509_STORE_CTX_free> check(X509_STORE_CTX_new());
   require(check && X509_STORE_CTX_init(check.get(), &roots, &certificate, nullptr) == 1, "check a certificate");
-  if (X509_verify_cert(check.get()) == 1) return;
+  if (X509_verify_cert(check.get()) == 1) {
+    const std::string reason = overreach(self, *X509_STORE_CTX_get0_chain(check.get()), recovery_root);
+    if (reason.empty()) return;
+    throw Error("{} is signed by the wrong root: {}", files.certificate.string(), reason);
+  }
   ERR_clear_error();
   const int verdict = X509_STORE_CTX_get_error(check.get());
   const bool dates = verdict == X509_V_ERR_CERT_HAS_EXPIRED || verdict == X509_V_ERR_CERT_NOT_YET_VALID;
+  const bool from_kit = self.authority == Authority::recovered_node;
   throw Error("{} is not valid under the authority in {} ({}). {}", files.certificate.string(),
-              files.authority.string(), X509_verify_cert_error_string(verdict),
+              (from_kit ? files.recovery_root.value_or(files.authority) : files.authority).string(),
+              X509_verify_cert_error_string(verdict),
               dates ? "Check this machine's clock" : "Both must come from the same cluster");
 }
 
-Context load_context(const TlsFiles& files) {
-  const Certificate authority = load_certificate(files.authority);
-  if (X509_check_ca(authority.get()) != 1) {
-    throw Error("{} is not the certificate of an authority. Use the cluster's ca.crt", files.authority.string());
+Certificate load_root(const std::filesystem::path& file, std::string_view usual_name) {
+  Certificate root = load_certificate(file);
+  if (X509_check_ca(root.get()) != 1) {
+    throw Error("{} is not the certificate of an authority. Use the cluster's {}", file.string(), usual_name);
+  }
+  return root;
+}
+
+Context load_context(const TlsFiles& files, X509* recovery_root) {
+  const Certificate authority = load_root(files.authority, "ca.crt");
+  if (recovery_root != nullptr && X509_cmp(recovery_root, authority.get()) == 0) {
+    throw Error("{} is given as both the authority and the recovery root. Use ca.crt and recovery-root.crt",
+                files.authority.string());
   }
   const Certificate certificate = load_certificate(files.certificate);
   const Identity self = read_holder(files.certificate);
@@ -66,7 +82,8 @@ Context load_context(const TlsFiles& files) {
   Context context = new_context();
   X509_STORE* roots = SSL_CTX_get_cert_store(context.get());
   require(X509_STORE_add_cert(roots, authority.get()) == 1, "trust " + files.authority.string());
-  check_own_certificate(*roots, *certificate, files);
+  require(recovery_root == nullptr || X509_STORE_add_cert(roots, recovery_root) == 1, "trust the recovery root");
+  check_own_certificate(*roots, *certificate, self, recovery_root, files);
   require(SSL_CTX_use_certificate(context.get(), certificate.get()) == 1, "use " + files.certificate.string());
   require(SSL_CTX_use_PrivateKey(context.get(), key.get()) == 1, "use " + files.key.string());
   return context;
@@ -75,19 +92,23 @@ Context load_context(const TlsFiles& files) {
 class TlsNetwork final : public ControlNetwork {
  public:
   TlsNetwork(const TlsFiles& files, const std::optional<Address>& listen, EventLoop& loop)
-      : context_(load_context(files)), listener_(listen ? listen_tcp(*listen, loop) : nullptr), loop_(loop) {}
+      : rules_{files.recovery_root ? load_root(*files.recovery_root, "recovery-root.crt") : nullptr},
+        context_(load_context(files, rules_.recovery_root.get())),
+        listener_(listen ? listen_tcp(*listen, loop) : nullptr),
+        loop_(loop) {}
 
   std::unique_ptr<ControlStream> connect(const Address& to) override {
-    return std::make_unique<TlsStream>(*context_, TlsStream::Side::client, connect_tcp(to, loop_));
+    return std::make_unique<TlsStream>(*context_, rules_, TlsStream::Side::client, connect_tcp(to, loop_));
   }
 
   std::unique_ptr<ControlStream> accept() override {
     std::unique_ptr<Stream> transport = listener_ ? listener_->accept() : nullptr;
     if (!transport) return nullptr;
-    return std::make_unique<TlsStream>(*context_, TlsStream::Side::server, std::move(transport));
+    return std::make_unique<TlsStream>(*context_, rules_, TlsStream::Side::server, std::move(transport));
   }
 
  private:
+  TlsStream::Rules rules_;
   Context context_;
   std::unique_ptr<Listener> listener_;
   EventLoop& loop_;

@@ -1,5 +1,6 @@
 // The control network over TCP and TLS 1.3. Both ends prove a certificate signed directly by the cluster's own
-// authority; the system's roots count for nothing. No session is resumed, so each connection exports fresh keys.
+// authority, or by its recovery root; the system's roots count for nothing. A peer is a recovered node only under the
+// recovery root, and a member only under the authority. No session is resumed, so each connection exports fresh keys.
 //
 // Addresses are not identities: whoever connects must check that peer() is the one it meant to reach.
 #pragma once
@@ -18,6 +19,8 @@ struct TlsFiles {
   std::filesystem::path authority;
   std::filesystem::path certificate;
   std::filesystem::path key;
+  /// The certificate of the recovery kit's root. Without it, nothing that the kit signs is accepted.
+  std::optional<std::filesystem::path> recovery_root;
 };
 
 /// Throws an Error that names the file if one is unreadable or does not go with the others, or the address if it is

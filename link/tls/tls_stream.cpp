@@ -7,26 +7,36 @@
 namespace sherd {
 namespace {
 
-Stream& transport_of(BIO* bio) { return *static_cast<Stream*>(BIO_get_data(bio)); }
+TlsStream& owner_of(BIO* bio) { return *static_cast<TlsStream*>(BIO_get_data(bio)); }
+
+long control_transport(BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1 : 0; }
+
+}  // namespace
 
 // To OpenSSL the transport only ever has to wait. TlsStream asks it directly whether it has ended or failed.
-int read_transport(BIO* bio, char* into, size_t room, size_t* count) {
+int TlsStream::read_transport(BIO* bio, char* into, size_t room, size_t* count) {
   BIO_clear_retry_flags(bio);
-  *count = transport_of(bio).read({reinterpret_cast<uint8_t*>(into), room});
+  *count = owner_of(bio).transport_->read({reinterpret_cast<uint8_t*>(into), room});
   if (*count == 0) BIO_set_retry_read(bio);
   return *count != 0 ? 1 : 0;
 }
 
-int write_transport(BIO* bio, const char* bytes, size_t size, size_t* count) {
+int TlsStream::write_transport(BIO* bio, const char* bytes, size_t size, size_t* count) {
   BIO_clear_retry_flags(bio);
-  *count = transport_of(bio).write(bytes_of({bytes, size}));
+  TlsStream& stream = owner_of(bio);
+  Buffer& held = stream.held_update_;
+  if (stream.updating_key_) {
+    held.append(bytes_of({bytes, size}));
+    *count = size;
+    return 1;
+  }
+  if (!held.empty()) held.erase_front(stream.transport_->write(held.view()));
+  *count = held.empty() ? stream.transport_->write(bytes_of({bytes, size})) : 0;
   if (*count == 0) BIO_set_retry_write(bio);
   return *count != 0 ? 1 : 0;
 }
 
-long control_transport(BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1 : 0; }
-
-const BIO_METHOD* transport_method() {
+const BIO_METHOD* TlsStream::transport_method() {
   static const auto method = [] {
     openssl::Handle<BIO_METHOD, BIO_meth_free> made(BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "stream"));
     SHERD_ASSERT(made != nullptr);
@@ -38,16 +48,14 @@ const BIO_METHOD* transport_method() {
   return method.get();
 }
 
-}  // namespace
-
-TlsStream::TlsStream(SSL_CTX& context, Side side, std::unique_ptr<Stream> transport)
-    : transport_(std::move(transport)), session_(SSL_new(&context)) {
+TlsStream::TlsStream(SSL_CTX& context, Rules rules, Side side, std::unique_ptr<Stream> transport)
+    : rules_(std::move(rules)), transport_(std::move(transport)), session_(SSL_new(&context)) {
   openssl::Bio bio(BIO_new(transport_method()));
   if (!session_ || !bio) {
     fail("cannot start TLS: " + openssl::take_error());
     return;
   }
-  BIO_set_data(bio.get(), transport_.get());
+  BIO_set_data(bio.get(), this);
   BIO_set_init(bio.get(), 1);
   BIO* const given = bio.release();
   SSL_set_bio(session_.get(), given, given);
@@ -81,6 +89,7 @@ size_t TlsStream::write(ByteView bytes) {
   ERR_clear_error();
   size_t total = 0;
   while (total < bytes.size()) {
+    if (records_under_key_ >= rules_.records_per_key && !update_key()) break;
     size_t count = 0;
     if (const int result = SSL_write_ex(session_.get(), bytes.data() + total, bytes.size() - total, &count);
         result != 1) {
@@ -89,8 +98,20 @@ size_t TlsStream::write(ByteView bytes) {
       break;
     }
     total += count;
+    // With partial writes, each call that succeeds is one record, and leaves nothing half written.
+    ++records_under_key_;
   }
   return total;
+}
+
+bool TlsStream::update_key() {
+  records_under_key_ = 0;
+  updating_key_ = true;
+  if (SSL_key_update(session_.get(), SSL_KEY_UPDATE_NOT_REQUESTED) != 1 || SSL_do_handshake(session_.get()) != 1) {
+    fail("cannot replace the TLS key: " + openssl::take_error());
+  }
+  updating_key_ = false;
+  return failure_.empty();
 }
 
 void TlsStream::export_keys(std::string_view label, ByteView context, MutableBytes out) {
@@ -111,8 +132,16 @@ bool TlsStream::established() {
   }
   const X509* certificate = SSL_get0_peer_certificate(session_.get());
   SHERD_ASSERT(certificate != nullptr && SSL_get_verify_result(session_.get()) == X509_V_OK);
-  peer_ = openssl::identity_in(*certificate);
-  if (!peer_) fail("its certificate names no holder and role");
+  std::optional<Identity> holder = openssl::identity_in(*certificate);
+  const STACK_OF(X509)& chain = *SSL_get0_verified_chain(session_.get());
+  if (!holder) {
+    fail("its certificate names no holder and role");
+  } else if (const std::string reason = openssl::overreach(*holder, chain, rules_.recovery_root.get());
+             !reason.empty()) {
+    fail("its certificate is signed by the wrong root: " + reason);
+  } else {
+    peer_ = std::move(holder);
+  }
   return peer_.has_value();
 }
 

@@ -15,7 +15,14 @@ class TlsStream final : public ControlStream {
  public:
   enum class Side { client, server };
 
-  TlsStream(SSL_CTX& context, Side side, std::unique_ptr<Stream> transport);
+  struct Rules {
+    /// Which of the context's roots is the recovery kit's, if any.
+    std::shared_ptr<X509> recovery_root;
+    /// After this many, the sending key is replaced. RFC 8446, section 5.5, allows AES-GCM some 24 million.
+    uint64_t records_per_key = uint64_t{1} << 20;
+  };
+
+  TlsStream(SSL_CTX& context, Rules rules, Side side, std::unique_ptr<Stream> transport);
   TlsStream(const TlsStream&) = delete;
   TlsStream& operator=(const TlsStream&) = delete;
 
@@ -29,17 +36,28 @@ class TlsStream final : public ControlStream {
   void export_keys(std::string_view label, ByteView context, MutableBytes out) override;
 
  private:
+  static const BIO_METHOD* transport_method();
+  static int read_transport(BIO* bio, char* into, size_t room, size_t* count);
+  static int write_transport(BIO* bio, const char* bytes, size_t size, size_t* count);
+
   bool established();
+  bool update_key();
   /// After an OpenSSL call that got nowhere: fails the stream unless it only has to wait, or the peer has closed.
   /// Returns true for the last.
   bool closed_by_peer(int result);
   std::string describe_tls_error() const;
   void fail(std::string reason);
 
+  Rules rules_;
   std::unique_ptr<Stream> transport_;
   openssl::Session session_;
   std::optional<Identity> peer_;
   std::function<void()> notify_;
+  uint64_t records_under_key_ = 0;
+  /// OpenSSL reads nothing while a KeyUpdate waits to be written, so two ends that were both backed up would wait for
+  /// each other. Instead the message is held here, and goes ahead of the next record.
+  Buffer held_update_;
+  bool updating_key_ = false;
   /// These spare OpenSSL the calls that can get nowhere until the transport is ready again.
   bool handshake_waits_ = false;
   bool read_waits_ = false;

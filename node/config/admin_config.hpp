@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "link/tls/tls_network.hpp"
@@ -14,15 +15,18 @@ inline constexpr const char* configuration = "cluster.toml";
 inline constexpr const char* authority = "ca.crt";
 inline constexpr const char* certificate = "admin.crt";
 inline constexpr const char* key = "admin.key";
+inline constexpr const char* recovery_root = "recovery-root.crt";
 }  // namespace admin_files
 
 struct AdminConfig {
   ClusterDescription description;
   TlsFiles credentials;
+  /// The control address of the recovered node, in a folder that `sherd recover` made.
+  std::optional<Address> recovered;
 };
 
 /// Throws an Error that names the file, the line and the key.
 AdminConfig load_admin_config(const std::filesystem::path& file);
-std::string format_admin_config(const ClusterDescription& description);
+std::string format_admin_config(const ClusterDescription& description, const std::optional<Address>& recovered = {});
 
 }  // namespace sherd

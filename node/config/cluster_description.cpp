@@ -82,6 +82,15 @@ std::string format_member(const Member& member, const Address& control) {
 
 }  // namespace
 
+Authority authority_of(const Member& member) {
+  if (member.id == recovery_seat) return Authority::recovered_node;
+  return member.trusted ? Authority::trusted_node : Authority::untrusted_node;
+}
+
+bool certifies(const Identity& holder, const Member& member) {
+  return holder.authority == authority_of(member) && (member.id == recovery_seat || holder.name == member.name);
+}
+
 std::vector<config::TableSchema> with_cluster_tables(std::vector<config::TableSchema> own) {
   own.push_back(
       {"cluster", {"id", "epoch", "threshold", "scheme", "quorums", "q1", "q2", "columns", "accept_site_loss"}});

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/address.hpp"
+#include "link/stream.hpp"
 #include "node/config/document.hpp"
 #include "protocol/cluster.hpp"
 #include "protocol/layout/safety.hpp"
@@ -19,6 +20,11 @@ struct ClusterDescription {
 
   bool operator==(const ClusterDescription&) const = default;
 };
+
+/// The role in the certificate of a member, or of the node in the recovery seat.
+Authority authority_of(const Member& member);
+/// Whether a certificate's holder may act as that member. Any recovered node may take the recovery seat.
+bool certifies(const Identity& holder, const Member& member);
 
 /// A file's own tables, and these two.
 std::vector<config::TableSchema> with_cluster_tables(std::vector<config::TableSchema> own);

@@ -20,7 +20,7 @@ constexpr int least_heartbeats_per_timeout = 4;
 constexpr unsigned highest_core = CPU_SETSIZE - 1;
 constexpr size_t deepest_pipeline = 256;
 /// Catches a size whose unit was forgotten.
-constexpr size_t least_memory_cap = 64 * KiB;
+constexpr size_t least_size = 64 * KiB;
 
 std::vector<config::TableSchema> node_schema() {
   return with_cluster_tables({
@@ -31,6 +31,7 @@ std::vector<config::TableSchema> node_schema() {
        {"driver", "address", "mtu", "device", "memif_server", "network_namespace", "prefix_length", "gateway",
         "eal_arguments"}},
       {"resp", {"address", "password_file", "request_deadline", "max_memory", "max_connections", "pipeline_depth"}},
+      {"storage", {"snapshot_after"}},
       {"tuning", {"heartbeat", "election_timeout", "coefficients"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
       {"log", {"level"}},
@@ -56,17 +57,19 @@ const Member& read_self(const Section& section, const Cluster& cluster) {
   section.refuse("name", fmt::format("\"{}\" is not a [[member]]. They are {}", name, fmt::join(names, ", ")));
 }
 
-CredentialFiles read_credentials(const Section& section, const Member& self) {
-  CredentialFiles files{section.path("authority"), section.path("certificate"), section.path("key")};
-  if (section.has("recovery_root")) files.recovery_root = section.path("recovery_root");
+void read_credentials(const Section& section, const Member& self, NodeConfig& node) {
+  const bool recovered = self.id == recovery_seat;
+  TlsFiles& files = node.credentials;
+  files = {section.path("authority"), section.path("certificate"), section.path("key")};
+  if (recovered || section.has("recovery_root")) files.recovery_root = section.path("recovery_root");
   const Identity holder = read_named_file(section, "certificate", read_holder);
-  const Authority role = self.trusted ? Authority::trusted_node : Authority::untrusted_node;
-  if (holder.name != self.name || holder.authority != role) {
+  const Authority role = authority_of(self);
+  if (!certifies(holder, self)) {
     section.refuse("certificate",
                    fmt::format("{} belongs to {} ({}), and this node is {} ({})", files.certificate.string(),
                                holder.name, name_of(holder.authority), self.name, name_of(role)));
   }
-  return files;
+  if (recovered) node.recovered_name = holder.name;
 }
 
 std::string read_device(const Section& section, PortDriver driver) {
@@ -123,12 +126,23 @@ void read_resp(const Section& section, const Member& self, NodeConfig& node) {
   }
   settings.request_deadline = section.duration("request_deadline", 10ms, 1h, settings.request_deadline);
   settings.max_memory = section.size("max_memory", settings.max_memory);
-  if (settings.max_memory != 0 && settings.max_memory < least_memory_cap) {
+  if (settings.max_memory != 0 && settings.max_memory < least_size) {
     section.refuse("max_memory", fmt::format("{} bytes hold next to nothing. Give at least \"{}KiB\", or 0 for no cap",
-                                             settings.max_memory, least_memory_cap / KiB));
+                                             settings.max_memory, least_size / KiB));
   }
   settings.max_connections = section.number("max_connections", 1, limits::connections, settings.max_connections);
   settings.pipeline_depth = section.number("pipeline_depth", 1, deepest_pipeline, settings.pipeline_depth);
+}
+
+size_t read_size(const Section& section, std::string_view key, size_t least, size_t fallback) {
+  const size_t bytes = section.size(key, fallback);
+  if (bytes < least)
+    section.refuse(key, fmt::format("{} bytes are too few. Give at least \"{}KiB\"", bytes, least / KiB));
+  return bytes;
+}
+
+void read_storage(const Section& section, NodeConfig& node) {
+  node.sidecar.snapshot_after = read_size(section, "snapshot_after", least_size, node.sidecar.snapshot_after);
 }
 
 Tuning read_tuning(const Section& section) {
@@ -179,11 +193,13 @@ NodeConfig load_node_config(const std::filesystem::path& file, const std::vector
   const Member& self = read_self(identity, description.cluster);
 
   NodeConfig node{.self = self.id, .cluster = description.cluster, .control_addresses = description.control_addresses};
-  node.control_listen = control.has("listen") ? control.address("listen") : node.control_addresses.at(self.id);
+  node.control_listen = control.has("listen") || self.id == recovery_seat ? control.address("listen")
+                                                                          : node.control_addresses.at(self.id);
   node.data_folder = identity.path("data_folder");
-  node.credentials = read_credentials(document.section("credentials"), self);
+  read_credentials(document.section("credentials"), self, node);
   node.port = read_port(document.section("data"));
   read_resp(document.section("resp"), self, node);
+  read_storage(document.section("storage"), node);
   node.tuning = read_tuning(document.section("tuning"));
   node.cores = read_cores(document.section("cores"), self);
   node.log_level = document.section("log").choice("level", config::log_levels, node.log_level);

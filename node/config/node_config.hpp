@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "base/log.hpp"
+#include "controlplane/log/log_store.hpp"
 #include "link/port_settings.hpp"
+#include "link/tls/tls_network.hpp"
 #include "protocol/cluster.hpp"
 #include "protocol/tuning.hpp"
 #include "sidecar/settings.hpp"
@@ -24,14 +26,6 @@ struct CoreSettings {
   std::vector<unsigned> sharing;
 };
 
-struct CredentialFiles {
-  std::filesystem::path authority;
-  std::filesystem::path certificate;
-  std::filesystem::path key;
-  /// The certificate of the recovery kit's root.
-  std::optional<std::filesystem::path> recovery_root;
-};
-
 struct NodeConfig {
   NodeId self;
   /// In the recovery seat, the name in this node's certificate. Otherwise empty.
@@ -39,14 +33,15 @@ struct NodeConfig {
   Cluster cluster;
   /// Where each member listens for control connections. Data addresses are exchanged over those.
   std::map<NodeId, Address> control_addresses;
-  /// This node's entry above, unless the file says to listen elsewhere.
+  /// This node's entry above, unless the file says to listen elsewhere. A recovered node has only this.
   Address control_listen;
   std::filesystem::path data_folder;
-  CredentialFiles credentials;
+  TlsFiles credentials;
   PortSettings port;
   /// On every trusted node, and on no other.
   std::optional<Address> resp_address;
   SidecarSettings sidecar;
+  LogSettings storage;
   Tuning tuning;
   CoreSettings cores;
   log::Level log_level = log::Level::info;

@@ -31,6 +31,10 @@ data_folder = "{}"
                                  self.trusted ? "A trusted" : "An untrusted", node_files::configuration,
                                  config::quote(self.name), node_files::data_folder);
   if (node.resp_address) text += format_resp(*node.resp_address, node.has_password);
+  if (node.control_address) {
+    text += fmt::format("# `sherd status` asks here. No other node does.\n[control]\nlisten = \"{}\"\n\n",
+                        node.control_address->text());
+  }
   text += fmt::format(R"(# Shares travel through this port. The other nodes learn its address when they connect.
 [data]
 driver = "udp"  # or, through DPDK: "af_xdp", "memif", "pci"

@@ -24,6 +24,8 @@ struct NewNode {
   /// For a trusted node.
   std::optional<Address> resp_address;
   bool has_password = true;
+  /// For a recovered node, which no [[member]] describes.
+  std::optional<Address> control_address;
 };
 
 /// It holds relative paths only, so the folder can be moved.

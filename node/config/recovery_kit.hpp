@@ -17,7 +17,7 @@ struct RecoveryKit {
   Credential root;
 };
 
-/// Throws an Error if the file is cut short, or of a format that this version does not know.
+/// Throws an Error if the file is cut short, damaged, or of a format that this version does not know.
 RecoveryKit load_recovery_kit(const std::filesystem::path& file);
 std::string format_recovery_kit(const RecoveryKit& kit);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <set>
 
 #include "protocol/quorums.hpp"
 
@@ -30,9 +31,16 @@ Verdict member_is_well_formed(const Member& member) {
     return fault(Kind::name, "\"{}\" cannot be a node's name: use 1 to {} letters, digits, '-' and '_'", member.name,
                  limits::name_bytes);
   }
-  if (member.id.value == 0 || member.id.value > limits::highest_node_id) {
+  if (member.name == recovery_seat_name) {
+    return fault(Kind::name, "the name \"{}\" is kept for the node that `sherd recover` makes", member.name);
+  }
+  if (member.id == recovery_seat) {
+    return fault(Kind::id, "{} has id {}, which is kept for the node that `sherd recover` makes", member.name,
+                 member.id.value);
+  }
+  if (member.id.value == 0 || member.id > recovery_seat) {
     return fault(Kind::id, "{} has id {}, and ids go from 1 to {}", member.name, member.id.value,
-                 limits::highest_node_id);
+                 recovery_seat.value - 1);
   }
   if (member.trusted) return std::nullopt;
   if (!member.votes()) {
@@ -158,6 +166,28 @@ Verdict untrusted_nodes_hold_quorums(const Cluster& cluster) {
                (cluster.voters() - cluster.trusted()).size(), cluster.voters().size(), needed);
 }
 
+/// The most of `alive` that may fail, whichever they are. They hold a Q1 and a Q2.
+size_t failures_survived_by(const Cluster& cluster, NodeSet alive) {
+  if (cluster.quorums.kind != QuorumKind::grid) {
+    const Quorums quorums(cluster);
+    return alive.size() - std::max(quorums.q1_size(), quorums.q2_size());
+  }
+  const size_t width = cluster.quorums.columns;
+  std::set<size_t> spoilt_rows;
+  std::set<size_t> spoilt_columns;
+  size_t cells = 0;
+  for (const Member& member : cluster.members) {
+    if (!member.votes()) continue;
+    if (!alive.contains(member.id)) {
+      spoilt_rows.insert(cells / width);
+      spoilt_columns.insert(cells % width);
+    }
+    ++cells;
+  }
+  // At worst each failure spoils a new row and a new column.
+  return std::min(cells / width - spoilt_rows.size() - 1, width - spoilt_columns.size() - cluster.threshold);
+}
+
 }  // namespace
 
 std::optional<LayoutFault> find_layout_fault(const Cluster& cluster, SiteLoss site_loss) {
@@ -169,15 +199,10 @@ std::optional<LayoutFault> find_layout_fault(const Cluster& cluster, SiteLoss si
   return site_loss == SiteLoss::accepted ? std::nullopt : untrusted_nodes_hold_quorums(cluster);
 }
 
-size_t failures_survived(const Cluster& cluster) {
-  const size_t voters = cluster.voters().size();
-  if (cluster.quorums.kind == QuorumKind::grid) {
-    // At worst each failure spoils a new row and a new column.
-    const size_t columns = cluster.quorums.columns;
-    return std::min(voters / columns - 1, columns - cluster.threshold);
-  }
-  const Quorums quorums(cluster);
-  return voters - std::max(quorums.q1_size(), quorums.q2_size());
+size_t failures_survived(const Cluster& cluster) { return failures_survived_by(cluster, cluster.voters()); }
+
+size_t failures_survived_after_site_loss(const Cluster& cluster) {
+  return survives_site_loss(cluster) ? failures_survived_by(cluster, cluster.voters() - cluster.trusted()) : 0;
 }
 
 bool survives_site_loss(const Cluster& cluster) {

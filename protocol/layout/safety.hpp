@@ -41,6 +41,8 @@ std::optional<LayoutFault> find_layout_fault(const Cluster& cluster, SiteLoss si
 
 /// The most voters that may fail, whichever they are, and still leave a Q1 and a Q2. The cluster has no fault.
 size_t failures_survived(const Cluster& cluster);
+/// The same among the untrusted voters, once they are all that is left.
+size_t failures_survived_after_site_loss(const Cluster& cluster);
 /// Whether the untrusted voters alone hold a Q1 and a Q2.
 bool survives_site_loss(const Cluster& cluster);
 

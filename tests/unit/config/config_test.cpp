@@ -296,8 +296,44 @@ TEST_CASE("a recovery kit loads whole, or not at all") {
     INFO("cut at " << length);
     CHECK_THROWS_AS(load_recovery_kit(folder.write("kit", text.substr(0, length))), Error);
   }
-  text.replace(text.find("format = 1"), 10, "format = 2");
+  text.replace(text.find("format = 1"), 10, "format = 2\n[novelty]");
   CHECK_THAT(error_from([&] { load_recovery_kit(folder.write("kit", text)); }), Contains("newer Sherd"));
+}
+
+TEST_CASE("one wrong letter in a recovery kit is found") {
+  const std::string text =
+      format_recovery_kit({describe({}), make_authority("cluster").certificate, make_authority("recovery")});
+  const auto [landmark, distance, complaint] = GENERATE(table<std::string, size_t, std::string>({
+      {"\nid = ", 10, "kit.checksum"},
+      {"\nfolder = ", 20, "kit.checksum"},
+      {"\nauthority = ", 70, "keys.authority"},
+      {"\nroot_certificate = ", 300, "keys.root_certificate"},
+      {"\nroot_key = ", 80, "keys.root_key"},
+  }));
+  std::string damaged = text;
+  char& letter = damaged.at(text.find(landmark) + distance);
+  letter = letter == 'a' ? 'b' : 'a';
+  const ScratchFolder folder;
+  CHECK_THAT(error_from([&] { load_recovery_kit(folder.write("kit", damaged)); }),
+             Contains(complaint) && Contains("damaged"));
+}
+
+TEST_CASE_METHOD(NodeFolder, "the recovery seat takes a recovered node's certificate, and no member does") {
+  const std::string certificate =
+      issue_certificate(make_authority("kit"), {Authority::recovered_node, "t1"}).certificate;
+  CHECK(load().recovered_name.empty());
+  CHECK_THAT(refusal({"node.name=recovered", "control.listen=127.0.0.1:7600"}), Contains("belongs to t1 (trusted)"));
+  folder.write("node.crt", certificate);
+  CHECK_THAT(refusal(), Contains("belongs to t1 (recovered)"));
+  CHECK_THAT(refusal({"node.name=recovered"}), Contains("control.listen"));
+  const NodeConfig node = load({"node.name=recovered", "control.listen=127.0.0.1:7600"});
+  CHECK(node.self == recovery_seat);
+  CHECK(node.recovered_name == "t1");
+}
+
+TEST_CASE_METHOD(NodeFolder, "storage settings") {
+  CHECK(load({"storage.snapshot_after=2MiB"}).sidecar.snapshot_after == 2 * MiB);
+  CHECK_THAT(refusal({"storage.snapshot_after=64"}), Contains("storage.snapshot_after") && Contains("64KiB"));
 }
 
 }  // namespace

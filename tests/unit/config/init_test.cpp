@@ -63,8 +63,8 @@ TEST_CASE("each node's folder works by itself, wherever it is moved") {
     CHECK(node.cluster == cluster);
     CHECK(node.sidecar.password == (member.trusted ? std::optional(password) : std::nullopt));
     CHECK(read_identity(*open_folder(node.data_folder, loop)) == FolderIdentity{cluster, member.id});
-    const CredentialFiles& files = node.credentials;
-    CHECK_NOTHROW(open_tls_network({files.authority, files.certificate, files.key}, std::nullopt, loop));
+    const TlsFiles& files = node.credentials;
+    CHECK_NOTHROW(open_tls_network(files, std::nullopt, loop));
     CHECK(read_file(files.authority) == kit.authority);
     CHECK(read_file(files.recovery_root.value()) == kit.root.certificate);
   }

@@ -91,6 +91,7 @@ TEST_CASE_METHOD(MockCluster, "all that a node says reaches the JSON and the tab
                .leader = {4, NodeId(2), 0xabc},
                .promised = {5, NodeId(1), 1},
                .committed = Slot(120),
+               .floor = Slot(77),
                .applied = Slot(118),
                .port = "af_xdp",
                .links = {NodeId(1), NodeId(3)},
@@ -105,7 +106,8 @@ TEST_CASE_METHOD(MockCluster, "all that a node says reaches the JSON and the tab
   json["nodes"][1].erase("control");
   CHECK(json["nodes"][1].dump() == Json::parse(R"({
     "name": "t2", "trusted": true, "voter": true, "up": true, "store_only": false, "provider": null,
-    "version": "9.9", "role": "leader", "committed": 120, "applied": 118, "port": "af_xdp", "links": ["t1", "u1"],
+    "version": "9.9", "role": "leader", "committed": 120, "floor": 77,
+    "applied": 118, "port": "af_xdp", "links": ["t1", "u1"],
     "leader": {"round": 4, "node": "t2", "incarnation": "0000000000000abc"},
     "promised": {"round": 5, "node": "t1", "incarnation": "0000000000000001"},
     "counters": {"sent": 18446744073709551615, "dropped": 0}})")
@@ -114,7 +116,7 @@ TEST_CASE_METHOD(MockCluster, "all that a node says reaches the JSON and the tab
   CHECK(json["nodes"][0]["error"] == describe_errno(ECONNREFUSED));
   CHECK(json["nodes"][2]["trusted"] == false);
   CHECK(json["nodes"][2]["leader"].is_null());
-  CHECK_THAT(format_table(report), Contains("leader    120        118      2      af_xdp  9.9\n") &&
+  CHECK_THAT(format_table(report), Contains("leader    77     120        118      2      ok    af_xdp  9.9\n") &&
                                        Contains("down: Connection refused") && Contains("t2 leads. 2 of 6 nodes up."));
 }
 
@@ -155,6 +157,24 @@ TEST_CASE_METHOD(MockCluster, "whatever else answers at a member's address is no
   CHECK(report.nodes[3].problem == "it belongs to another cluster");
   CHECK_THAT(report.nodes[4].problem, Contains("wire versions 200 to 201"));
   CHECK_THAT(report.nodes[5].problem, Contains("the limit is"));
+}
+
+TEST_CASE_METHOD(MockCluster, "a node that refuses is down, in its own words") {
+  start("u1", {}).answers = {Refusal{"u1 is stopping\x1b"}};
+  CHECK(ask().nodes[2].problem == "it refuses: u1 is stopping?");
+}
+
+TEST_CASE_METHOD(MockCluster, "the table shows disk trouble") {
+  start("u1", {.counters = {{"slots_damaged", 3}, {"short_of_space", 0}}});
+  start("u2", {.counters = {{"slots_damaged", 0}, {"short_of_space", 1}}});
+  start("u3", {.counters = {{"slots_damaged", 1}, {"short_of_space", 1}}});
+  CHECK_THAT(format_table(ask()),
+             Contains("  3 damaged slots  ") && Contains("  FULL  ") && Contains("  FULL, 1 damaged slot  "));
+}
+
+TEST_CASE_METHOD(MockCluster, "the old site is told that a recovered node leads") {
+  start("u1", {.leader = {7, recovery_seat}});
+  CHECK_THAT(format_table(ask()), Contains("u1 follows a recovered node"));
 }
 
 TEST_CASE_METHOD(MockCluster, "nonsense from a node breaks neither the JSON nor the terminal") {

@@ -36,6 +36,7 @@ struct Truth {
   bool quorums_exist = false;
   size_t least_overlap = SIZE_MAX;
   size_t failures = SIZE_MAX;
+  size_t failures_after_site_loss = SIZE_MAX;
   size_t smallest_q1 = SIZE_MAX;
   size_t smallest_q2 = SIZE_MAX;
   bool survives_site_loss = false;
@@ -61,6 +62,10 @@ struct Truth {
       if (q1) smallest_q1 = std::min(smallest_q1, alive.size());
       if (q2) smallest_q2 = std::min(smallest_q2, alive.size());
       if (!q1 || !q2) failures = std::min(failures, voters - alive.size() - 1);
+      const size_t untrusted = voters - cluster.trusted().size();
+      if (!any_trusted && (!q1 || !q2) && alive.size() < untrusted) {
+        failures_after_site_loss = std::min(failures_after_site_loss, untrusted - alive.size() - 1);
+      }
       if (q1 && q2 && !any_trusted) survives_site_loss = true;
     }
     quorums_exist = !q1s.empty() && !q2s.empty();
@@ -88,6 +93,8 @@ void check_against_truth(LayoutPlan plan) {
     if (!truth.safe(plan)) continue;
     REQUIRE(failures_survived(cluster) == truth.failures);
     REQUIRE(survives_site_loss(cluster) == truth.survives_site_loss);
+    REQUIRE(failures_survived_after_site_loss(cluster) ==
+            (truth.survives_site_loss ? truth.failures_after_site_loss : 0));
     REQUIRE(Quorums(cluster).q1_size() == truth.smallest_q1);
     REQUIRE(Quorums(cluster).q2_size() == truth.smallest_q2);
   }
@@ -175,8 +182,10 @@ TEST_CASE("a faulty member is pointed out") {
       {[](Member& u3) { u3.name = "../u3"; }, Kind::name, "cannot be a node's name"},
       {[](Member& u3) { u3.name.assign(limits::name_bytes + 1, 'u'); }, Kind::name, "1 to 32"},
       {[](Member& u3) { u3.id = NodeId(1); }, Kind::id, "t1 and u3 both have id 1"},
-      {[](Member& u3) { u3.id = NodeId(0); }, Kind::id, "from 1 to 63"},
-      {[](Member& u3) { u3.id = NodeId(64); }, Kind::id, "from 1 to 63"},
+      {[](Member& u3) { u3.id = NodeId(0); }, Kind::id, "from 1 to 62"},
+      {[](Member& u3) { u3.id = recovery_seat; }, Kind::id, "kept for the node that `sherd recover` makes"},
+      {[](Member& u3) { u3.name = recovery_seat_name; }, Kind::name, "kept for the node that `sherd recover` makes"},
+      {[](Member& u3) { u3.id = NodeId(64); }, Kind::id, "from 1 to 62"},
       {[](Member& u3) { u3.x = 2; }, Kind::coordinate, "t2 and u3 both have x = 2"},
       {[](Member& u3) { u3.x = 0; }, Kind::coordinate, "must vote"},
       {[](Member& u3) { u3.store_only = true; }, Kind::store_only, "only a trusted node"},

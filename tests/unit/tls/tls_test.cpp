@@ -5,6 +5,7 @@
 #include "link/tls/openssl.hpp"
 #include "link/tls/tcp.hpp"
 #include "link/tls/tls_network.hpp"
+#include "link/tls/tls_stream.hpp"
 #include "tests/unit/tls/loopback.hpp"
 
 namespace sherd::testing {
@@ -17,6 +18,7 @@ struct Site : Loopback {
   Credential authority = make_authority("ours");
   /// The same name, so that only the signature tells them apart.
   Credential stranger = make_authority("ours");
+  Credential kit = make_authority("kit");
   std::unique_ptr<ControlStream> client;
   std::unique_ptr<ControlStream> server;
 
@@ -26,13 +28,23 @@ struct Site : Loopback {
             folder.write(name + ".key", issued.key)};
   }
 
+  TlsFiles trusting_both(TlsFiles files) const {
+    files.authority = folder.write("ca.crt", authority.certificate);
+    files.recovery_root = folder.write("recovery-root.crt", kit.certificate);
+    return files;
+  }
+
   std::unique_ptr<ControlNetwork> listening() {
-    return open_tls_network(files_for("t1", Authority::trusted_node, authority), port.address(), loop);
+    return open_tls_network(trusting_both(files_for("t1", Authority::trusted_node, authority)), port.address(), loop);
   }
 
   void shake_hands(ControlNetwork& from, ControlNetwork& to) {
     client = from.connect(port.address());
     server = accept_from(to);
+    settle();
+  }
+
+  void settle() {
     const auto settled = [](ControlStream& end) { return read_some(end).empty() && (end.peer() || end.ended()); };
     turn_until([&] {
       const bool client_settled = settled(*client);
@@ -98,6 +110,74 @@ TEST_CASE_METHOD(Site, "each end learns the other's name and role") {
   CHECK(client->peer()->authority == Authority::trusted_node);
   CHECK(server->peer()->name == "caller");
   CHECK(server->peer()->authority == role);
+}
+
+TEST_CASE_METHOD(Site, "the recovery kit makes recovered nodes and administrators") {
+  const Authority role = GENERATE(Authority::recovered_node, Authority::administrator);
+  const auto caller = open_tls_network(trusting_both(files_for("r-1", role, kit)), std::nullopt, loop);
+  SECTION("for those who know its root") {
+    shake_hands(*caller, *listening());
+    REQUIRE(server->peer() != nullptr);
+    CHECK(server->peer()->name == "r-1");
+    CHECK(server->peer()->authority == role);
+    REQUIRE(client->peer() != nullptr);
+    CHECK(client->peer()->authority == Authority::trusted_node);
+  }
+  SECTION("and for nobody else") {
+    shake_hands(*caller,
+                *open_tls_network(files_for("u1", Authority::untrusted_node, authority), port.address(), loop));
+    CHECK(server->peer() == nullptr);
+    CHECK_THAT(server->failure(), Contains("not from this cluster's authority"));
+  }
+}
+
+TEST_CASE_METHOD(Site, "the kit makes no member, and the authority no recovered node") {
+  const Authority role = GENERATE(Authority::trusted_node, Authority::untrusted_node, Authority::recovered_node);
+  const TlsFiles files = trusting_both(files_for("t2", role, role == Authority::recovered_node ? authority : kit));
+  CHECK_THAT(error_from([&] { open_tls_network(files, std::nullopt, loop); }),
+             Contains("t2.crt is signed by the wrong root"));
+  StockClient stock;
+  stock.show(files);
+  stock.call(*this, *listening());
+  CHECK(stock.heard.empty());
+  CHECK(server->peer() == nullptr);
+  CHECK_THAT(server->failure(), Contains("signed by the wrong root"));
+}
+
+TEST_CASE_METHOD(Site, "sending keys are replaced as records go by") {
+  const TlsFiles files = files_for("t1", Authority::trusted_node, authority);
+  const openssl::Context context(SSL_CTX_new(TLS_method()));
+  REQUIRE(SSL_CTX_use_certificate_chain_file(context.get(), files.certificate.c_str()) == 1);
+  REQUIRE(SSL_CTX_use_PrivateKey_file(context.get(), files.key.c_str(), SSL_FILETYPE_PEM) == 1);
+  REQUIRE(SSL_CTX_load_verify_file(context.get(), files.authority.c_str()) == 1);
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+  size_t updates_heard = 0;
+  SSL_CTX_set_msg_callback_arg(context.get(), &updates_heard);
+  SSL_CTX_set_msg_callback(context.get(), [](int sent, int, int type, const void* message, size_t, SSL*, void* count) {
+    if (sent == 0 && type == SSL3_RT_HANDSHAKE && *static_cast<const uint8_t*>(message) == SSL3_MT_KEY_UPDATE) {
+      ++*static_cast<size_t*>(count);
+    }
+  });
+  const TlsStream::Rules rules{.records_per_key = GENERATE(1U, 10U)};
+  const auto listener = listen_tcp(port.address(), loop);
+  client = std::make_unique<TlsStream>(*context, rules, TlsStream::Side::client, connect_tcp(port.address(), loop));
+  server = std::make_unique<TlsStream>(*context, rules, TlsStream::Side::server, accept_from(*listener));
+  settle();
+  const auto keys = exported(*client, "label", "");
+
+  SECTION("and nothing is lost or changed") {
+    check_bulk_transfer(*client, *server);
+    check_bulk_transfer(*server, *client);
+    CHECK(updates_heard >= 2 * (12 * MiB / SSL3_RT_MAX_PLAIN_LENGTH / rules.records_per_key));
+    CHECK(exported(*server, "label", "") == keys);
+  }
+  SECTION("and an end that is backed up still reads") {
+    while (client->write(bytes_of("a short record")) != 0) continue;
+    REQUIRE(server->write(bytes_of("hello")) == 5);
+    turn_until([&] { return read_some(*client) == "hello"; });
+    CHECK(client->failure().empty());
+  }
 }
 
 TEST_CASE_METHOD(Site, "an established stream") {
@@ -232,6 +312,8 @@ TEST_CASE_METHOD(Site, "credential files that will not do are named at the start
   CHECK_THAT(refusal({good.certificate, good.certificate, good.key}),
              Contains("t1.crt is not the certificate of an authority"));
   CHECK_THAT(refusal({good.authority, good.authority, good.key}), Contains("t1-ca.crt names no holder"));
+  CHECK_THAT(refusal({good.authority, good.certificate, good.key, good.authority}),
+             Contains("both the authority and the recovery root"));
   reissue(good.certificate, [](X509* changed) { X509_gmtime_adj(X509_getm_notBefore(changed), 3600); });
   CHECK_THAT(refusal(good), Contains("not yet valid") && Contains("clock"));
 }
