@@ -17,7 +17,7 @@ class Sidecar::Parts {
         settings_(std::move(settings)),
         rings_(rings),
         state_(randomness.draw<uint64_t>()),
-        courier_(self, cluster_.trusted(), rings),
+        courier_(self, cluster_.trusted() | NodeSet{self}, rings),
         executor_(settings_, state_, rings.requests, courier_),
         requester_(randomness.draw<ClientId>(), settings_.request_deadline, courier_),
         server_(settings_, listener, requester_, [this] { return report(); }) {
