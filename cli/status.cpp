@@ -16,7 +16,7 @@ namespace {
 constexpr size_t longest_refusal = 300;
 
 /// One question to one member.
-class Inquiry final : public Stage {
+class Inquiry {
  public:
   Inquiry(NodeReport& report, const ClusterId& cluster, ControlNetwork& network)
       : report_(report), cluster_(cluster), channel_(network.connect(report.address)) {
@@ -25,7 +25,7 @@ class Inquiry final : public Stage {
     channel_.send(StatusRequest{});
   }
 
-  bool poll(Instant) override {
+  bool poll() {
     if (settled()) return false;
     const uint64_t received = channel_.bytes_received();
     const bool sent = channel_.flush();
@@ -68,6 +68,21 @@ class Inquiry final : public Stage {
   bool greeted_ = false;
 };
 
+struct Inquiries final : Stage {
+  std::deque<Inquiry> all;
+
+  bool settled() const { return std::ranges::all_of(all, &Inquiry::settled); }
+
+  bool poll(Instant) override {
+    bool worked = false;
+    for (Inquiry& inquiry : all) worked |= inquiry.poll();
+    return worked;
+  }
+
+  /// The turn in which the last answer comes must not go on to sleep.
+  Instant deadline() const override { return settled() ? Instant{} : never; }
+};
+
 }  // namespace
 
 const NodeReport* ClusterReport::leader() const {
@@ -99,11 +114,11 @@ ClusterReport ask_cluster(const AdminConfig& admin, Duration timeout) {
   const SystemClock clock;
   EventLoop loop(clock);
   const std::unique_ptr<ControlNetwork> network = open_tls_network(admin.credentials, std::nullopt, loop);
-  std::deque<Inquiry> inquiries;
-  for (NodeReport& node : report.nodes) loop.add(inquiries.emplace_back(node, report.cluster.id, *network));
+  Inquiries inquiries;
+  for (NodeReport& node : report.nodes) inquiries.all.emplace_back(node, report.cluster.id, *network);
+  loop.add(inquiries);
   const Instant deadline = clock.now() + timeout;
-  while (!std::ranges::all_of(inquiries, &Inquiry::settled) && clock.now() < deadline)
-    loop.turn(deadline - clock.now());
+  while (!inquiries.settled() && clock.now() < deadline) loop.turn(deadline - clock.now());
 
   for (NodeReport& node : report.nodes) {
     if (!node.status && node.problem.empty()) node.problem = "no answer within " + format_duration(timeout);

@@ -21,6 +21,8 @@ constexpr unsigned highest_core = CPU_SETSIZE - 1;
 constexpr size_t deepest_pipeline = 256;
 /// Catches a size whose unit was forgotten.
 constexpr size_t least_size = 64 * KiB;
+constexpr size_t least_segment = 384 * KiB;
+constexpr size_t greatest_segment = 256 * MiB;
 
 std::vector<config::TableSchema> node_schema() {
   return with_cluster_tables({
@@ -31,7 +33,7 @@ std::vector<config::TableSchema> node_schema() {
        {"driver", "address", "mtu", "device", "memif_server", "network_namespace", "prefix_length", "gateway",
         "eal_arguments"}},
       {"resp", {"address", "password_file", "request_deadline", "max_memory", "max_connections", "pipeline_depth"}},
-      {"storage", {"snapshot_after"}},
+      {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
       {"tuning", {"heartbeat", "election_timeout", "coefficients"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
       {"log", {"level"}},
@@ -143,6 +145,18 @@ size_t read_size(const Section& section, std::string_view key, size_t least, siz
 
 void read_storage(const Section& section, NodeConfig& node) {
   node.sidecar.snapshot_after = read_size(section, "snapshot_after", least_size, node.sidecar.snapshot_after);
+  LogSettings& storage = node.storage;
+  storage.segment_bytes = read_size(section, "segment_size", least_segment, storage.segment_bytes);
+  if (storage.segment_bytes > greatest_segment) {
+    section.refuse("segment_size", fmt::format("the most is \"{}MiB\"", greatest_segment / MiB));
+  }
+  storage.scrub_bytes_per_second = section.size("scrub_rate", storage.scrub_bytes_per_second);
+  if (storage.scrub_bytes_per_second != 0 && storage.scrub_bytes_per_second < least_size) {
+    section.refuse("scrub_rate",
+                   fmt::format("{} bytes a second would never finish. Give at least \"{}KiB\", or 0 for no scrub",
+                               storage.scrub_bytes_per_second, least_size / KiB));
+  }
+  storage.scrub_pause = section.duration("scrub_pause", 10ms, 720h, storage.scrub_pause);
 }
 
 Tuning read_tuning(const Section& section) {

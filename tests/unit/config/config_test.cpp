@@ -333,6 +333,13 @@ TEST_CASE_METHOD(NodeFolder, "the recovery seat takes a recovered node's certifi
 
 TEST_CASE_METHOD(NodeFolder, "storage settings") {
   CHECK(load({"storage.snapshot_after=2MiB"}).sidecar.snapshot_after == 2 * MiB);
+  const LogSettings storage =
+      load({"storage.segment_size=1MiB", "storage.scrub_rate=0", "storage.scrub_pause=2h"}).storage;
+  CHECK(storage.segment_bytes == 1 * MiB);
+  CHECK(storage.scrub_bytes_per_second == 0);
+  CHECK(storage.scrub_pause == 2h);
+  CHECK_THAT(refusal({"storage.segment_size=1GiB"}), Contains("256MiB"));
+  CHECK_THAT(refusal({"storage.scrub_rate=8"}), Contains("0 for no scrub"));
   CHECK_THAT(refusal({"storage.snapshot_after=64"}), Contains("storage.snapshot_after") && Contains("64KiB"));
 }
 
