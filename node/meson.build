@@ -1,7 +1,7 @@
 subdir('config')
 
 node_deps = [dataplane_dep, controlplane_dep, sidecar_dep]
-node_dep = declare_dependency(link_with: static_library('node', 'node.cpp', dependencies: node_deps),
+node_dep = declare_dependency(link_with: static_library('node', 'node.cpp', 'salvage.cpp', dependencies: node_deps),
   dependencies: node_deps)
 
 node_main = files('host.cpp', 'main.cpp', 'threads.cpp')

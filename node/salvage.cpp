@@ -1,0 +1,193 @@
+#include "node/salvage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "base/error.hpp"
+#include "controlplane/log/log_reader.hpp"
+#include "protocol/learner.hpp"
+#include "protocol/recovery.hpp"
+#include "sidecar/state/change.hpp"
+
+namespace sherd {
+namespace {
+
+/// A stopped node accepts nothing more, which is all that a promise says. So its pages are taken to carry this one.
+constexpr Ballot last_ballot{.round = UINT32_MAX};
+
+struct Folder {
+  std::string location;
+  std::unique_ptr<LogReader> reader;
+
+  const Cluster& cluster() const { return reader->identity().cluster; }
+  const Member& member() const { return cluster().member(reader->identity().node); }
+};
+
+void require_companions(const Folder& one, const Folder& other) {
+  if (one.cluster().id != other.cluster().id) {
+    throw Error("{} and {} belong to different clusters; give the folders of one", one.location, other.location);
+  }
+  if (one.cluster() != other.cluster()) {
+    throw Error(
+        "{} (epoch {}) and {} (epoch {}) differ in configuration, so their shares do not combine; give the "
+        "folders of one epoch",
+        one.location, one.cluster().epoch.value, other.location, other.cluster().epoch.value);
+  }
+  if (one.member().id == other.member().id) {
+    throw Error("{} and {} are both {}'s folder, so they hold the same shares; give each node once", one.location,
+                other.location, one.member().name);
+  }
+}
+
+std::vector<Folder> open_voters(std::span<BlockDevice* const> devices, std::vector<std::string>& warnings) {
+  std::vector<Folder> folders;
+  for (BlockDevice* device : devices) {
+    Folder folder{device->location()};
+    try {
+      folder.reader = std::make_unique<LogReader>(*device);
+    } catch (const Error& error) {
+      warnings.push_back(fmt::format("left out {}: {}", folder.location, error.what()));
+      continue;
+    }
+    if (!folder.member().votes()) {
+      warnings.push_back(fmt::format("left out {}: its node does not vote, so it holds no shares", folder.location));
+      continue;
+    }
+    for (const Folder& earlier : folders) require_companions(earlier, folder);
+    if (!folder.reader->trustworthy()) {
+      warnings.push_back(
+          fmt::format("{} has lost some of what it once held. Its shares are used, but it does not "
+                      "count toward a quorum",
+                      folder.location));
+    }
+    folders.push_back(std::move(folder));
+  }
+  return folders;
+}
+
+[[noreturn]] void refuse(const std::string& reason, const std::vector<std::string>& warnings) {
+  throw Error("{}{}{}", reason, warnings.empty() ? "" : "\n  ", fmt::join(warnings, "\n  "));
+}
+
+/// One pass over the log, from the base of a snapshot to the first slot that the folders do not fill.
+class Replay {
+ public:
+  Replay(std::span<const Folder> folders, const Milestone& base)
+      : folders_(folders), threshold_(folders.front().cluster().threshold), quorums_(folders.front().cluster()) {
+    learner_.start_over(base);
+    for (const Folder& folder : folders) {
+      pages_.push_back({folder.member().id, folder.member().x, read(folder, base.slot + 1)});
+    }
+  }
+
+  /// Nothing if it stopped inside the snapshot.
+  std::optional<Salvaged> run() {
+    result_.reached = learner_.applied();
+    while (apply_slot(result_.reached + 1)) ++result_.reached;
+    return learner_.whole() ? std::optional(std::move(result_)) : std::nullopt;
+  }
+
+ private:
+  static Page read(const Folder& folder, Slot first) {
+    Page page = folder.reader->read(sealed_log, first, first + (limits::page_slots - 1));
+    page.promised = folder.reader->trustworthy() ? last_ballot : Ballot{};
+    return page;
+  }
+
+  void turn_pages(Slot slot) {
+    for (size_t index = 0; index < pages_.size(); ++index) {
+      Page& page = pages_[index].page;
+      if (slot > page.last && page.last < page.highest) page = read(folders_[index], slot);
+    }
+  }
+
+  bool apply_slot(Slot slot) {
+    turn_pages(slot);
+    const Judgement judgement = recover_slot(slot, last_ballot, pages_, threshold_, quorums_);
+    if (judgement.verdict != Verdict::chosen && judgement.verdict != Verdict::adopt) {
+      // A write is acknowledged only once every earlier slot is chosen, so none lies beyond a free slot.
+      result_.complete = judgement.verdict != Verdict::undecided;
+      if (!result_.complete) result_.shortfall = why_undecided(slot);
+      return false;
+    }
+    const std::shared_ptr<const Dealing> dealing = rebuild_dealing(judgement, threshold_);
+    learner_.on_chosen(judgement.header, dealing ? dealing->secret() : Plaintext{});
+    try {
+      for (const SidecarEvent& event : std::exchange(effects_.events, {})) {
+        if (const auto* change = std::get_if<Committed>(&event)) sidecar::apply_change(result_.state, change->pieces);
+      }
+    } catch (const Error& error) {
+      result_.shortfall = fmt::format("in slot {}, {}", slot.value, error.what());
+      return false;
+    }
+    return true;
+  }
+
+  std::string why_undecided(Slot slot) const {
+    NodeSet promisers;
+    for (const auto& [voter, x, page] : pages_) {
+      if (slot <= page.committed) {
+        return fmt::format("slot {} is committed, but fewer than {} of these folders have a sound share of it",
+                           slot.value, threshold_);
+      }
+      if (page.promised == last_ballot) promisers.add(voter);
+    }
+    if (quorums_.is_q1(promisers)) return fmt::format("damage hides whether slot {} was committed", slot.value);
+    const Cluster& cluster = folders_.front().cluster();
+    const std::string quorum = cluster.quorums.kind == QuorumKind::grid
+                                   ? fmt::format("{} full columns of the grid", threshold_)
+                                   : fmt::format("{} voters", quorums_.q1_size());
+    return fmt::format("it takes the sound folders of {} to be sure where the log ends", quorum);
+  }
+
+  std::span<const Folder> folders_;
+  unsigned threshold_;
+  Quorums quorums_;
+  /// In the order of the folders.
+  std::vector<Testimony> pages_;
+  Effects effects_;
+  Learner learner_{effects_};
+  Salvaged result_;
+};
+
+}  // namespace
+
+Salvaged salvage(std::span<BlockDevice* const> devices) {
+  std::vector<std::string> warnings;
+  const std::vector<Folder> folders = open_voters(devices, warnings);
+  if (folders.empty()) refuse("no voter's data folder could be read", warnings);
+  std::vector<std::string> voters(folders.size());
+  std::ranges::transform(folders, voters.begin(), [](const Folder& folder) { return folder.member().name; });
+  if (const unsigned threshold = folders.front().cluster().threshold; folders.size() < threshold) {
+    refuse(fmt::format("it takes the data folders of {} voters to read anything, and there is only that of {}",
+                       threshold, fmt::join(voters, " and of ")),
+           warnings);
+  }
+
+  // A slot is judged alike wherever a replay began, so none gets further than the latest that becomes whole.
+  std::map<Slot, Milestone, std::greater<>> bases{{Slot{}, Milestone{}}};
+  Slot known_committed;
+  for (const Folder& folder : folders) {
+    const RecoveredLog& log = folder.reader->recovered(sealed_log);
+    bases.emplace(log.floor.slot, log.floor);
+    bases.emplace(log.kept.slot, log.kept);
+    known_committed = std::max(known_committed, log.committed.slot);
+  }
+  for (const auto& [slot, base] : bases) {
+    std::optional<Salvaged> result = Replay(folders, base).run();
+    if (!result || (result->reached == Slot{} && known_committed != Slot{})) continue;
+    result->known_committed = known_committed;
+    result->voters = std::move(voters);
+    result->warnings = std::move(warnings);
+    return std::move(*result);
+  }
+  refuse(fmt::format("nothing reconstructs: the folders of {} have neither the start of the log nor a whole snapshot "
+                     "in common. Add other nodes' folders",
+                     fmt::join(voters, ", ")),
+         warnings);
+}
+
+}  // namespace sherd
