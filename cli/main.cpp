@@ -10,6 +10,7 @@
 #include "cli/dev.hpp"
 #include "cli/init.hpp"
 #include "cli/recover.hpp"
+#include "cli/salvage.hpp"
 #include "cli/status.hpp"
 #include "node/config/quantities.hpp"
 
@@ -148,6 +149,14 @@ CLI::App* add_recover(CLI::App& app, RecoverOptions& options) {
       "Starting that node shuts the old trusted nodes out for good.");
 }
 
+CLI::App* add_salvage(CLI::App& app, std::vector<std::filesystem::path>& nodes) {
+  CLI::App* command = app.add_subcommand("salvage", "Rebuild the keyspace offline, from data folders alone");
+  command->add_option("NODE_DIR", nodes, "Stopped nodes' folders, or their data folders")->type_name("")->required();
+  return command->footer(
+      "Example:\n  sherd salvage u1 u2 u3 u4 | redis-cli -p 6379 --pipe\n\n"
+      "Says on stderr how far it reached, and whether writes may be missing.");
+}
+
 void add_status(CLI::App& app, StatusOptions& options) {
   CLI::App* command = app.add_subcommand("status", "Show which nodes are up, and which one leads");
   add_folder(*command, "--cluster", options.folder, "The cluster's folder (default ./sherd-dev)");
@@ -184,10 +193,12 @@ ExitCode run(int count, char** arguments) {
   DevOptions dev_options;
   StatusOptions status_options;
   RecoverOptions recover_options;
+  std::vector<std::filesystem::path> salvage_nodes;
   const CLI::App* init = add_init(app, init_folder, init_flags);
   const CLI::App* dev = add_dev(app, dev_options);
   add_status(app, status_options);
   const CLI::App* recover = add_recover(app, recover_options);
+  const CLI::App* salvage = add_salvage(app, salvage_nodes);
   app.footer(R"(Example:
   sherd dev
   redis-cli -p 7379 set greeting hello
@@ -216,6 +227,8 @@ Exit codes: 0 success, 1 failure, 2 bad usage, 3 no leader is serving (status).)
     run_dev(dev_options);
   } else if (*recover) {
     run_recover(recover_options);
+  } else if (*salvage) {
+    run_salvage(salvage_nodes);
   } else {
     return run_status(status_options);
   }

@@ -4,10 +4,10 @@ json = dependency('nlohmann_json', include_type: 'system')
 # Nothing here links DPDK: only sherd-node opens data ports.
 cli_lib = static_library('cli',
   'cluster_folder.cpp', 'console.cpp', 'dev.cpp', 'dev_network.cpp', 'init.cpp', 'init_flags.cpp', 'new_files.cpp',
-  'node_process.cpp', 'recover.cpp', 'staged_folder.cpp', 'status.cpp',
-  'status_json.cpp', 'status_table.cpp',
-  dependencies: [config_dep, disk_dep, bpf_dep, json])
-cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep])
+  'node_process.cpp', 'recover.cpp', 'salvage.cpp', 'staged_folder.cpp',
+  'status.cpp', 'status_json.cpp', 'status_table.cpp',
+  dependencies: [config_dep, disk_dep, bpf_dep, node_dep, json])
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep, node_dep])
 
 cli_main = files('main.cpp')
 cli_main_deps = [cli_dep, cli11]

@@ -1,0 +1,100 @@
+#include "cli/salvage.hpp"
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "cli/console.hpp"
+#include "controlplane/disk/folder_device.hpp"
+#include "node/config/node_template.hpp"
+#include "node/salvage.hpp"
+#include "protocol/resp/reply_writer.hpp"
+
+namespace sherd::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t bytes_per_write = 256 * KiB;
+
+fs::path data_folder_of(const fs::path& node) {
+  std::error_code ignored;
+  return fs::is_directory(node / node_files::data_folder, ignored) ? node / node_files::data_folder : node;
+}
+
+[[noreturn]] void fail_output() {
+  throw Error("cannot write to stdout: {}. What was written is incomplete", describe_errno(errno));
+}
+
+void write_out(Buffer& pending) {
+  for (ByteView rest = pending.view(); !rest.empty();) {
+    const ssize_t written = write(STDOUT_FILENO, rest.data(), rest.size());
+    if (written < 0 && errno != EINTR) fail_output();
+    if (written > 0) rest = rest.subspan(static_cast<size_t>(written));
+  }
+  pending.clear();
+}
+
+void print_commands(const sidecar::Keyspace& keyspace) {
+  Buffer pending;
+  resp::ReplyWriter writer(pending, resp::Version::resp2);
+  keyspace.for_each([&](const sidecar::Item& item) {
+    writer.array(3);
+    writer.bulk("SET");
+    writer.bulk(item.key());
+    writer.bulk(item.value());
+    if (pending.size() >= bytes_per_write) write_out(pending);
+  });
+  write_out(pending);
+  // This may be the only copy left, and some file systems report a full disk no sooner. A pipe cannot be synced.
+  if (fsync(STDOUT_FILENO) != 0 && errno != EINVAL && errno != EROFS) fail_output();
+}
+
+void report(const Salvaged& salvaged) {
+  complain(fmt::format("salvaged {} from {}, as of slot {}.", count_of(salvaged.state.keyspace.size(), "key"),
+                       fmt::join(salvaged.voters, ", "), salvaged.reached.value));
+  if (salvaged.complete) {
+    complain("complete: every acknowledged write is included, unless a folder is an old copy of its node's.");
+  } else if (salvaged.reached < salvaged.known_committed) {
+    complain(
+        fmt::format("warning: later writes may be missing. The log goes on to slot {} at least: {}. Add other "
+                    "nodes' folders.",
+                    salvaged.known_committed.value, salvaged.shortfall));
+  } else {
+    complain(fmt::format("warning: later writes may be missing: {}.", salvaged.shortfall));
+  }
+}
+
+}  // namespace
+
+void run_salvage(const std::vector<fs::path>& nodes) {
+  if (isatty(STDOUT_FILENO) == 1) {
+    throw Error("this would print every key and value on the terminal. Pipe it to `redis-cli --pipe`, or to a file");
+  }
+  // A limit on core files does not hold for a crash handler that is given the core through a pipe.
+  if (prctl(PR_SET_DUMPABLE, 0) != 0) throw Error("cannot turn core dumps off: {}", describe_errno(errno));
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  const SystemClock clock;
+  EventLoop loop(clock);
+  std::vector<std::unique_ptr<BlockDevice>> opened;
+  std::vector<BlockDevice*> folders;
+  for (const fs::path& node : nodes) {
+    try {
+      opened.push_back(open_folder(data_folder_of(node), loop, {.read_only = true}));
+      folders.push_back(opened.back().get());
+    } catch (const Error& error) {
+      complain(fmt::format("warning: left out {}: {}", node.string(), error.what()));
+    }
+  }
+  const Salvaged salvaged = salvage(folders);
+  for (const std::string& warning : salvaged.warnings) complain("warning: " + warning);
+  print_commands(salvaged.state.keyspace);
+  report(salvaged);
+}
+
+}  // namespace sherd::cli

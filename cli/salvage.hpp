@@ -1,0 +1,13 @@
+// `sherd salvage`: the keyspace that some data folders hold, as commands that any Redis can load.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace sherd::cli {
+
+/// Each path is a node's folder or its data folder. Nothing goes to stdout until the whole state is rebuilt, and the
+/// report goes to stderr. Throws an Error if it refuses, or if stdout does not take everything.
+void run_salvage(const std::vector<std::filesystem::path>& nodes);
+
+}  // namespace sherd::cli
