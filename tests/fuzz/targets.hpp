@@ -1,0 +1,31 @@
+// The fuzz targets. Each hands bytes to one family of parsers, past any checksum that would stop a mutation at the
+// door, and asserts what must hold of whatever they accept.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace sherd::fuzz {
+
+struct Target {
+  std::string_view name;
+  /// True if the parsers accepted the input.
+  bool (*run)(ByteView input);
+  /// Inputs that they accept, made by the product's own encoders, so that they follow a change of format.
+  std::vector<Bytes> (*seeds)();
+};
+
+Target resp_target();
+Target datagram_target();
+Target message_target();
+Target log_target();
+Target snapshot_target();
+
+inline std::array<Target, 5> targets() {
+  return {resp_target(), datagram_target(), message_target(), log_target(), snapshot_target()};
+}
+
+}  // namespace sherd::fuzz
