@@ -18,8 +18,13 @@ from namespaces import BridgedCluster, lack_of_privilege
 
 SEED = int(os.environ.get("SHERD_FAULT_SEED", "1"))
 ROUNDS = int(os.environ.get("SHERD_FAULT_ROUNDS", "1"))
-# Short, so that a fault of a second or two outlasts both.
-HASTE = ("tuning.election_timeout=400ms", "resp.request_deadline=700ms")
+# So that a fault of a second or two outlasts both times, and meets snapshots and new segments.
+HASTE = (
+    "tuning.election_timeout=400ms",
+    "resp.request_deadline=700ms",
+    "storage.snapshot_after=64KiB",
+    "storage.segment_size=1MiB",
+)
 
 
 class Faults:
@@ -115,6 +120,7 @@ def endure(cluster, driver, kinds, disks=None):
             eventually(lambda: clients.all_served_since(moment), 60)
 
         await_service()
+        eventually(lambda: any(node.get("floor") for node in cluster.status()["nodes"]), 60)
         for kind in [kind for _ in range(ROUNDS) for kind in chance.sample(kinds, len(kinds))]:
             leader = eventually(lambda: cluster.status()["leader"])
             print(f"seed {SEED}, {time.monotonic_ns()} ns: {kind.__name__}, with {leader} leading")
@@ -122,7 +128,7 @@ def endure(cluster, driver, kinds, disks=None):
             await_service()
     cluster.await_caught_up()
     clients.read_everything()
-    assert {node["port"] for node in cluster.status()["nodes"]} == {driver}
+    assert all(node["port"] == driver and node["floor"] > 0 for node in cluster.status()["nodes"])
     outcomes = Counter(record["outcome"] for record in clients.history)
     print(outcomes)
     assert outcomes["ok"] > 100 and outcomes["maybe"] > 0
@@ -153,7 +159,7 @@ def test_histories_are_linearizable_through_power_cuts(processes, cleanup, drive
     skip_if(lack_of_loop_devices())
     cluster = BridgedCluster(processes, cleanup, driver, *HASTE)
     disks = {
-        name: cleanup.enter_context(contextlib.closing(LoopDisk(cluster.folder / name / "data", 512)))
+        name: cleanup.enter_context(contextlib.closing(LoopDisk(cluster.folder / name / "data", 256)))
         for name in cluster.names
     }
     endure(cluster, driver, [Faults.cut_all_power, Faults.cut_all_power, Faults.cut_the_leaders_power], disks)
