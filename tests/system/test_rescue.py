@@ -325,6 +325,18 @@ def test_salvage_starts_from_a_snapshot(processes):
     assert salvage(cluster, *UNTRUSTED)[0] == values
 
 
+def test_a_salvage_loads_into_a_new_cluster(cluster, processes):
+    values = fill(cluster.client())
+    stop_all(cluster)
+    dump = run_salvage(cluster.folder / "u1", cluster.folder / "u2").stdout
+    shutil.rmtree(cluster.folder)
+    successor = Cluster(processes).start()
+    client = successor.client()
+    command = ["redis-cli", "-p", str(successor.resp_port("t1")), "--pipe"]
+    assert b"errors: 0, replies: 200" in subprocess.run(command, input=dump, capture_output=True, timeout=60).stdout
+    assert holds(client, values)
+
+
 def test_folders_with_no_snapshot_in_common_are_refused(processes):
     cluster = Cluster(processes)
     for name in TRUSTED:
