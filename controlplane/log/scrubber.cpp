@@ -28,6 +28,9 @@ bool Scrubber::advance(Instant now) {
   if (due_ == never) due_ = now + pause_;
   if (now < due_) return false;
   if (step_ == Step::identity) {
+    if (copy_ == 0) {
+      for (auto& [log, index] : index_.logs) index.report_again();
+    }
     const DiskOperation intact = identity_write(identity_, copy_);
     read(intact.file, intact.offset, intact.buffer.size(), now);
   } else if (step_ == Step::root) {

@@ -1,7 +1,8 @@
 // Rereads the folder slowly, so that rot is found while the other nodes can still repair it.
 //
 // A pass checks both copies of the identity and of the root, and rewrites a bad one. It then checks every sector of the
-// log, and marks as damaged the records that are still needed and lie on a bad one.
+// log, and marks as damaged the records that are still needed and lie on a bad one. Damage that is
+// still not repaired is reported again, since a report can cross a write to the same slot and be passed over.
 #pragma once
 
 #include "base/clock.hpp"

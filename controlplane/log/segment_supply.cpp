@@ -90,17 +90,14 @@ bool SegmentSupply::advance_creation(Instant now) {
       creation_ = Creation::idle;
       return true;
     case Creation::waiting:
-      if (now < retry_at_ && !compactor_.has_reusable() && !has_spares()) return false;
+      if (now < retry_at_ && !compactor_.has_reusable()) return false;
       retry_at_ = never;
-      creation_ = Creation::idle;
       break;
     case Creation::idle:
-      break;
-  }
-  if (has_spares()) {
-    if (!std::exchange(short_of_space_, false)) return false;
-    log::info("{} has room again", device_.location());
-    return true;
+      if (!has_spares()) break;
+      if (!std::exchange(short_of_space_, false)) return false;
+      log::info("{} has room again", device_.location());
+      return true;
   }
   if (ready_ == greatest_segment_number) {
     throw Error("{} has used up its segment numbers; run the cluster on its other nodes", device_.location());

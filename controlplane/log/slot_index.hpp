@@ -61,6 +61,7 @@ class SlotIndex {
 
   /// Damaged slots, each once, in order.
   std::vector<Slot> take_unreported(size_t most);
+  void report_again() { unreported_ = damaged_; }
   bool has_unreported() const { return !unreported_.empty(); }
 
  private:

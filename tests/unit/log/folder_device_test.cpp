@@ -4,13 +4,16 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <catch2/catch.hpp>
 #include <future>
 
+#include "controlplane/log/log_reader.hpp"
 #include "tests/unit/log/rig.hpp"
 
 namespace sherd::test {
@@ -47,6 +50,7 @@ struct RealLog final : Stage {
   bool poll(Instant) override {
     if (const std::optional<LogDurable> report = rings.durable.pop()) {
       durable = report->writes;
+      reserve = report->reserve_bytes;
       return true;
     }
     std::optional<LogReadResult> result = rings.pages.pop();
@@ -75,9 +79,16 @@ struct RealLog final : Stage {
   std::unique_ptr<BlockDevice> device;
   LogStore store;
   uint64_t durable = 0;
+  std::optional<size_t> reserve;
   std::optional<Page> page;
   std::function<bool()> done;
 };
+
+/// A small file system that only the calling thread sees, and that goes with it.
+bool mount_small_disk(const std::filesystem::path& path) {
+  return unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+         mount("tmpfs", path.c_str(), "tmpfs", 0, "size=3m") == 0;
+}
 
 DiskAccess every_access() { return {.io_uring = GENERATE(true, false), .direct = GENERATE(true, false)}; }
 
@@ -124,6 +135,16 @@ TEST_CASE_METHOD(TemporaryFolder, "a real folder creates, lists, writes, reads a
   REQUIRE(listed.size() == files - 1);
   CHECK(listed[0].name == segment_name(1));
   CHECK(listed[0].bytes == 2 * block_bytes);
+
+  const std::string last = segment_name(files - 1);
+  const auto read_from = [&](const std::string& file) {
+    return device->attempt(DiskOperation::read(file, block_bytes, BlockBuffer(block_bytes)));
+  };
+  device->perform(DiskOperation::rename(last, name));
+  CHECK(read_from(last).error == ENOENT);
+  CHECK(read_from(name).buffer.data()[0] == files - 1);
+  device->perform(DiskOperation::remove(name));
+  CHECK(read_from(name).error == ENOENT);
 }
 
 TEST_CASE_METHOD(TemporaryFolder, "a log in a real folder is written by another thread and read after a restart") {
@@ -186,6 +207,55 @@ TEST_CASE_METHOD(TemporaryFolder, "opening waits for a file that a dead process'
   CHECK(opened.wait_for(100ms) == std::future_status::timeout);
   REQUIRE(flock(held.get(), LOCK_UN) == 0);
   CHECK(opened.get() == sample_identity());
+}
+
+TEST_CASE_METHOD(TemporaryFolder, "readers share a folder with each other, not with a node, and cannot write") {
+  std::unique_ptr<BlockDevice> device = open_folder(path, loop);
+  format_folder(*device, sample_identity());
+  CHECK_THAT(error_of([&] { open_folder(path, loop, {.read_only = true}); }), Contains("is in use by another process"));
+  device.reset();
+  device = open_folder(path, loop, {.read_only = true});
+  CHECK(LogReader(*device).trustworthy());
+  CHECK(LogReader(*open_folder(path, loop, {.read_only = true})).identity() == sample_identity());
+  CHECK(device->attempt(DiskOperation::write("root-a", 0, BlockBuffer::zeros(block_bytes))).error == EROFS);
+  CHECK(device->attempt(DiskOperation::remove("root-a")).error == EROFS);
+}
+
+TEST_CASE_METHOD(TemporaryFolder,
+                 "a real disk fills, is started on, is freed by a floor, and is read while read-only") {
+  const CapturedLog captured;
+  // The test's own thread waits meanwhile, so the checks do not race.
+  std::async(std::launch::async, [&] {
+    if (!mount_small_disk(path)) {
+      WARN("skipped: mounting a small file system needs root");
+      return;
+    }
+    format_folder(*open_folder(path, loop), sample_identity());
+    uint64_t slot = 0;
+    {
+      RealLog log(path, {});
+      while (!log.reserve || *log.reserve > 120'000) {
+        log.rings.writes.push(LogWrite{sealed_log, entry(++slot, 1, 100'000)});
+        log.run_until([&] { return log.durable == slot || (log.reserve && *log.reserve < 100'000); });
+      }
+      slot = log.durable;
+    }
+    CHECK(captured.count("No space left on device") == 1);
+    {
+      RealLog log(path, {});
+      log.run_until([&] { return log.reserve.has_value(); });
+      log.rings.writes.push(LogWrite{sealed_log, commit(slot)});
+      log.rings.writes.push(LogWrite{sealed_log, floor_at(slot - 1, true)});
+      log.run_until([&] { return !log.reserve; });
+      for (uint64_t count = 1; count <= 9; ++count) {
+        log.rings.writes.push(LogWrite{sealed_log, entry(slot + count, 1, 100'000)});
+      }
+      log.store.finish();
+    }
+    REQUIRE(mount(nullptr, path.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr) == 0);
+    const std::unique_ptr<BlockDevice> device = open_folder(path, loop, {.read_only = true});
+    CHECK(LogReader(*device).read(sealed_log, Slot(1), Slot(UINT64_MAX)).entries.size() == 10);
+  }).get();
 }
 
 }  // namespace sherd::test

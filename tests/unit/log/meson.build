@@ -1,4 +1,5 @@
 test_programs += {'log': {
-  'sources': files('crash_test.cpp', 'damage_test.cpp', 'folder_device_test.cpp', 'rig.cpp', 'store_test.cpp'),
+  'sources': files('crash_test.cpp', 'damage_test.cpp', 'floor_test.cpp', 'folder_device_test.cpp',
+    'reader_test.cpp', 'rig.cpp', 'store_test.cpp'),
   'dependencies': [disk_dep, sim_disk_dep],
 }}
