@@ -11,6 +11,11 @@ constexpr size_t request_bytes = 1 * MiB;
 constexpr size_t usual_request_bytes = 16 * KiB;
 constexpr size_t read_ahead_bytes = 1 * MiB;
 constexpr size_t turn_bytes = 1 * MiB;
+/// This much each of input, request and replies never waits for a budget, so small commands pass any crowd.
+constexpr size_t allowance_bytes = 16 * KiB;
+constexpr size_t most_likely_reply_bytes = 2 * MiB;
+/// A client that moves less than this is as good as stalled.
+constexpr size_t progress_bytes = 128 * KiB;
 constexpr Duration longest_linger = 30s;
 
 constexpr std::string_view no_quorum_error =
@@ -26,7 +31,11 @@ bool is_http(std::string_view name) { return is_word(name, "post") || is_word(na
 }  // namespace
 
 Connection::Connection(uint64_t id, std::unique_ptr<Stream> stream, ConnectionContext& context)
-    : stream_(std::move(stream)), context_(context), client_{.id = id, .authenticated = !context.settings.password} {}
+    : stream_(std::move(stream)),
+      context_(context),
+      client_{.id = id, .authenticated = !context.settings.password},
+      memory_(context.memory, id),
+      transit_(context.transit, id) {}
 
 Connection::~Connection() {
   if (outstanding_) context_.requester.cancel(outstanding_->sequence);
@@ -34,12 +43,16 @@ Connection::~Connection() {
 
 Connection::Next Connection::serve(Instant now) {
   read(now);
-  if (accepts_commands() && run_.count == 0 && !starved_) take_commands(now);
-  if (accepts_commands() && run_.count != 0) submit(now);
+  execute(now);
   if (phase_ != Phase::open) input_.take(input_.size());
   input_.compact();
+  const size_t unread = output_.size();
   write();
-  return next_step(now);
+  settle_accounts();
+  watch_for_stall(now);
+  const Next next = next_step(now);
+  // With fewer replies unread, it may no longer need what it is in line for.
+  return next == Next::wait && memory_.waiting() && output_.size() != unread ? Next::again : next;
 }
 
 bool Connection::accepts_commands() const {
@@ -47,21 +60,33 @@ bool Connection::accepts_commands() const {
   return phase_ == Phase::open && !outstanding_ && output_.size() < most;
 }
 
-bool Connection::wants_input() const {
-  const size_t ahead = client_.authenticated ? read_ahead_bytes : limits::unauthenticated_command_bytes;
-  return !stream_->ended() && (input_.size() < ahead || starved_);
+bool Connection::reads_ahead() const {
+  if (stream_->ended()) return false;
+  return input_.size() < allowance_bytes ||
+         (client_.authenticated && input_.size() < read_ahead_bytes && context_.memory.can_spare(read_ahead_bytes));
+}
+
+bool Connection::needs_rest_of_command() const {
+  return !stream_->ended() && starved_ && run_.count == 0 && accepts_commands();
 }
 
 void Connection::read(Instant now) {
   drained_ = false;
-  for (size_t total = 0; total < turn_bytes && wants_input() && !drained_;) {
-    const size_t count = stream_->read(context_.read_space.span());
+  for (size_t total = 0; total < turn_bytes && !drained_;) {
+    MutableBytes space = context_.read_space.span();
+    if (reads_ahead()) {
+      if (!context_.memory.can_spare(space.size())) space = space.first(allowance_bytes - input_.size());
+    } else if (!needs_rest_of_command() || !memory_.admit(space.size())) {
+      break;
+    }
+    const size_t count = stream_->read(space);
     drained_ = count == 0;
     if (drained_) break;
     input_.back().append(context_.read_space.view().first(count));
     starved_ = false;
     last_input_ = now;
     total += count;
+    moved_bytes_ += count;
     context_.work_bytes += count;
   }
 }
@@ -69,12 +94,31 @@ void Connection::read(Instant now) {
 void Connection::write() {
   congested_ = false;
   if (output_.empty()) return;
-  const ByteView offered = output_.view().first(std::min(output_.size(), turn_bytes));
+  const ByteView offered = output_.front().first(std::min(output_.front().size(), turn_bytes));
   const size_t count = stream_->write(offered);
   congested_ = count < offered.size();
   context_.work_bytes += count;
+  moved_bytes_ += count;
   output_.take(count);
-  output_.compact();
+}
+
+void Connection::settle_accounts() {
+  memory_.settle(input_.size() + run_.commands.size() + reply_room_ + output_.memory_bytes());
+  const bool repaid = memory_.overdraft_spent() ? output_.memory_bytes() <= allowance_bytes
+                                                : run_.count == 0 && memory_.held() <= allowance_bytes;
+  if (repaid) memory_.end_overdraft();
+  transit_.settle(outstanding_ ? outstanding_->transit_bytes : 0);
+}
+
+void Connection::watch_for_stall(Instant now) {
+  const bool awaits_input = needs_rest_of_command() && !memory_.waiting();
+  const bool holding = input_.size() + output_.memory_bytes() > allowance_bytes;
+  if (!holding || (output_.empty() && !awaits_input)) {
+    stalled_since_ = never;
+  } else if (stalled_since_ == never || moved_bytes_ >= progress_bytes) {
+    stalled_since_ = now;
+    moved_bytes_ = 0;
+  }
 }
 
 Connection::Next Connection::next_step(Instant now) const {
@@ -85,11 +129,19 @@ Connection::Next Connection::next_step(Instant now) const {
     if (phase_ == Phase::lingering && (stream_->ended() || now - last_input_ >= linger_silence)) return Next::close;
     if (stream_->ended() && starved_ && run_.count == 0) return Next::close;
   }
-  const bool can_read = !drained_ && wants_input();
-  const bool can_execute = accepts_commands() && (run_.count != 0 || !starved_);
+  const bool in_line = memory_.waiting() || transit_.waiting();
+  const bool can_read = !drained_ && (reads_ahead() || (needs_rest_of_command() && !in_line));
+  const bool can_execute = accepts_commands() && (run_.count != 0 || !starved_) && !in_line;
   const bool can_write = !output_.empty() && !congested_;
   if (can_read || can_execute || can_write) return Next::again;
   return phase_ == Phase::lingering ? Next::linger : Next::wait;
+}
+
+void Connection::execute(Instant now) {
+  if (!accepts_commands() || (run_.count == 0 && starved_)) return;
+  if (reply_room_ == 0 && output_.memory_bytes() > allowance_bytes && !memory_.admit(allowance_bytes)) return;
+  if (run_.count == 0) take_commands(now);
+  if (accepts_commands() && run_.count != 0) submit(now);
 }
 
 void Connection::take_commands(Instant now) {
@@ -97,8 +149,9 @@ void Connection::take_commands(Instant now) {
   Buffer list;
   std::string error;
   const size_t output_before = output_.size();
+  const size_t most_output = context_.memory.can_spare(turn_bytes) ? turn_bytes : allowance_bytes;
   size_t taken = 0;
-  while (taken < request_bytes && output_.size() - output_before < turn_bytes && accepts_commands()) {
+  while (taken < request_bytes && output_.size() - output_before < most_output && accepts_commands()) {
     const size_t most = client_.authenticated ? limits::command_bytes : limits::unauthenticated_command_bytes;
     const resp::Parse status = parser_.parse(text_of(input_.view()), parsed, most);
     if (status != resp::Parse::complete) {
@@ -106,6 +159,10 @@ void Connection::take_commands(Instant now) {
       if (!starved_ && run_.count == 0) reject_input(status, now);
       break;
     }
+    // A request that fits the allowance never waits, so while large ones may, small commands do not add up to one.
+    if (run_.count != 0 && list.size() + 2 * parsed.size > allowance_bytes &&
+        !context_.transit.can_spare(request_bytes))
+      break;
     if (!parsed.arguments.empty()) {
       const Command* command = resolve_command(parsed.arguments, error);
       if (command != nullptr && command->uses_keyspace() && client_.authenticated && parsed.size > overdue_bytes_) {
@@ -131,6 +188,7 @@ void Connection::take_commands(Instant now) {
 void Connection::answer_here(const Command* command, std::string_view error) {
   const Arguments arguments = context_.parsed.arguments;
   resp::ReplyWriter writer = reply();
+  memory_.spend_overdraft();
   if (command == nullptr) {
     if (is_http(arguments[0])) phase_ = Phase::closing;
     return writer.error(error);
@@ -151,7 +209,7 @@ void Connection::reject_input(resp::Parse status, Instant now) {
   linger_until_ = now + longest_linger;
 }
 
-void Connection::submit(Instant now) {
+Submission Connection::next_submission() const {
   Submission submission{client_.id, run_.commands, run_.count, run_.writes != 0, client_.version};
   if (run_.resumed && submission.writes) {
     // Reads that go alone are not logged, whatever their size.
@@ -160,26 +218,58 @@ void Connection::submit(Instant now) {
     for (CommandCursor cursor(run_.commands.view()); !cursor.next_is_write(); ++reads) end = cursor.position();
     if (reads != 0) submission = {client_.id, run_.commands.slice(0, end), reads, false, client_.version};
   }
-  const uint32_t count = submission.count;
-  outstanding_ = {context_.requester.submit(std::move(submission), now), count};
+  return submission;
 }
 
-void Connection::complete(const std::variant<Outcome, Failure>& result) {
+void Connection::submit(Instant now) {
+  if (run_.wanted_room > std::max(reply_room_, allowance_bytes)) {
+    if (!memory_.admit(run_.wanted_room)) return;
+    reply_room_ = run_.wanted_room;
+  }
+  // Otherwise, without a quorum, each in the line would wait out a deadline of its own in turn.
+  if (run_.timeouts_before.value_or(context_.timeouts) != context_.timeouts) return fail(Failure::not_applied);
+  Submission submission = next_submission();
+  const size_t sent_bytes = submission.commands.size() > allowance_bytes ? submission.commands.size() : 0;
+  if (sent_bytes + reply_room_ != 0 && !transit_.admit(sent_bytes + reply_room_)) {
+    run_.timeouts_before = context_.timeouts;
+    return;
+  }
+  run_.timeouts_before.reset();
+  const size_t likely = likely_reply_bytes_;
+  if (likely > allowance_bytes && context_.memory.can_spare(likely) &&
+      context_.transit.can_spare(sent_bytes + likely)) {
+    reply_room_ = std::max(reply_room_, likely);
+  }
+  submission.reply_room = static_cast<uint32_t>(std::max(reply_room_, allowance_bytes));
+  const uint32_t count = submission.count;
+  outstanding_ = {context_.requester.submit(std::move(submission), now), count, sent_bytes + reply_room_};
+}
+
+void Connection::complete(const std::variant<Answer, Failure>& result) {
   SHERD_ASSERT(outstanding_);
-  if (const auto* outcome = std::get_if<Outcome>(&result)) {
-    advance(*outcome);
+  const size_t unread = output_.size();
+  if (const auto* answer = std::get_if<Answer>(&result)) {
+    advance(*answer);
   } else if (std::get<Failure>(result) == Failure::disks_full) {
     run_.resumed = run_.disks_full = true;
   } else {
+    ++context_.timeouts;
     fail(std::get<Failure>(result));
   }
   if (run_.disks_full) refuse_leading_writes();
+  if (output_.size() != unread) memory_.spend_overdraft();
+  transit_.end_overdraft();
+  reply_room_ = 0;
   outstanding_.reset();
 }
 
-void Connection::advance(const Outcome& outcome) {
-  output_.back().append(outcome.replies.view());
-  drop_from_run(outcome.executed);
+void Connection::advance(const Answer& answer) {
+  const Bytes& replies = answer.outcome.replies;
+  output_.append(replies);
+  drop_from_run(answer.outcome.executed);
+  if (run_.count != 0) run_.wanted_room = answer.wanted_room;
+  const size_t fading = likely_reply_bytes_ - likely_reply_bytes_ / 8;
+  likely_reply_bytes_ = std::clamp(2 * (replies.size() + answer.wanted_room), fading, most_likely_reply_bytes);
 }
 
 void Connection::refuse_leading_writes() {
@@ -187,7 +277,7 @@ void Connection::refuse_leading_writes() {
   for (CommandCursor cursor(run_.commands.view()); !cursor.done() && cursor.next_is_write(); ++writes) {
     reply().error(disks_full_error);
   }
-  drop_from_run(writes);
+  if (writes != 0) drop_from_run(writes);
 }
 
 void Connection::drop_from_run(uint32_t count) {
@@ -199,16 +289,19 @@ void Connection::drop_from_run(uint32_t count) {
   for (uint32_t index = 0; index < count; ++index) run_.writes -= cursor.next_is_write() ? 1 : 0;
   run_.commands = run_.commands.slice(cursor.position(), run_.commands.size() - cursor.position());
   run_.count -= count;
+  run_.wanted_room = 0;
   run_.resumed = true;
 }
 
 void Connection::fail(Failure failure) {
   CommandCursor cursor(run_.commands.view());
   for (uint32_t index = 0; index < run_.count; ++index) {
-    const bool uncertain = cursor.next_is_write() && failure == Failure::uncertain && index < outstanding_->count;
+    const bool uncertain =
+        cursor.next_is_write() && failure == Failure::uncertain && outstanding_ && index < outstanding_->count;
     reply().error(uncertain ? uncertain_error : no_quorum_error);
   }
   run_ = {};
+  reply_room_ = 0;
   overdue_bytes_ = input_.size();
 }
 

@@ -2,14 +2,18 @@
 // to the leader as one request, and nothing behind a request starts until it is answered.
 //
 // Input is bounded by one command plus a little read-ahead. Once too many replies wait, no more commands are taken.
+// Beyond a small allowance, all that it holds comes out of budgets that the connections share. Room for a reply is set
+// aside before the leader builds it, so neither node ever holds one that this client has no room for.
 #pragma once
 
 #include <memory>
 
 #include "link/stream.hpp"
 #include "protocol/resp/command_parser.hpp"
+#include "sidecar/budget.hpp"
 #include "sidecar/byte_queue.hpp"
 #include "sidecar/commands/table.hpp"
+#include "sidecar/reply_queue.hpp"
 #include "sidecar/requester.hpp"
 
 namespace sherd::sidecar {
@@ -20,7 +24,13 @@ struct ConnectionContext {
   Requester& requester;
   Reporter report;
   Buffer read_space;
+  /// Input, requests, the room set aside for replies, and unread replies.
+  Budget memory;
+  /// Large requests and replies on their way to and from the leader, behind which small ones queue.
+  Budget transit;
   resp::ParsedCommand parsed;
+  /// How many requests have passed their deadline.
+  uint64_t timeouts = 0;
   /// Bytes read, parsed and written so far, by which the server measures a turn.
   size_t work_bytes = 0;
 };
@@ -44,7 +54,11 @@ class Connection {
   /// Does a bounded amount of reading, executing and writing.
   Next serve(Instant now);
   /// Takes the result of its request. Call serve() afterwards.
-  void complete(const std::variant<Outcome, Failure>& result);
+  void complete(const std::variant<Answer, Failure>& result);
+
+  size_t memory_bytes() const { return memory_.held(); }
+  /// Since when it has held more than its allowance while the client reads or sends next to nothing. May be `never`.
+  Instant stalled_since() const { return stalled_since_; }
 
  private:
   enum class Phase {
@@ -64,25 +78,35 @@ class Connection {
     bool resumed = false;
     /// The leader has refused its writes. Its reads still go.
     bool disks_full = false;
+    /// What the first command's reply needs, if the leader has said.
+    size_t wanted_room = 0;
+    /// The count of timeouts when it began to wait for transit.
+    std::optional<uint64_t> timeouts_before;
   };
 
   struct Outstanding {
     Sequence sequence;
     /// From the front of the run.
     uint32_t count = 0;
+    size_t transit_bytes = 0;
   };
 
   bool accepts_commands() const;
-  bool wants_input() const;
+  bool reads_ahead() const;
+  bool needs_rest_of_command() const;
   void read(Instant now);
   void write();
+  void settle_accounts();
+  void watch_for_stall(Instant now);
   Next next_step(Instant now) const;
 
+  void execute(Instant now);
   void take_commands(Instant now);
   void answer_here(const Command* command, std::string_view error);
   void reject_input(resp::Parse status, Instant now);
+  Submission next_submission() const;
   void submit(Instant now);
-  void advance(const Outcome& outcome);
+  void advance(const Answer& answer);
   void refuse_leading_writes();
   void drop_from_run(uint32_t count);
   void fail(Failure failure);
@@ -106,10 +130,20 @@ class Connection {
 
   Run run_;
   std::optional<Outstanding> outstanding_;
+  /// Set aside for the next request's replies. Zero if they must fit the allowance.
+  size_t reply_room_ = 0;
+  /// Follows the size of recent replies, so that asking for more room, which costs a round trip, is rare.
+  size_t likely_reply_bytes_ = 128 * KiB;
 
-  ByteQueue output_;
+  ReplyQueue output_;
   /// The last write was not taken whole.
   bool congested_ = false;
+
+  Budget::Account memory_;
+  Budget::Account transit_;
+  Instant stalled_since_ = never;
+  /// Read and written since then.
+  size_t moved_bytes_ = 0;
 };
 
 /// A lingering connection closes once the client has been silent for this long.

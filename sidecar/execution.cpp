@@ -8,7 +8,7 @@ namespace {
 
 constexpr size_t usual_reply_bytes = 512;
 
-void run(const Command& command, KeyspaceCall call, bool logged, size_t max_memory) {
+void run(const Command& command, KeyspaceCall& call, bool logged, size_t max_memory) {
   if (!command.uses_keyspace() || (command.has(Command::write) && !logged)) {
     return call.reply.error("ERR the leader disagrees about this command; run one version of Sherd on every node");
   }
@@ -20,32 +20,35 @@ void run(const Command& command, KeyspaceCall call, bool logged, size_t max_memo
 
 }  // namespace
 
-Outcome execute(const Request& request, Draft& draft, size_t max_memory) {
+Answer execute(const Request& request, Draft& draft, size_t max_memory) {
   Buffer replies;
   replies.reserve(usual_reply_bytes);
   resp::ReplyWriter reply(replies, request.version);
   const size_t change_start = draft.change().size();
   uint32_t executed = 0;
+  size_t wanted_room = 0;
   std::string error;
   for (CommandCursor cursor(request.commands.view()); !cursor.done(); ++executed) {
     const size_t replies_before = replies.size();
     const size_t change_before = draft.change().size();
     if (replies_before > outcome_bytes || change_before - change_start > outcome_bytes) break;
+    if (replies_before > request.reply_room) break;
     const Arguments arguments = cursor.next();
     const Command* command = resolve_command(arguments, error);
     if (command == nullptr) {
       reply.error(error);
       continue;
     }
-    run(*command, {arguments, reply, draft}, request.logged(), max_memory);
-    if (command->has(Command::write)) continue;
-    SHERD_ASSERT(draft.change().size() == change_before);
-    if (request.logged() && replies.size() > logged_read_bytes) {
-      // A copy, so that the session does not keep the room that the discarded reply took.
-      return {executed, Bytes::copy_of(replies.view().first(replies_before))};
-    }
+    const bool writes = command->has(Command::write);
+    size_t room = request.reply_room;
+    if (request.logged() && !writes) room = std::min(room, logged_read_bytes);
+    KeyspaceCall call{arguments, reply, draft, room - std::min(room, replies_before)};
+    run(*command, call, request.logged(), max_memory);
+    wanted_room = call.wanted_room;
+    SHERD_ASSERT((writes && wanted_room == 0) || draft.change().size() == change_before);
+    if (wanted_room != 0) break;
   }
-  return {executed, Bytes(std::move(replies))};
+  return {request.client, request.sequence, {executed, Bytes(std::move(replies))}, static_cast<uint32_t>(wanted_room)};
 }
 
 }  // namespace sherd::sidecar

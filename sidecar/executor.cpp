@@ -144,6 +144,11 @@ void Executor::on_question(NodeId origin, std::variant<Register, Request> questi
   waiting_.push_back(std::move(asked));
 }
 
+void Executor::on_probe(NodeId origin, Instant now) {
+  last_asked_[origin] = now;
+  courier_.send(origin, ProbeReturned{});
+}
+
 void Executor::on_loss(NodeId peer, Instant now) {
   // A peer that has asked nothing for this long waits for nothing, and may well be down.
   const auto asked = last_asked_.find(peer);
@@ -200,9 +205,7 @@ std::optional<Message> Executor::answer(NodeId origin, const Register& registrat
 }
 
 std::optional<Message> Executor::answer(NodeId origin, const Request& request) {
-  if (!request.logged()) {
-    return Answer{request.client, request.sequence, execute(request, open_.draft, settings_.max_memory)};
-  }
+  if (!request.logged()) return execute(request, open_.draft, settings_.max_memory);
   const Session* session = sessions_.find(request.session);
   if (session == nullptr || session->client != request.client) {
     // Held like a read: a deposed leader may only be too old to know the session.
@@ -219,9 +222,9 @@ std::optional<Message> Executor::answer(NodeId origin, const Request& request) {
     courier_.send(origin, NoAnswer{request.client, request.sequence, request.attempt, NoAnswer::Reason::disks_full});
     return std::nullopt;
   }
-  Outcome outcome = execute(request, open_.draft, settings_.max_memory);
-  edit_sessions(RecordOutcome{request.session, request.sequence, request.floor, outcome});
-  return Answer{request.client, request.sequence, std::move(outcome)};
+  Answer answer = execute(request, open_.draft, settings_.max_memory);
+  edit_sessions(RecordOutcome{request.session, request.sequence, request.floor, answer.outcome});
+  return answer;
 }
 
 bool Executor::pipeline_has_room() const {

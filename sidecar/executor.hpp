@@ -40,6 +40,7 @@ class Executor {
   void on_disk_space(const DiskSpace& space) { short_of_space_ = serving_ && space.short_of_space; }
 
   void on_question(NodeId origin, std::variant<Register, Request> question, Instant now);
+  void on_probe(NodeId origin, Instant now);
   void on_loss(NodeId peer, Instant now);
 
   /// Executes waiting requests, closes the batch if the pipeline has room, and takes a snapshot further. Returns true

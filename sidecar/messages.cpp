@@ -13,6 +13,7 @@ bool well_formed(const Message& message) {
     return (request->version == resp::Version::resp2 || request->version == resp::Version::resp3) &&
            request->floor <= request->sequence && is_command_list(request->commands.view());
   }
+  if (const auto* answer = std::get_if<Answer>(&message)) return answer->wanted_room <= limits::reply_bytes;
   const auto* no_answer = std::get_if<NoAnswer>(&message);
   return no_answer == nullptr || no_answer->reason <= NoAnswer::Reason::disks_full;
 }

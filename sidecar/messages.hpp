@@ -37,12 +37,15 @@ struct Request {
   Sequence floor;
   uint32_t attempt = 0;
   resp::Version version = resp::Version::resp2;
+  /// What the requester has set aside for the replies. They exceed it by no more than one short reply.
+  uint32_t reply_room = 0;
   /// See command_list.hpp.
   Bytes commands;
 
   bool logged() const { return session != SessionNumber(); }
   static auto fields(auto& self) {
-    return std::tie(self.client, self.session, self.sequence, self.floor, self.attempt, self.version, self.commands);
+    return std::tie(self.client, self.session, self.sequence, self.floor, self.attempt, self.version, self.reply_room,
+                    self.commands);
   }
 };
 
@@ -50,8 +53,10 @@ struct Answer {
   ClientId client{};
   Sequence sequence;
   Outcome outcome;
+  /// If not zero, the next command did not run because its reply needs this much room.
+  uint32_t wanted_room = 0;
 
-  static auto fields(auto& self) { return std::tie(self.client, self.sequence, self.outcome); }
+  static auto fields(auto& self) { return std::tie(self.client, self.sequence, self.outcome, self.wanted_room); }
 };
 
 struct NoAnswer {
@@ -80,7 +85,16 @@ struct AnswersLost {
   static auto fields(auto&) { return std::tie(); }
 };
 
-using Message = std::variant<Register, Registered, Request, Answer, NoAnswer, AnswersLost>;
+/// Sent after a loss, and returned at once. Its return shows that what was queued ahead, both ways, has got through.
+struct Probe {
+  static auto fields(auto&) { return std::tie(); }
+};
+
+struct ProbeReturned {
+  static auto fields(auto&) { return std::tie(); }
+};
+
+using Message = std::variant<Register, Registered, Request, Answer, NoAnswer, AnswersLost, Probe, ProbeReturned>;
 
 Plaintext encode_message(const Message& message);
 /// Nothing unless it is well formed, down to a request's commands.

@@ -27,13 +27,14 @@ void Requester::send(Sequence sequence, Pending& pending) {
     if (!registered_) return;
     pending.session = session_;
   }
-  pending.due = false;
+  pending.due = pending.in_doubt = false;
   courier_.send(leader(), Request{.client = client_,
                                   .session = pending.session,
                                   .sequence = sequence,
                                   .floor = pending_.begin()->first,
                                   .attempt = ++pending.attempts,
                                   .version = pending.submission.version,
+                                  .reply_room = pending.submission.reply_room,
                                   .commands = pending.submission.commands});
 }
 
@@ -41,14 +42,10 @@ void Requester::send_all_due() {
   retry_at_ = never;
   if (leader() == NodeId()) return;
   if (!registered_ && std::exchange(registration_due_, false)) courier_.send(leader(), Register{client_});
+  if (std::exchange(probe_due_, false)) courier_.send(leader(), Probe{});
   for (auto& [sequence, pending] : pending_) {
     if (pending.due) send(sequence, pending);
   }
-}
-
-void Requester::make_all_due() {
-  registration_due_ = true;
-  for (auto& [sequence, pending] : pending_) pending.due = true;
 }
 
 void Requester::retry_soon(Instant now) {
@@ -61,15 +58,24 @@ void Requester::on_leader(Ballot ballot) {
   if (ballot == leader_) return;
   leader_ = ballot;
   retry_delay_ = first_retry_delay;
-  make_all_due();
+  registration_due_ = true;
+  probe_due_ = false;
+  for (auto& [sequence, pending] : pending_) pending.due = true;
   send_all_due();
 }
 
 void Requester::on_loss(NodeId peer, Instant now) {
   if (peer != leader() || (registered_ && pending_.empty())) return;
-  // Not at once: a stream that is down or backed up would drop these too.
-  make_all_due();
+  // Only a probe goes for now: a stream that is down or backed up would drop the requests too.
+  registration_due_ = probe_due_ = true;
+  for (auto& [sequence, pending] : pending_) pending.in_doubt = true;
   retry_soon(now);
+}
+
+void Requester::on_probe_returned() {
+  for (auto& [sequence, pending] : pending_) {
+    if (pending.in_doubt) send(sequence, pending);
+  }
 }
 
 void Requester::on_registered(const Registered& registered) {
@@ -84,7 +90,7 @@ void Requester::on_answer(Answer answer) {
   if (answer.client != client_ || request == pending_.end()) return;
   if (answer.outcome.executed > request->second.submission.count) return;
   retry_delay_ = first_retry_delay;
-  finish(request, std::move(answer.outcome));
+  finish(request, std::move(answer));
 }
 
 void Requester::on_no_answer(const NoAnswer& no_answer, Instant now) {
@@ -116,7 +122,7 @@ void Requester::on_session_ended(PendingMap::iterator request) {
   if (request->second.may_have_run()) finish(request, Failure::uncertain);
 }
 
-void Requester::finish(PendingMap::iterator request, std::variant<Outcome, Failure> result) {
+void Requester::finish(PendingMap::iterator request, std::variant<Answer, Failure> result) {
   completions_.push_back({request->second.submission.connection, std::move(result)});
   pending_.erase(request);
 }

@@ -18,13 +18,14 @@ struct Submission {
   uint32_t count = 0;
   bool writes = false;
   resp::Version version = resp::Version::resp2;
+  uint32_t reply_room = 0;
 };
 
 enum class Failure { not_applied, uncertain, disks_full };
 
 struct Completion {
   uint64_t connection = 0;
-  std::variant<Outcome, Failure> result;
+  std::variant<Answer, Failure> result;
 };
 
 class Requester {
@@ -43,6 +44,7 @@ class Requester {
   void on_no_answer(const NoAnswer& no_answer, Instant now);
   /// Messages to or from `peer` may have been lost.
   void on_loss(NodeId peer, Instant now);
+  void on_probe_returned();
 
   /// Fails what is overdue and resends what is due. Returns true if it did either.
   bool poll(Instant now);
@@ -58,6 +60,8 @@ class Requester {
     uint32_t refusals = 0;
     /// No attempt is on its way that can be counted on for an answer.
     bool due = true;
+    /// Its attempt or the answer may have been lost. It is due once a probe returns.
+    bool in_doubt = false;
 
     bool may_have_run() const { return submission.writes && refusals < attempts; }
   };
@@ -65,10 +69,9 @@ class Requester {
 
   void send(Sequence sequence, Pending& pending);
   void send_all_due();
-  void make_all_due();
   void retry_soon(Instant now);
   void on_session_ended(PendingMap::iterator request);
-  void finish(PendingMap::iterator request, std::variant<Outcome, Failure> result);
+  void finish(PendingMap::iterator request, std::variant<Answer, Failure> result);
 
   ClientId client_;
   Duration request_deadline_;
@@ -79,6 +82,7 @@ class Requester {
   SessionNumber session_;
   bool registered_ = false;
   bool registration_due_ = true;
+  bool probe_due_ = false;
 
   Sequence last_sequence_;
   /// In order of sequence, which is also the order of deadline.

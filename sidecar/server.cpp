@@ -1,5 +1,7 @@
 #include "sidecar/server.hpp"
 
+#include <algorithm>
+
 namespace sherd::sidecar {
 namespace {
 
@@ -7,11 +9,21 @@ constexpr size_t read_space_bytes = 64 * KiB;
 constexpr size_t turn_accepts = 64;
 constexpr size_t turn_connections = 256;
 constexpr size_t turn_bytes = 2 * MiB;
+/// Enough to keep the leader's pipeline full, and little for a small request to queue behind.
+constexpr size_t transit_bytes = 32 * MiB;
+constexpr Duration longest_stall = 2s;
+constexpr Duration eviction_interval = 250ms;
 
 }  // namespace
 
 Server::Server(const SidecarSettings& settings, Listener& listener, Requester& requester, Reporter report)
-    : listener_(listener), context_{settings, requester, std::move(report), Buffer(read_space_bytes)} {}
+    : listener_(listener),
+      context_{settings,
+               requester,
+               std::move(report),
+               Buffer(read_space_bytes),
+               Budget(settings.client_memory),
+               Budget(transit_bytes)} {}
 
 bool Server::poll(Instant now) {
   const bool accepted = accept();
@@ -27,7 +39,28 @@ bool Server::poll(Instant now) {
     ready_.pop_front();
     serve(id, now);
   }
-  return accepted || count != 0;
+  evict_stalled(now);
+  for (const Budget* budget : {&context_.memory, &context_.transit}) {
+    if (const std::optional<uint64_t> next = budget->next()) make_ready(*next);
+  }
+  return accepted || count != 0 || !ready_.empty();
+}
+
+void Server::evict_stalled(Instant now) {
+  // At intervals, since this visits every connection.
+  const bool due = now >= evict_at_;
+  if (due) evict_at_ = never;
+  if (!context_.memory.exhausted()) return;
+  evict_at_ = std::min(evict_at_, now + eviction_interval);
+  if (!due) return;
+  std::vector<std::pair<size_t, uint64_t>> stalled;
+  for (const auto& [id, entry] : connections_) {
+    if (entry.connection->stalled_since() <= now - longest_stall)
+      stalled.emplace_back(entry.connection->memory_bytes(), id);
+  }
+  std::ranges::sort(stalled);
+  for (; !stalled.empty() && !context_.memory.half_free(); stalled.pop_back())
+    connections_.extract(stalled.back().second);
 }
 
 bool Server::accept() {
@@ -48,7 +81,7 @@ bool Server::accept() {
 }
 
 void Server::ring_alarms(Instant now) {
-  for (; deadline() <= now; alarms_.pop_front()) {
+  for (; !alarms_.empty() && alarms_.front().at <= now; alarms_.pop_front()) {
     const auto found = connections_.find(alarms_.front().connection);
     if (found == connections_.end()) continue;
     found->second.has_alarm = false;

@@ -1,4 +1,6 @@
 // Accepts Redis clients and serves, in turn, those that have something to do. An idle connection is never visited.
+//
+// While a connection waits for memory, those that hold the most and have stalled are closed.
 #pragma once
 
 #include <deque>
@@ -14,7 +16,7 @@ class Server {
 
   /// Returns true if it did anything.
   bool poll(Instant now);
-  Instant deadline() const { return alarms_.empty() ? never : alarms_.front().at; }
+  Instant deadline() const { return std::min(evict_at_, alarms_.empty() ? never : alarms_.front().at); }
   size_t connections() const { return connections_.size(); }
 
  private:
@@ -32,11 +34,13 @@ class Server {
   bool accept();
   void ring_alarms(Instant now);
   void serve(uint64_t id, Instant now);
+  void evict_stalled(Instant now);
   void make_ready(uint64_t id);
 
   Listener& listener_;
   ConnectionContext context_;
   uint64_t last_id_ = 0;
+  Instant evict_at_ = never;
   /// A connection is in each of these at most once. Either may name one that has since closed.
   std::deque<uint64_t> ready_;
   std::deque<Alarm> alarms_;

@@ -16,6 +16,8 @@ struct SidecarSettings {
   /// Past this many bytes of keyspace, commands that could add to it are refused. Zero is no cap.
   size_t max_memory = 0;
   size_t max_connections = limits::connections;
+  /// For all connections' input, requests and unread replies together. Past it, all but small commands wait.
+  size_t client_memory = 256 * MiB;
   /// How many small batches may await their commit at once.
   size_t pipeline_depth = 4;
   /// A snapshot begins once the log is this much longer than twice the live data.

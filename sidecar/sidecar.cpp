@@ -101,6 +101,8 @@ class Sidecar::Parts {
                    [&](Answer& answer) { requester_.on_answer(std::move(answer)); },
                    [&](NoAnswer& no_answer) { requester_.on_no_answer(no_answer, now_); },
                    [&](AnswersLost&) { requester_.on_loss(peer, now_); },
+                   [&](Probe&) { executor_.on_probe(peer, now_); },
+                   [&](ProbeReturned&) { requester_.on_probe_returned(); },
                },
                message);
   }

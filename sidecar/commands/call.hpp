@@ -1,4 +1,4 @@
-// What a command's handler is given. A handler writes exactly one reply, and its arity has been checked.
+// What a command's handler is given. Its arity has been checked, and it writes exactly one reply if that fits.
 #pragma once
 
 #include <algorithm>
@@ -21,6 +21,15 @@ struct KeyspaceCall {
   Arguments arguments;
   resp::ReplyWriter& reply;
   Draft& draft;
+  /// What the requester has set aside for this reply.
+  size_t reply_room = 0;
+  size_t wanted_room = 0;
+
+  /// Asked before a reply that holds values, and before any edit. If false, return: the command is sent again.
+  bool reply_fits(size_t bytes) {
+    if (bytes > reply_room) wanted_room = bytes;
+    return bytes <= reply_room;
+  }
 
   const Item* find(std::string_view key) const { return draft.keyspace().find(key); }
 };

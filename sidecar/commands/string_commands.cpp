@@ -9,6 +9,11 @@
 namespace sherd::sidecar::string_commands {
 namespace {
 
+/// No header and line end around a value take more.
+constexpr size_t framing_bytes = 13;
+
+size_t reply_size(const Item* item) { return framing_bytes + (item == nullptr ? 0 : item->value().size()); }
+
 void reply_value(KeyspaceCall& call, const Item* item) {
   if (item == nullptr) return call.reply.null();
   call.reply.bulk(item->value());
@@ -63,7 +68,10 @@ std::optional<SetOptions> parse_set_options(Arguments words) {
 
 }  // namespace
 
-void get(KeyspaceCall& call) { reply_value(call, call.find(call.arguments[1])); }
+void get(KeyspaceCall& call) {
+  const Item* item = call.find(call.arguments[1]);
+  if (call.reply_fits(reply_size(item))) reply_value(call, item);
+}
 
 void strlen(KeyspaceCall& call) {
   const Item* item = call.find(call.arguments[1]);
@@ -76,6 +84,7 @@ void set(KeyspaceCall& call) {
   if (options->expires) return call.reply.error("ERR expiry is not supported: use SET without EX, PX, EXAT or PXAT");
   const bool looks = options->if_absent || options->if_present || options->get;
   const Item* before = looks ? call.find(call.arguments[1]) : nullptr;
+  if (options->get && !call.reply_fits(reply_size(before))) return;
   const bool stores = before == nullptr ? !options->if_present : !options->if_absent;
   if (stores) call.draft.put(call.arguments[1], call.arguments[2]);
   if (options->get) return reply_value(call, before);
@@ -84,18 +93,14 @@ void set(KeyspaceCall& call) {
 }
 
 void mget(KeyspaceCall& call) {
-  // No header and line end around a value take more.
-  constexpr size_t framing_bytes = 13;
   const Arguments keys = call.arguments.subspan(1);
   size_t bytes = framing_bytes;
-  for (const std::string_view key : keys) {
-    const Item* item = call.find(key);
-    bytes += framing_bytes + (item == nullptr ? 0 : item->value().size());
-  }
+  for (const std::string_view key : keys) bytes += reply_size(call.find(key));
   if (bytes > limits::reply_bytes) {
     return call.reply.error(
         fmt::format("ERR reply is too big: the limit is {} bytes; ask for fewer keys", limits::reply_bytes));
   }
+  if (!call.reply_fits(bytes)) return;
   call.reply.array(keys.size());
   for (const std::string_view key : keys) reply_value(call, call.find(key));
 }

@@ -13,6 +13,7 @@ class RandomRun {
   explicit RandomRun(uint64_t seed)
       : random_(seed),
         rig_({.request_deadline = 400ms,
+              .client_memory = seed % 3 == 0 ? 100 * KiB : GiB,
               .pipeline_depth = 2,
               .snapshot_after = seed % 2 == 0 ? 0 : GiB,
               .snapshot_step = 16 * KiB},
