@@ -32,7 +32,9 @@ std::vector<config::TableSchema> node_schema() {
       {"data",
        {"driver", "address", "mtu", "device", "memif_server", "network_namespace", "prefix_length", "gateway",
         "eal_arguments"}},
-      {"resp", {"address", "password_file", "request_deadline", "max_memory", "max_connections", "pipeline_depth"}},
+      {"resp",
+       {"address", "password_file", "request_deadline", "max_memory", "max_connections", "client_memory",
+        "pipeline_depth"}},
       {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
       {"tuning", {"heartbeat", "election_timeout", "coefficients"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
@@ -106,6 +108,13 @@ bool collide(const Address& one, const Address& other) {
          (one.host == other.host || one.host == any.host || other.host == any.host);
 }
 
+size_t read_size(const Section& section, std::string_view key, size_t least, size_t fallback) {
+  const size_t bytes = section.size(key, fallback);
+  if (bytes < least)
+    section.refuse(key, fmt::format("{} bytes are too few. Give at least \"{}KiB\"", bytes, least / KiB));
+  return bytes;
+}
+
 void read_resp(const Section& section, const Member& self, NodeConfig& node) {
   if (!self.trusted) {
     if (!section.exists()) return;
@@ -133,14 +142,8 @@ void read_resp(const Section& section, const Member& self, NodeConfig& node) {
                                              settings.max_memory, least_size / KiB));
   }
   settings.max_connections = section.number("max_connections", 1, limits::connections, settings.max_connections);
+  settings.client_memory = read_size(section, "client_memory", least_size, settings.client_memory);
   settings.pipeline_depth = section.number("pipeline_depth", 1, deepest_pipeline, settings.pipeline_depth);
-}
-
-size_t read_size(const Section& section, std::string_view key, size_t least, size_t fallback) {
-  const size_t bytes = section.size(key, fallback);
-  if (bytes < least)
-    section.refuse(key, fmt::format("{} bytes are too few. Give at least \"{}KiB\"", bytes, least / KiB));
-  return bytes;
 }
 
 void read_storage(const Section& section, NodeConfig& node) {

@@ -331,7 +331,9 @@ TEST_CASE_METHOD(NodeFolder, "the recovery seat takes a recovered node's certifi
   CHECK(node.recovered_name == "t1");
 }
 
-TEST_CASE_METHOD(NodeFolder, "storage settings") {
+TEST_CASE_METHOD(NodeFolder, "storage and memory settings") {
+  CHECK(load({"resp.client_memory=32MiB"}).sidecar.client_memory == 32 * MiB);
+  CHECK_THAT(refusal({"resp.client_memory=256"}), Contains("resp.client_memory") && Contains("64KiB"));
   CHECK(load({"storage.snapshot_after=2MiB"}).sidecar.snapshot_after == 2 * MiB);
   const LogSettings storage =
       load({"storage.segment_size=1MiB", "storage.scrub_rate=0", "storage.scrub_pause=2h"}).storage;
