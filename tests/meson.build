@@ -13,6 +13,7 @@ foreach folder : ['base', 'sharing', 'aead', 'protocol', 'layout', 'link', 'port
   subdir('unit' / folder)
 endforeach
 subdir('scenarios')
+subdir('simulator')
 subdir('fuzz')
 
 foreach name, program : test_programs

@@ -18,6 +18,8 @@ class Client {
   /// The next reply, if it has all arrived: "OK", "7", "(nil)", a value, or an error with its leading '-'.
   std::optional<std::string> reply();
   bool disconnected() const { return stream_->ended(); }
+  /// Part of a command is still to be sent, or part of a reply to come.
+  bool under_way() const { return !output_.empty() || !input_.empty(); }
 
  private:
   void move_bytes();

@@ -29,8 +29,10 @@ Cluster make_cluster(unsigned trusted, unsigned untrusted, unsigned threshold) {
   return cluster;
 }
 
-Simulation::Simulation(const Cluster& members, uint64_t seed)
-    : cluster(members), random(seed), ciphers(make_aead_source()) {
+Simulation::Simulation(const Cluster& members, uint64_t seed) : Simulation(members, seed, make_aead_source()) {}
+
+Simulation::Simulation(const Cluster& members, uint64_t seed, std::unique_ptr<AeadSource> cipher_source)
+    : cluster(members), random(seed), ciphers(std::move(cipher_source)) {
   log::configure("simulation", std::getenv("SHERD_TEST_LOG") != nullptr ? log::Level::debug : log::Level::off);
   for (const Member& member : cluster.members) add_host(member.id.value, member.id);
 }

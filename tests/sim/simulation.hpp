@@ -18,6 +18,7 @@ class Simulation {
  public:
   /// One host for each member, formatted and not yet started.
   explicit Simulation(const Cluster& members, uint64_t seed = 1);
+  Simulation(const Cluster& members, uint64_t seed, std::unique_ptr<AeadSource> cipher_source);
 
   Host& host(std::string_view name);
   /// A second machine with a member's identity, and a folder of its own.

@@ -1,0 +1,40 @@
+// The durability check. It notes each promise and vote as it leaves a node, and compares them with what a restart
+// would find on that node's disk if every unfinished write were lost.
+#pragma once
+
+#include "tests/simulator/fleet.hpp"
+#include "tests/simulator/ledger.hpp"
+
+namespace sherd::sim {
+
+/// Every key and value that clients write holds this, often enough that no sector or fragment of one lacks it.
+inline constexpr std::string_view plaintext_mark = "~PlainText~";
+
+class Auditor {
+ public:
+  Auditor(Fleet& fleet, Ledger& ledger) : fleet_(fleet), ledger_(ledger) {}
+
+  void on_promise(Machine& machine, const Ballot& ballot);
+  void on_vote(Machine& machine, const Ballot& ballot, const EntryId& id);
+  /// Also shows the disk's entries to the ledger, and searches an untrusted disk for plaintext.
+  void audit(Machine& machine);
+
+ private:
+  struct Vote {
+    Ballot ballot;
+    EntryId id;
+  };
+  struct Claims {
+    Ballot promised;
+    std::map<Slot, Vote> votes;
+  };
+
+  void audit_now_and_then(Machine& machine, double chance);
+  void compare(const Machine& machine, const Page& stored);
+
+  Fleet& fleet_;
+  Ledger& ledger_;
+  std::map<HostId, Claims> claims_;
+};
+
+}  // namespace sherd::sim

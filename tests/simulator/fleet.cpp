@@ -1,0 +1,116 @@
+#include "tests/simulator/fleet.hpp"
+
+#include "tests/simulator/clear_cipher.hpp"
+
+namespace sherd::sim {
+namespace {
+
+/// What one turn of a node's loop is taken to cost.
+constexpr Duration turn_time = 10us;
+
+}  // namespace
+
+Fleet::Fleet(const Plan& seed_plan, uint64_t seed, Record& run_record, bool verbose)
+    : plan(seed_plan),
+      record(run_record),
+      simulation(plan.cluster, seed, std::make_unique<ClearCiphers>()),
+      verbose_(verbose) {
+  simulation.network.weather = plan.weather;
+  for (Host& host : simulation.hosts) adopt(host);
+}
+
+Machine& Fleet::adopt(Host& host) {
+  host.stops_on_error = true;
+  host.log_settings.segment_bytes = 384 * KiB;
+  if (plan.has(Fault::bit_flip) || plan.has(Fault::unreadable_sector)) host.log_settings.scrub_pause = 400ms;
+  host.config.tuning = plan.tuning;
+  host.config.sidecar = plan.sidecar;
+  host.config.cores.sharing.resize(plan.sharing_workers);
+  host.disk.set_slowness(20);
+  // As far as the host knows, its disk never finishes anything. poll() lets operations through when they are due.
+  host.stall_disk(true);
+  by_id_.at(host.id) = &machines.emplace_back(Machine{host});
+  return machines.back();
+}
+
+Machine& Fleet::add_recovered() {
+  // As with `sherd recover`, a later name is a greater one.
+  return adopt(simulation.add_recovered(fmt::format("r-{:02}", machines.size())));
+}
+
+void Fleet::start(Machine& machine) {
+  Host& host = machine.host;
+  if (host.running() || machine.absent) return;
+  narrate("{} starts", host.name());
+  speak_as(host);
+  if (plan.mixed_mtus) host.largest_datagram = pick<size_t>(random, {1232, 1472, 8952});
+  host.start();
+  machine.wake_at = now();
+  machine.disk_done_at = never;
+  judge_stop(machine);
+}
+
+void Fleet::crash(Machine& machine) {
+  if (!machine.host.running()) return;
+  narrate("{} crashes", machine.host.name());
+  record.count(Tally::crashes);
+  for (const DiskOperation& operation : machine.host.disk.pending()) {
+    if (operation.kind != DiskOperation::Kind::read) record.count(Tally::interrupted_writes);
+  }
+  machine.host.kill();
+}
+
+Instant Fleet::due(const Machine& machine) const {
+  if (!machine.host.running() || machine.host.paused) return never;
+  return std::min(
+      {machine.wake_at, machine.disk_stalled ? never : machine.disk_done_at, simulation.network.due(machine.host.id)});
+}
+
+void Fleet::step(Instant latest) {
+  for (const Machine& machine : machines) latest = std::min(latest, due(machine));
+  simulation.clock.advance_to(std::max(latest, now() + turn_time));
+  for (Machine& machine : machines) {
+    machine.stirred = due(machine) <= now();
+    if (machine.stirred) poll(machine);
+  }
+}
+
+void Fleet::poll(Machine& machine) {
+  Host& host = machine.host;
+  speak_as(host);
+  simulation.network.attend(host.id);
+  const bool disk_done = !machine.disk_stalled && machine.disk_done_at <= now();
+  if (disk_done) machine.disk_done_at = never;
+  host.disk.stall(!disk_done);
+  const bool busy = host.poll(now());
+  machine.wake_at = busy ? now() : host.deadline();
+  if (machine.disk_done_at == never && !host.disk.pending().empty()) {
+    machine.disk_done_at = now() + up_to(random, plan.disk_latency);
+  }
+  judge_stop(machine);
+}
+
+void Fleet::judge_stop(Machine& machine) {
+  const Host& host = machine.host;
+  if (host.running()) return;
+  narrate("{} stops: {}", host.name(), host.stop_reason);
+  if (machine.superseded && host.stop_reason.find("fenced") != std::string::npos) {
+    record.count(Tally::fenced_out);
+  } else if (machine.failing_writes) {
+    record.count(Tally::failed_writes);
+  } else if (machine.damaged) {
+    record.count(Tally::refused_folders);
+  } else {
+    record.fail("needless stop", "{}: {}", host.name(), host.stop_reason);
+  }
+}
+
+double Fleet::elapsed_ms() const { return std::chrono::duration<double, std::milli>(now() - began_).count(); }
+
+void Fleet::speak_as(const Host& host) const {
+  if (verbose_) log::configure(fmt::format("{:9.2f} {}", elapsed_ms(), host.name()), log::Level::debug);
+}
+
+void Fleet::tell(const std::string& line) const { fmt::print(stderr, "{:34.2f} {}\n", elapsed_ms(), line); }
+
+}  // namespace sherd::sim

@@ -1,0 +1,7 @@
+simulator = executable('sherd-sim',
+  'auditor.cpp', 'fleet.cpp', 'history.cpp', 'ledger.cpp', 'main.cpp', 'nemesis.cpp', 'plan.cpp', 'record.cpp',
+  'run.cpp', 'wiretap.cpp', 'workload.cpp',
+  dependencies: [sim_dep, xxhash])
+test('simulator', simulator, args: ['--seeds', '2000', '--thorough'], timeout: 1200)
+
+test_programs += {'history': {'sources': files('history.cpp', 'history_test.cpp'), 'dependencies': [base_dep]}}

@@ -1,0 +1,53 @@
+// What one seed's run leaves behind: how much it exercised, a hash of all that happened, and the first violation.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.hpp"
+#include "base/clock.hpp"
+
+namespace sherd::sim {
+
+// clang-format off
+enum class Tally : uint8_t {
+  writes, reads, uncertain, no_quorum, refused_for_space,
+  campaigns, elections, slots, reproposals, filled_holes, void_entries, pieces, snapshots, fences,
+  fast_forwards, repaired_entries, unknown_slots, links_keyed,
+  crashes, interrupted_writes, pauses, partitions, resets, disk_stalls, full_disks, failed_writes, corruptions, wipes,
+  site_losses, fenced_out, refused_folders,
+  shares_checked, keyspaces_compared, disk_audits, salvages, replays,
+  count,
+};
+inline constexpr auto tally_names = std::to_array<std::string_view>({
+  "writes", "reads", "uncertain", "no quorum", "refused for space",
+  "campaigns", "elections", "slots", "re-proposals", "filled holes", "void entries", "pieces", "snapshots", "fences",
+  "fast-forwards", "repaired entries", "unknown slots", "links keyed",
+  "crashes", "interrupted writes", "pauses", "partitions", "resets", "disk stalls", "full disks", "failed writes",
+  "corruptions", "wipes", "site losses", "fenced out", "refused folders",
+  "shares checked", "keyspaces compared", "disk audits", "salvages", "replays",
+});
+// clang-format on
+static_assert(tally_names.size() == static_cast<size_t>(Tally::count));
+
+class Record {
+ public:
+  void count(Tally tally, uint64_t amount = 1) { tallies.at(static_cast<size_t>(tally)) += amount; }
+  void trace(ByteView bytes);
+
+  /// It does not throw, because checks run underneath the nodes' own calls. The run ends at its next step.
+  template <typename... Args>
+  void fail(std::string_view check, fmt::format_string<Args...> format, const Args&... args) {
+    if (!failed()) violation = std::string(check) + ": " + fmt::vformat(format, fmt::make_format_args(args...));
+  }
+  bool failed() const { return !violation.empty(); }
+
+  std::array<uint64_t, tally_names.size()> tallies{};
+  uint64_t trace_hash = 0;
+  std::string violation;
+};
+
+}  // namespace sherd::sim
