@@ -9,8 +9,6 @@ namespace {
 constexpr size_t most_pending_bytes = 16 * MiB;
 constexpr size_t most_pending_writes = 4096;
 constexpr size_t runs_per_report = 32;
-/// Of a full disk's reserve, this much is for entries with no share, so that a new leader can still commit its barrier.
-constexpr size_t reserve_for_barriers = 256 * KiB;
 /// The most that a record takes beyond its share, padding included.
 constexpr size_t record_overhead = 8 * KiB;
 
@@ -69,7 +67,9 @@ void Acceptor::on_accept(Accept accept) {
     if (held->second.header.id == id) vote(id.slot, held->second.write);
     return;
   }
-  if (!has_room_for(accept.share) || (held == open_.end() && open_.size() >= limits::open_slots)) return;
+  if (!has_room_for(accept.proposal.header, accept.share) ||
+      (held == open_.end() && open_.size() >= limits::open_slots))
+    return;
   store({promised_, id.slot <= watermark_, std::move(accept.proposal.header), std::move(accept.share)});
   vote(id.slot, open_.at(id.slot).write);
 }
@@ -92,7 +92,7 @@ void Acceptor::on_question(uint64_t ticket) {
 void Acceptor::on_repair(std::vector<StoredEntry> entries) {
   for (StoredEntry& entry : entries) {
     const Slot slot = entry.header.slot();
-    if (!has_room_for(entry.share)) break;
+    if (!has_room_for(entry.header, entry.share)) break;
     if (slot <= committed()) {
       restore(entry.header, std::move(entry.share));
       continue;
@@ -113,7 +113,8 @@ void Acceptor::on_repair(std::vector<StoredEntry> entries) {
 /// Only the committed id may take a damaged record's place. Any other that peers hold for the slot is one that lost.
 void Acceptor::restore(const EntryHeader& header, Share share) {
   const auto damaged = damaged_.find(header.slot());
-  if (damaged == damaged_.end() || damaged->second != 0 || !ids_.contains(header.id) || !has_room_for(share)) return;
+  if (damaged == damaged_.end() || damaged->second != 0 || !ids_.contains(header.id) || !has_room_for(header, share))
+    return;
   const size_t bytes = share.bytes.size();
   damaged->second = write(StoredEntry{.chosen = true, .header = header, .share = std::move(share)}, bytes);
 }
@@ -155,6 +156,7 @@ void Acceptor::on_durable(const LogDurable& durable) {
     pending_writes_.pop_front();
   }
   durable_ = durable;
+  whole_reserve_ = durable.reserve_bytes ? std::max(whole_reserve_, *durable.reserve_bytes) : 0;
   std::erase_if(damaged_, [&](const auto& slot) { return slot.second != 0 && slot.second <= durable_.writes; });
   std::erase_if(pending_votes_, [&](const PendingVote& pending) {
     if (pending.write <= durable_.writes) votes_.add(pending.slot);
@@ -201,13 +203,15 @@ void Acceptor::store(StoredEntry entry) {
   held.write = write(std::move(entry), bytes);
 }
 
-bool Acceptor::has_room_for(const Share& share) const {
+bool Acceptor::has_room_for(const EntryHeader& header, const Share& share) const {
   if (pending_bytes_ >= most_pending_bytes || pending_writes_.size() >= most_pending_writes) return false;
   if (!durable_.reserve_bytes) return true;
   // An entry that did not fit would hold up the promises behind it. Sector stamps add under a sixteenth.
   const size_t bytes = pending_bytes_ + share.bytes.size();
   const size_t needed = bytes + bytes / 16 + (pending_writes_.size() + 1) * record_overhead;
-  return needed + (share.bytes.empty() ? 0 : reserve_for_barriers) <= *durable_.reserve_bytes;
+  // A third is kept for what a new leader must commit before it can serve reads: re-proposals, and its barrier.
+  const bool for_takeover = share.bytes.empty() || header.id.origin != promised_;
+  return needed + (for_takeover ? 0 : whole_reserve_ / 3) <= *durable_.reserve_bytes;
 }
 
 void Acceptor::vote(Slot slot, uint64_t after_write) {

@@ -63,7 +63,7 @@ class Acceptor {
   uint64_t write(LogRecord record, size_t bytes);
   void store(StoredEntry entry);
   void restore(const EntryHeader& header, Share share);
-  bool has_room_for(const Share& share) const;
+  bool has_room_for(const EntryHeader& header, const Share& share) const;
   void record_commit();
   void raise_floor(const Milestone& floor, bool holds_snapshot);
   void vote(Slot slot, uint64_t after_write);
@@ -93,6 +93,8 @@ class Acceptor {
   /// The sizes of the writes that are not.
   std::deque<size_t> pending_writes_;
   size_t pending_bytes_ = 0;
+  /// What the reserve was when the disk filled up.
+  size_t whole_reserve_ = 0;
 };
 
 }  // namespace sherd

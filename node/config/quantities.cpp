@@ -1,9 +1,9 @@
 #include "node/config/quantities.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
-
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -34,7 +34,8 @@ std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Uni
   std::string_view name(end, text.end());
   if (name.starts_with(' ')) name.remove_prefix(1);
   for (const Unit& unit : units) {
-    if (name.size() != unit.name.size() || strncasecmp(name.data(), unit.name.data(), name.size()) != 0) continue;
+    const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+    if (!std::ranges::equal(name, unit.name, {}, lower, lower)) continue;
     const double scaled = number * static_cast<double>(unit.scale);
     const bool part_of_a_byte = unit.scale == 1 && scaled != std::floor(scaled);
     if (scaled >= 0 && scaled <= largest && !part_of_a_byte) return std::llround(scaled);
