@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
+#include <chrono>
 
 #include "base/error.hpp"
 #include "base/randomness.hpp"
@@ -19,11 +19,10 @@ namespace fs = std::filesystem;
 
 constexpr Address loopback{.host = {127, 0, 0, 1}};
 
-/// The random part makes it new. The time comes first because, of two nodes that are both taking over, the voters
-/// prefer the greater name, and the later is more likely the one that is wanted.
+/// The random part makes it new. The time comes first because a fence shuts out every lesser name.
 std::string new_name() {
-  return fmt::format("r-{:08x}-{:016x}", static_cast<uint32_t>(std::time(nullptr)),
-                     SystemRandomness().draw<uint64_t>());
+  const auto milliseconds = static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch() / 1ms);
+  return fmt::format("r-{:011x}-{:016x}", milliseconds, SystemRandomness().draw<uint64_t>());
 }
 
 Address port_on(Address host, Band band, const RecoverOptions& options) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/codec.hpp"
 
 namespace sherd {
@@ -44,19 +42,16 @@ std::string Admission::objection(const Hello& hello, const Identity& identity) c
 std::string Admission::exclusion(const Identity& identity) const {
   const bool recovered = identity.authority == Authority::recovered_node;
   if (!recovered && identity.authority != Authority::trusted_node) return {};
-  if (is_fenced(fences_, recovered ? identity.name : "")) {
-    return fmt::format("{} is fenced for good: {} took over the cluster with the recovery kit", identity.name,
-                       fences_.back());
+  const std::string name = recovered ? identity.name : "";
+  if (is_fenced(fences_, name)) {
+    return fmt::format("{} is fenced for good: {} took over the cluster with the recovery kit{}", identity.name,
+                       fences_.back(),
+                       recovered ? ". If this use of the kit was the later one, set the clock and recover again" : "");
   }
-  // Between two newcomers every voter must prefer the same one.
-  const bool goes_first = recovered && is_newcomer(identity.name) && identity.name >= seated_;
-  if (is_newcomer(seated_) && !goes_first)
+  if (is_newcomer(fences_, seated_) && name < seated_) {
     return fmt::format("{} is taking over the cluster with the recovery kit", seated_);
+  }
   return {};
-}
-
-bool Admission::is_newcomer(const std::string& name) const {
-  return !name.empty() && std::ranges::find(fences_, name) == fences_.end();
 }
 
 bool may_send(const Member& sender, const Member& receiver, const ControlMessage& message) {

@@ -25,13 +25,11 @@ class Admission {
   std::string exclusion(const Identity& identity) const;
 
   void set_fences(const std::vector<std::string>& fences) { fences_ = fences; }
-  /// The recovered node that is connected, if any. Until its fence is committed it goes before every other trusted
+  /// The recovered node that is connected, if any. Until its fence is committed it goes before every earlier trusted
   /// node, so that it can take over from a site that is still running.
   void set_seated(std::string name) { seated_ = std::move(name); }
 
  private:
-  bool is_newcomer(const std::string& name) const;
-
   const Cluster& cluster_;
   const Member& self_;
   Bytes configuration_;

@@ -137,15 +137,16 @@ void Acceptor::fast_forward(const Milestone& floor) {
   open_.erase(open_.begin(), open_.upper_bound(floor.slot));
   committed_ = floor;
   recorded_committed_ = floor.slot;
-  raise_floor(floor, false);
+  // On a full disk the old log is what keeps it from ever holding a snapshot, and a Q2 holds this one.
+  raise_floor(floor, durable_.reserve_bytes.has_value());
   advance_committed();
 }
 
-void Acceptor::raise_floor(const Milestone& floor, bool holds_snapshot) {
+void Acceptor::raise_floor(const Milestone& floor, bool drop_earlier) {
   floor_ = floor.slot;
   ids_.forget_through(floor_);
   damaged_.erase(damaged_.begin(), damaged_.upper_bound(floor_));
-  write(FloorRecord{floor, holds_snapshot}, 0);
+  write(FloorRecord{floor, drop_earlier}, 0);
 }
 
 void Acceptor::on_durable(const LogDurable& durable) {
@@ -233,7 +234,7 @@ void Acceptor::advance_committed() {
     const std::optional<Manifest> manifest = manifest_of(held.header);
     if (manifest && manifest->base.slot >= floor_) {
       record_commit();
-      raise_floor(manifest->base, true);
+      raise_floor(manifest->base, damaged_.upper_bound(manifest->base.slot) == damaged_.end());
     }
   }
 }

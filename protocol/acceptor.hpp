@@ -6,7 +6,7 @@
 //  - An entry known to be chosen is never replaced.
 //  - Every committed slot above the floor has its chosen entry, with this node's share, on disk, or is known to be
 //    damaged.
-//  - Slots are dropped only under a manifest that is in this node's own committed prefix.
+//  - Slots are dropped only under a manifest that is in this node's own committed prefix, unless its disk is full.
 #pragma once
 
 #include <deque>
@@ -65,7 +65,7 @@ class Acceptor {
   void restore(const EntryHeader& header, Share share);
   bool has_room_for(const EntryHeader& header, const Share& share) const;
   void record_commit();
-  void raise_floor(const Milestone& floor, bool holds_snapshot);
+  void raise_floor(const Milestone& floor, bool drop_earlier);
   void vote(Slot slot, uint64_t after_write);
   void advance_committed();
   SlotRun missing() const;

@@ -76,9 +76,7 @@ void Leader::on_accepted(NodeId from, const Accepted& accepted, Instant now) {
     follower.ticket = accepted.ticket;
     for (const NodeId voter : around_.cluster.voters()) count_confirmations(followers_[voter.value].ticket);
   }
-  // A voter's reserve of disk is for its votes, not for catching up.
-  const bool repairable = around_.cluster.member(from).votes() && !accepted.short_of_space;
-  if (repairable && !accepted.missing.empty()) repair(from, accepted.missing, now);
+  if (!accepted.missing.empty() && around_.cluster.member(from).votes()) repair(from, accepted, now);
 }
 
 /// Any higher ballot that has a Q1 has a promise from one of every Q2. So if a Q2 had promised nothing higher after
@@ -94,16 +92,21 @@ void Leader::count_confirmations(uint64_t ticket) {
   around_.effects.events.emplace_back(Confirmed{ballot_, ticket});
 }
 
-void Leader::repair(NodeId voter, SlotRun missing, Instant now) {
+void Leader::repair(NodeId voter, const Accepted& accepted, Instant now) {
   Follower& follower = followers_[voter.value];
-  if (missing.first >= pipeline_.first_held()) return;
+  // A gap in slots that the pipeline still holds is filled from there. A damaged record is not: it has voted for that.
+  const SlotRun& missing = accepted.missing;
+  const bool from_pipeline = missing.first > accepted.committed && !accepted.short_of_space;
+  const Slot last = from_pipeline ? pipeline_.first_held() - 1 : pipeline_.committed();
+  if (missing.first > last) return;
   if (missing.first == follower.repairing_from && now < follower.repair_again_at) return;
   follower.repairing_from = missing.first;
   follower.repair_again_at = now + repair_again_after;
   if (missing.first <= learner_.floor().slot) {
     around_.effects.requests.emplace_back(FastForward{voter, learner_.floor()});
-  } else if (std::optional<IdRun> run = learner_.ids().run_from(missing.first)) {
-    run->last = std::min({run->last, missing.last, pipeline_.first_held() - 1});
+  } else if (std::optional<IdRun> run = learner_.ids().run_from(missing.first); run && !accepted.short_of_space) {
+    // A full voter's reserve is for its votes, not for catching up.
+    run->last = std::min({run->last, missing.last, last});
     around_.effects.requests.emplace_back(Regenerate{voter, *run});
   }
 }
@@ -140,7 +143,7 @@ void Leader::recover(Finding finding) {
     propose({.header = {.kind = EntryKind::no_op}});
   } else if (finding.verdict == Verdict::end) {
     const std::string& name = around_.recovered_name;
-    if (!name.empty() && std::ranges::find(proposed_.fences, name) == proposed_.fences.end()) {
+    if (is_newcomer(proposed_.fences, name)) {
       propose({.header = {.kind = EntryKind::fence, .public_body = Bytes::copy_of(bytes_of(name))}});
     }
     // Entries of older ballots may lie beyond, unseen. The barrier moves the tip, so they can only ever be void.

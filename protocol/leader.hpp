@@ -66,7 +66,7 @@ class Leader {
   void recover(Finding finding);
   void append(DealtEntry entry);
   void count_confirmations(uint64_t ticket);
-  void repair(NodeId voter, SlotRun missing, Instant now);
+  void repair(NodeId voter, const Accepted& accepted, Instant now);
   void tell_of_space();
   Instant next_heartbeat() const;
 

@@ -26,13 +26,12 @@ struct CommitRecord {
 };
 
 /// A snapshot that starts after `floor` is committed. Never lower than an earlier one. It is durable before any record
-/// that follows it can be found on disk.
+/// that follows it can be found on disk. A committed prefix that is behind it jumps to it.
 struct FloorRecord {
   Milestone floor;
-  /// This node has its own shares of the whole snapshot, as the commit before this record says. So the slots up to
-  /// the floor can be dropped. Otherwise it has fallen behind the snapshot: its committed prefix jumps to the floor,
-  /// and what it holds below is kept for now, since it may be all that a salvage would have.
-  bool holds_snapshot = false;
+  /// The slots up to the floor can go: this node has its own sound shares of the whole snapshot, or has no room for
+  /// them otherwise. If not, they are kept for now, since they may be all that a salvage would have.
+  bool drop_earlier = false;
 };
 
 /// A StoredEntry replaces any earlier one for its slot. Slots come in any order, but never at or below the floor, and

@@ -1,12 +1,13 @@
 #include "protocol/milestone.hpp"
 
-#include <algorithm>
-
 namespace sherd {
 
 bool is_fenced(const std::vector<std::string>& fences, const std::string& recovered_name) {
-  if (fences.empty() || fences.back() == recovered_name) return false;
-  return recovered_name.empty() || std::ranges::find(fences, recovered_name) != fences.end();
+  return !fences.empty() && recovered_name < fences.back();
+}
+
+bool is_newcomer(const std::vector<std::string>& fences, const std::string& recovered_name) {
+  return fences.empty() ? !recovered_name.empty() : recovered_name > fences.back();
 }
 
 }  // namespace sherd

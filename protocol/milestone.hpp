@@ -33,7 +33,10 @@ struct Manifest {
   static auto fields(auto& self) { return std::tie(self.epoch, self.base); }
 };
 
-/// `recovered_name` is empty for a node that was laid out with the cluster.
+/// A recovered node's name starts with the time at which the kit was used, and a node that was laid out with the
+/// cluster has an empty one. So a fence also shuts out an earlier use of the kit that never got to commit its own.
 bool is_fenced(const std::vector<std::string>& fences, const std::string& recovered_name);
+/// A recovered node whose fence is still to come.
+bool is_newcomer(const std::vector<std::string>& fences, const std::string& recovered_name);
 
 }  // namespace sherd

@@ -8,6 +8,8 @@ namespace sherd {
 namespace {
 
 constexpr size_t most_reusable = 2;
+/// Files that wait their turn are recycled as the log grows, so no rate of writes can outrun this.
+constexpr Duration pause_per_mebibyte = 16ms;
 
 }  // namespace
 
@@ -17,10 +19,10 @@ Compactor::Compactor(BlockDevice& device, Root& root, LogIndex& index, size_t se
   for (const FileInfo& file : freed) unlisted_.push_back({file});
 }
 
-bool Compactor::advance(uint32_t busy) {
+bool Compactor::advance(uint32_t busy, Instant now) {
   bool unlisted = false;
   while (unlist(busy)) unlisted = true;
-  return release() || unlisted;
+  return release(now) || unlisted;
 }
 
 bool Compactor::is_dead(const SegmentUse& use) const {
@@ -41,12 +43,17 @@ bool Compactor::unlist(uint32_t busy) {
   return true;
 }
 
-bool Compactor::release() {
+bool Compactor::release(Instant now) {
+  pausing_ = false;
   if (removing_ || unlisted_.empty() || !root_.durable(unlisted_.front().revision)) return false;
   Unlisted& next = unlisted_.front();
   if (!next.damaged && next.file.bytes == segment_bytes_ && reusable_.size() < most_reusable) {
     reusable_.push_back(std::move(next.file.name));
+  } else if (now < remove_at_) {
+    pausing_ = true;
+    return false;
   } else {
+    remove_at_ = now + pause_per_mebibyte * (next.file.bytes / MiB);
     removing_ = true;
     device_.submit(DiskOperation::remove(std::move(next.file.name), disk_user::compactor));
   }

@@ -1,11 +1,13 @@
 // Frees the leading segments that hold no slot above any log's kept floor.
 //
 // A segment is first taken out of the root, and only once both copies agree is its file touched. A few files are kept
-// for the supply, because blocks that have been written before sync faster. The others are deleted.
+// for the supply, because blocks that have been written before sync faster. The others are deleted, at a
+// pace, since freeing gigabytes at once stalls the syncs of a file system that discards them.
 #pragma once
 
 #include <deque>
 
+#include "base/clock.hpp"
 #include "controlplane/log/root.hpp"
 #include "controlplane/log/slot_index.hpp"
 
@@ -17,7 +19,8 @@ class Compactor {
   Compactor(BlockDevice& device, Root& root, LogIndex& index, size_t segment_bytes, const std::vector<FileInfo>& freed);
 
   /// Leaves alone the segments from `busy` on. Says whether it did anything.
-  bool advance(uint32_t busy);
+  bool advance(uint32_t busy, Instant now);
+  Instant deadline() const { return pausing_ ? remove_at_ : never; }
   void complete(const DiskOperation& operation);
 
   bool has_reusable() const { return !reusable_.empty(); }
@@ -34,7 +37,7 @@ class Compactor {
 
   bool is_dead(const SegmentUse& use) const;
   bool unlist(uint32_t busy);
-  bool release();
+  bool release(Instant now);
 
   BlockDevice& device_;
   Root& root_;
@@ -43,6 +46,8 @@ class Compactor {
   std::deque<Unlisted> unlisted_;
   std::vector<std::string> reusable_;
   bool removing_ = false;
+  bool pausing_ = false;
+  Instant remove_at_;
 };
 
 }  // namespace sherd

@@ -18,7 +18,7 @@ void LogFacts::raise_floor(const FloorRecord& record) {
     jumped.push_back({committed.slot, floor.slot});
     committed = floor;
   }
-  if (record.holds_snapshot) {
+  if (record.drop_earlier) {
     kept = floor;
     jumped.clear();
   } else if (jumped.size() > most_jumps) {

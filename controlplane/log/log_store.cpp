@@ -94,7 +94,7 @@ struct LogStore::Parts {
     bool worked = false;
     if (!condemned()) {
       worked |= appender.advance(now);
-      worked |= compactor.advance(supply.first_busy());
+      worked |= compactor.advance(supply.first_busy(), now);
       worked |= supply.advance(now);
     } else if (root.durable(condemned_in)) {
       refuse_if_condemned(device, root);
@@ -174,7 +174,8 @@ bool LogStore::poll(Instant now) {
 
 Instant LogStore::deadline() const {
   if (parts_->root.facts().condemned) return never;
-  return std::min({parts_->appender.deadline(), parts_->supply.deadline(), parts_->scrubber.deadline()});
+  return std::min({parts_->appender.deadline(), parts_->supply.deadline(), parts_->scrubber.deadline(),
+                   parts_->compactor.deadline()});
 }
 
 void LogStore::finish() {

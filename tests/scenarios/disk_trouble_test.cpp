@@ -165,6 +165,41 @@ TEST_CASE_METHOD(Running, "one full disk stops nobody, and catches up once it ha
   CHECK(find_disagreement(simulation) == "");
 }
 
+TEST_CASE_METHOD(Running, "a voter whose own log has filled its disk frees it under the next snapshot") {
+  for (Host& host : simulation.hosts) {
+    host.kill();
+    host.config.sidecar.snapshot_after = 6 * MiB;
+  }
+  victim.disk.set_capacity(3 * MiB);
+  simulation.start_all();
+  bool filled = false;
+  for (int count = 0; simulation.await_leader().status().floor == Slot{}; ++count) {
+    REQUIRE(count < 1000);
+    REQUIRE(call({"SET", "k", std::string(20 * KiB, 'v')}) == "OK");
+    filled |= counter(victim.status(), "short_of_space") == 1;
+    simulation.run_for(5ms);
+  }
+  REQUIRE(filled);
+  REQUIRE(await_caught_up(simulation));
+  CHECK(counter(victim.status(), "short_of_space") == 0);
+  CHECK(find_disagreement(simulation) == "");
+}
+
+TEST_CASE_METHOD(Running, "one voter's stalled disk does not hold up the repair of another's") {
+  victim.kill();
+  victim.log_settings.scrub_pause = 2s;
+  victim.start();
+  simulation.run_for(500ms);
+  simulation.host("u2").stall_disk(true);
+  const DiskImage before = save_disk(victim.disk);
+  REQUIRE(call({"SET", "k", std::string(3000, 'n')}) == "OK");
+  simulation.run_for(500ms);
+  rot_first_write(victim.disk, before);
+  REQUIRE(victim.stored_log().unknown.size() == 1);
+  simulation.run_for(10s);
+  CHECK(victim.stored_log().unknown.empty());
+}
+
 TEST_CASE_METHOD(Running, "disks so slow that a promise outlasts the election time-out only delay the election") {
   leader.kill();
   // Each sync takes 700 ms, and a promise takes two.

@@ -71,16 +71,25 @@ TEST_CASE_METHOD(Site, "the kit takes over from a site that is still running") {
   CHECK(shut_out(old_leader));
 }
 
-TEST_CASE_METHOD(Site, "a later use of the kit fences an earlier one, whichever name is greater") {
+TEST_CASE_METHOD(Site, "a later use of the kit fences an earlier one") {
   lose_site();
   Host& earlier = recover("r-5");
   REQUIRE(call(earlier, {"INCR", "n"}) == "2");
   simulation.run_for(100ms);
-  Host& later = recover(GENERATE("r-1", "r-9"));
+  Host& later = recover("r-9");
   CHECK(call(later, {"INCR", "n"}) == "3");
   simulation.run_for(100ms);
   later.kill();
   CHECK(shut_out(earlier));
+}
+
+TEST_CASE_METHOD(Site, "an earlier use of the kit that comes up late does not take over") {
+  lose_site();
+  Host& later = recover("r-9");
+  REQUIRE(call(later, {"INCR", "n"}) == "2");
+  simulation.run_for(100ms);
+  CHECK(shut_out(recover("r-5")));
+  CHECK(call(later, {"INCR", "n"}) == "3");
 }
 
 TEST_CASE_METHOD(Site, "an old site that recovers the fence itself stops") {

@@ -45,7 +45,8 @@ def test_protocol_code_reads_no_clock_draws_no_randomness_and_makes_no_system_ca
         ["nm", "-uC", BUILD / "protocol/libprotocol.a"], capture_output=True, text=True, check=True
     )
     assert "sherd::assertion_failed" in symbols.stdout
-    forbidden = r"clock::now|clock_gettime|getrandom|Randomness|Dealing::fresh|sherd::log::|U (read|write|open|syscall|time|rand)\b"
+    forbidden = r"clock::now|clock_gettime|getrandom|Randomness|Dealing::fresh|sherd::log::"
+    forbidden += r"|U (read|write|open|syscall|time|rand)\b"
     assert [line for line in symbols.stdout.splitlines() if re.search(forbidden, line)] == []
 
 

@@ -62,7 +62,7 @@ class CrashTrial {
       model[write.log].promised = promise->ballot;
     } else if (const auto* floor = std::get_if<FloorRecord>(&write.record)) {
       model[write.log].floor = floor->floor.slot.value;
-      if (floor->holds_snapshot) model[write.log].kept = floor->floor.slot.value;
+      if (floor->drop_earlier) model[write.log].kept = floor->floor.slot.value;
     } else {
       const auto& stored = std::get<StoredEntry>(write.record);
       model[write.log].entries[stored.header.slot().value] = stored;
@@ -84,14 +84,14 @@ class CrashTrial {
   }
 
   void push_floor(LogId log, ModelLog& state) {
-    const bool holds_snapshot = random_.chance(0.7);
-    if (holds_snapshot) {
+    const bool drop_earlier = random_.chance(0.7);
+    if (drop_earlier) {
       state.pushed_floor += random_.below(state.committed - state.pushed_floor + 1);
     } else {
       state.pushed_floor = state.committed + 1 + random_.below(8);
       state.jumps[state.pushed_floor] = std::exchange(state.committed, state.pushed_floor);
     }
-    pushed_.push_back({log, floor_at(state.pushed_floor, holds_snapshot)});
+    pushed_.push_back({log, floor_at(state.pushed_floor, drop_earlier)});
     rig_.push(pushed_.back().record, log);
   }
 

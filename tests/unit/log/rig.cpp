@@ -29,7 +29,7 @@ StoredEntry entry(uint64_t slot, uint32_t round, size_t share_bytes) {
 
 CommitRecord commit(uint64_t slot, uint32_t round) { return {Slot(slot), {Slot(slot), ballot(round)}}; }
 
-FloorRecord floor_at(uint64_t slot, bool holds_snapshot) { return {commit(slot).committed, holds_snapshot}; }
+FloorRecord floor_at(uint64_t slot, bool drop_earlier) { return {commit(slot).committed, drop_earlier}; }
 
 bool same(const StoredEntry& one, const StoredEntry& other) {
   return one.accepted == other.accepted && one.header == other.header && one.share.bytes == other.share.bytes;

@@ -19,7 +19,7 @@ Ballot ballot(uint32_t round);
 /// Its share is different for every slot and round.
 StoredEntry entry(uint64_t slot, uint32_t round = 1, size_t share_bytes = 100);
 CommitRecord commit(uint64_t slot, uint32_t round = 1);
-FloorRecord floor_at(uint64_t slot, bool holds_snapshot);
+FloorRecord floor_at(uint64_t slot, bool drop_earlier);
 /// Leaves out `chosen`, which a page may set.
 bool same(const StoredEntry& one, const StoredEntry& other);
 std::vector<uint64_t> slots_of(const std::vector<StoredEntry>& entries);
