@@ -71,6 +71,31 @@ class VectorKernel {
       }
     }
 
+    /// Stores each run between the AES rounds of the next, so that neither the cipher nor the cache waits for the
+    /// other. Returns how many of the `count` bytes it covered.
+    [[gnu::always_inline]] size_t write_overlapped(const uint8_t* secret, uint64_t first_block, size_t count) const
+      requires Aes::overlaps
+    {
+      constexpr size_t vectors = 4;
+      constexpr size_t run = vectors * width;
+      if (count < 2 * run) return 0;
+      Vector slopes[vectors];
+      Aes::template generate<vectors>(schedule_, 1, first_block, slopes);
+      size_t position = 0;
+      const auto store = [&](size_t index) __attribute__((always_inline)) {
+        write_vector(Lanes::load(secret + position + index * width), slopes[index], position + index * width);
+      };
+      for (; position + 2 * run <= count; position += run) {
+        Vector next[vectors];
+        Aes::template generate<vectors>(schedule_, 1, first_block + (position + run) / aes_block_bytes, next, store);
+#pragma GCC unroll 8
+        for (size_t index = 0; index < vectors; ++index) slopes[index] = next[index];
+      }
+#pragma GCC unroll 8
+      for (size_t index = 0; index < vectors; ++index) store(index);
+      return position + run;
+    }
+
    private:
     static constexpr size_t x_limit = 8;
 
@@ -168,7 +193,12 @@ class VectorKernel {
     uint8_t* out[limits::voters];
     for (size_t index = 0; index < evaluations.count; ++index) out[index] = evaluations.out[index] + position;
     Shape shape(polynomial, {evaluations.x, out, evaluations.count});
-    write_runs<Aes::best_vectors>(shape, polynomial.secret + offset, offset / aes_block_bytes, 0, count);
+    const uint8_t* secret = polynomial.secret + offset;
+    size_t done = 0;
+    if constexpr (requires { shape.write_overlapped(secret, 0, 0); }) {
+      done = shape.write_overlapped(secret, offset / aes_block_bytes, count);
+    }
+    write_runs<Aes::best_vectors>(shape, secret, offset / aes_block_bytes, done, count);
   }
 
   /// Bytes that fill only part of one vector. They pass through scratch space, so that nothing beyond them is touched.

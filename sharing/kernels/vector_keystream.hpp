@@ -42,6 +42,7 @@ template <typename Lanes>
 struct BlockAes {
   /// Eight independent blocks hide the latency of a round.
   static constexpr size_t best_vectors = 8 * aes_block_bytes / Lanes::bytes;
+  static constexpr bool overlaps = false;
 
   template <size_t Vectors>
   [[gnu::always_inline]] static void generate(const KeySchedule& schedule, uint64_t stream, uint64_t first_block,
@@ -71,10 +72,20 @@ struct BlockAes {
 template <typename Lanes>
 struct VectorAes {
   static constexpr size_t best_vectors = 8;
+  /// Only AVX-512 has the registers to hold one run of keystream while it makes the next.
+  static constexpr bool overlaps = Lanes::bytes == 64;
 
   template <size_t Vectors>
   [[gnu::always_inline]] static void generate(const KeySchedule& schedule, uint64_t stream, uint64_t first_block,
                                               typename Lanes::Vector* out) {
+    generate<Vectors>(schedule, stream, first_block, out, [](size_t) {});
+  }
+
+  /// Calls `meanwhile` with each index below `Vectors`, spread among the rounds.
+  template <size_t Vectors>
+  [[gnu::always_inline]] static void generate(const KeySchedule& schedule, uint64_t stream, uint64_t first_block,
+                                              typename Lanes::Vector* out, auto meanwhile) {
+    static_assert(Vectors < aes_rounds);
     using Vector = typename Lanes::Vector;
     const Vector step = Lanes::repeat(counter_of(0, Lanes::bytes / aes_block_bytes));
     Vector counters = Lanes::add_integers(Lanes::repeat(counter_of(stream, first_block)), Lanes::block_numbers());
@@ -89,6 +100,8 @@ struct VectorAes {
       key = Lanes::repeat(round_key(schedule, round));
 #pragma GCC unroll 8
       for (size_t index = 0; index < Vectors; ++index) out[index] = Lanes::aes_round(out[index], key);
+      const size_t due = (round - 1) * Vectors / (aes_rounds - 1);
+      if (due != round * Vectors / (aes_rounds - 1)) meanwhile(due);
     }
     key = Lanes::repeat(round_key(schedule, aes_rounds));
 #pragma GCC unroll 8
