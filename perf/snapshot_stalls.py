@@ -1,4 +1,4 @@
-"""Overwrites a large keyspace on 1+4 nodes until a snapshot has run, and shows what that costs clients and nodes."""
+"""Overwrites a large keyspace until a snapshot has run, and shows what that costs clients and nodes."""
 
 import argparse
 import itertools
@@ -9,7 +9,7 @@ import re
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -53,17 +53,44 @@ def overwrite(port: int, keys: int, value_bytes: int) -> Iterator[int]:
             yield first + batch
 
 
-def probe(port: int, parent: Connection) -> None:
-    """Writes one small value at a time until told to stop, then sends back when each began and ended."""
+def time_until_stopped(action: Callable[[], object], parent: Connection) -> None:
+    """Does the action again and again until told to stop, then sends back when each began and ended."""
     spans = []
-    with socket.create_connection(("127.0.0.1", port), 60) as client, client.makefile("rb") as replies:
-        while not parent.poll(0.002):
-            began = time.monotonic()
+    while not parent.poll(0.002):
+        began = time.monotonic()
+        action()
+        spans.append((began, time.monotonic()))
+    parent.send(spans)
+
+
+def probe_cluster(server: lab.Server, parent: Connection) -> None:
+    with socket.create_connection(("127.0.0.1", server.port), 60) as client, client.makefile("rb") as replies:
+
+        def write() -> None:
             client.sendall(b"SET probe 1\r\n")
             if (reply := replies.readline()) != b"+OK\r\n":
                 raise SystemExit(f"the probe was answered with {reply!r}")
-            spans.append((began, time.monotonic()))
-    parent.send(spans)
+
+        time_until_stopped(write, parent)
+
+
+def probe_disk(server: lab.Server, parent: Connection) -> None:
+    """No durable write can be answered while the disk itself stalls, so its bare syncs are the peer."""
+    file = os.open(server.folder / "probe", os.O_CREAT | os.O_WRONLY | os.O_DSYNC)
+    time_until_stopped(lambda: os.pwrite(file, bytes(4096), 0), parent)
+
+
+def start(probe: Callable[[lab.Server, Connection], None], server: lab.Server) -> Connection:
+    ours, theirs = multiprocessing.Pipe()
+    multiprocessing.Process(target=probe, args=(server, theirs), daemon=True).start()
+    theirs.close()
+    return ours
+
+
+def stop(probe: Connection) -> list[tuple[float, float]]:
+    probe.send(None)
+    spans: list[tuple[float, float]] = probe.recv()
+    return spans
 
 
 def snapshot_periods(samples: list[Sample]) -> list[tuple[float, float]]:
@@ -98,13 +125,24 @@ def verdict(figure: float, bar: float, unit: str) -> str:
     return f"{figure:,.0f} {unit} ({'within' if figure < bar else 'OVER'} {bar:,.0f})"
 
 
-def report_stalls(spans: list[tuple[float, float]], periods: list[tuple[float, float]]) -> None:
-    stalls: dict[bool, list[float]] = {True: [], False: []}
-    for began, ended in spans:
-        stalls[any(began < last and ended > first for first, last in periods)].append((ended - began) * 1000)
-    print("| Probing writes | Count | Longest |\n|---|---|---|")
-    print(f"| During a snapshot | {len(stalls[True])} | {verdict(max(stalls[True]), LONGEST_STALL_MS, 'ms')} |")
-    print(f"| At other times | {len(stalls[False])} | {max(stalls[False], default=0):,.0f} ms |\n")
+def waits_ms(spans: list[tuple[float, float]], periods: list[tuple[float, float]], during: bool) -> list[float]:
+    return [
+        (ended - began) * 1000
+        for began, ended in spans
+        if any(began < last and ended > first for first, last in periods) == during
+    ]
+
+
+def report_stalls(
+    writes: list[tuple[float, float]], syncs: list[tuple[float, float]], periods: list[tuple[float, float]]
+) -> None:
+    print("| When | Probing writes | Longest | Longest bare sync |\n|---|---|---|---|")
+    for during, when in ((True, "During a snapshot"), (False, "At other times")):
+        waits = waits_ms(writes, periods, during)
+        longest = max(waits, default=0)
+        shown = verdict(longest, LONGEST_STALL_MS, "ms") if during else f"{longest:,.0f} ms"
+        print(f"| {when} | {len(waits):,} | {shown} | {max(waits_ms(syncs, periods, during), default=0):,.0f} ms |")
+    print()
 
 
 def main() -> None:
@@ -112,16 +150,15 @@ def main() -> None:
     parser.add_argument("--mebibytes", type=int, default=1024, help="of live data")
     parser.add_argument("--value-bytes", type=int, default=4096)
     parser.add_argument("--snapshots", type=int, default=1)
+    parser.add_argument("--untrusted", type=int, default=4, help="nodes, beside one trusted")
     options = parser.parse_args()
     live_bytes = options.mebibytes * MIB
     keys = live_bytes // options.value_bytes
 
-    with lab.sherd("udp", "--trusted", "1", "--untrusted", "4") as server:
+    with lab.sherd("udp", "--trusted", "1", "--untrusted", str(options.untrusted)) as server:
         writes = overwrite(server.port, keys, options.value_bytes)
         loaded = next(count for count in writes if count >= keys)
-        ours, theirs = multiprocessing.Pipe()
-        multiprocessing.Process(target=probe, args=(server.port, theirs), daemon=True).start()
-        theirs.close()
+        cluster_probe, disk_probe = start(probe_cluster, server), start(probe_disk, server)
 
         samples = [sample(server)]
         largest = dict.fromkeys(peak_resident_bytes(server), 0)
@@ -135,8 +172,7 @@ def main() -> None:
                 break
             if (count - loaded) * options.value_bytes > options.snapshots * 10 * (live_bytes + 64 * MIB):
                 raise SystemExit("the data has been overwritten many times, and too few snapshots have run")
-        ours.send(None)
-        report_stalls(ours.recv(), periods)
+        report_stalls(stop(cluster_probe), stop(disk_probe), periods)
 
         print("| Node | Peak resident | Folder at most | Folder at the end |\n|---|---|---|---|")
         for name, peak in peak_resident_bytes(server).items():

@@ -11,7 +11,7 @@ test_packages=(
   redis-server spin util-linux
 )
 sanitizer_packages=(libclang-rt-19-dev llvm-19)
-lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
 
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then

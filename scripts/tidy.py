@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 BUILD = Path("build")
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sherd" / "tidy"
 
 
