@@ -34,7 +34,7 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& flag, Target& targ
   const auto assign = [=, &target](const std::string& text) {
     const auto value = parse(text);
     if (!value) throw CLI::ValidationError(flag, fmt::format("expected {}, found \"{}\"", expected, text));
-    target = *value;
+    target = *value;  // NOLINT(bugprone-optional-value-conversion): only some targets are optional
   };
   return command.add_option_function<std::string>(flag, assign, help);
 }

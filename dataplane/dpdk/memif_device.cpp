@@ -20,6 +20,7 @@ bool is_listening(const fs::path& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.native().copy(address.sun_path, sizeof address.sun_path - 1);
   const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (socket.get() < 0) throw Error("cannot open a socket to probe {}: {}", path.native(), describe_errno(errno));
   return connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 || errno == EPROTOTYPE;
 }
 

@@ -23,7 +23,7 @@ Transcript parse_in_pieces(std::string_view text, size_t piece) {
   resp::ParsedCommand command;
   for (size_t arrived = std::min(piece, text.size()); !text.empty();) {
     // An exact copy each time shows up a read past the end, or a pointer kept from the call before.
-    const std::vector<char> held(text.data(), text.data() + arrived);
+    const std::vector<char> held(text.begin(), text.begin() + arrived);
     transcript.ending = parser.parse({held.data(), held.size()}, command);
     if (transcript.ending == Parse::complete) {
       SHERD_ASSERT(command.size != 0 && command.size <= arrived);

@@ -94,7 +94,9 @@ TEST_CASE_METHOD(Linked, "every message arrives once through loss, duplication a
 TEST_CASE_METHOD(Linked, "only what was lost is sent again") {
   int count = 0;
   network.filter = [&](sim::HostId from, sim::HostId, const ClearHeader&, ByteView) {
-    return from != left_id.value || (++count != 10 && count != 20);
+    if (from != left_id.value) return true;
+    ++count;
+    return count != 10 && count != 20;
   };
   send(50 * 1408);
   run_for(1s);

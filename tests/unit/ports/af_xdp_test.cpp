@@ -10,7 +10,6 @@
 
 #include <catch2/catch.hpp>
 #include <fstream>
-#include <future>
 #include <sstream>
 #include <thread>
 
@@ -281,7 +280,7 @@ TEST_CASE("af_xdp: every receive queue is covered, even one that is slow to come
   ip(settings.network_namespace, "link set tap0 address 02:00:00:00:00:01 up");
   ip(settings.network_namespace, "address add 198.18.0.1/24 dev tap0");
   Traffic traffic;
-  const auto release = std::async(std::launch::async, [socket = occupy_queue(settings, GENERATE(0, 2))]() mutable {
+  const std::jthread release([socket = occupy_queue(settings, GENERATE(0, 2))]() mutable {
     std::this_thread::sleep_for(500ms);
     socket = Descriptor();
   });

@@ -214,7 +214,8 @@ TEST_CASE("an SSMS share is a share of the key, then a piece of ciphertext that 
   text.resize(1000);
   const Plaintext key = Dealing::from_shares(Scheme::shamir, 3, 32, shares)->secret();
   sharing::OpensslCounterMode(key.bytes.view().first<32>()).apply(0, 0, text.view(), text.data());
-  CHECK(Bytes(std::move(text)) == secret.bytes);
+  const Bytes decrypted(std::move(text));
+  CHECK(decrypted == secret.bytes);
 }
 
 TEST_CASE("the automatic policy takes SSMS only where its shares are shorter") {

@@ -135,7 +135,8 @@ TEST_CASE_METHOD(Compacting, "a snapshot goes a step at a time, lets reads pass,
   CHECK(exchange(client, "") == Replies{":409600\r\n"});
 
   for (int writes = 0; !undecided.empty(); decide_one(), settle()) {
-    if (++writes % 4 == 0 && writes < 40) ask(client, "incr n");
+    ++writes;
+    if (writes % 4 == 0 && writes < 40) ask(client, "incr n");
     REQUIRE(proposals() <= 3);
     if (const auto* step = std::get_if<Propose>(&undecided.front())) REQUIRE(step->change.bytes.size() < 33 * KiB);
   }
