@@ -41,6 +41,9 @@ endif
 if is_variable('cli_main')
   executable('sherd', cli_main, dependencies: cli_main_deps, install: true)
 endif
+if is_variable('line_rate_main')
+  executable('sherd-line-rate', line_rate_main, dependencies: line_rate_main_deps, install: true)
+endif
 
 if get_option('tests')
   subdir('tests')

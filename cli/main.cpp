@@ -2,10 +2,8 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include <CLI/CLI.hpp>
-#include <charconv>
-
 #include "cli/cluster_folder.hpp"
+#include "cli/command_line.hpp"
 #include "cli/console.hpp"
 #include "cli/dev.hpp"
 #include "cli/init.hpp"
@@ -17,8 +15,6 @@
 namespace sherd::cli {
 namespace {
 
-enum ExitCode : int { success = 0, failure = 1, bad_usage = 2, no_leader = 3 };
-
 constexpr Duration longest_status_timeout = 1h;
 
 struct StatusOptions {
@@ -26,50 +22,6 @@ struct StatusOptions {
   bool json = false;
   Duration timeout = 1s;
 };
-
-/// `parse` returns nothing for text that it does not take.
-template <typename Target, typename Parse>
-CLI::Option* add_parsed(CLI::App& command, const std::string& flag, Target& target, const std::string& help,
-                        const std::string& expected, Parse parse) {
-  const auto assign = [=, &target](const std::string& text) {
-    const auto value = parse(text);
-    if (!value) throw CLI::ValidationError(flag, fmt::format("expected {}, found \"{}\"", expected, text));
-    target = *value;  // NOLINT(bugprone-optional-value-conversion): only some targets are optional
-  };
-  return command.add_option_function<std::string>(flag, assign, help);
-}
-
-/// Always in decimal. CLI11 would read 010 as eight, and a one-byte number as a letter.
-template <typename T>
-CLI::Option* add_number(CLI::App& command, const std::string& flag, std::optional<T>& target, unsigned least,
-                        unsigned most, const std::string& help) {
-  const auto parse = [=](std::string_view text) -> std::optional<T> {
-    T value{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc{} || end != text.end() || value < least || value > most) return std::nullopt;
-    return value;
-  };
-  return add_parsed(command, flag, target, help, fmt::format("a whole number from {} to {}", least, most), parse)
-      ->type_name("N");
-}
-
-template <typename Target, typename T, size_t N>
-void add_choice(CLI::App& command, const std::string& flag, Target& target, const config::Spellings<T, N>& spellings,
-                const std::string& help) {
-  std::string names;
-  for (const auto& spelling : spellings) names += fmt::format("{}{}", names.empty() ? "" : "|", spelling.name);
-  const auto parse = [=](std::string_view text) -> std::optional<T> {
-    const auto found = std::ranges::find(spellings, text, &config::Spelling<T>::name);
-    return found == spellings.end() ? std::nullopt : std::optional(found->value);
-  };
-  add_parsed(command, flag, target, help, names, parse)->type_name(names);
-}
-
-CLI::Option* add_folder(CLI::App& command, const std::string& flag, std::filesystem::path& target,
-                        const std::string& help) {
-  const auto parse = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
-  return add_parsed(command, flag, target, help, "a folder", parse)->type_name(flag.starts_with('-') ? "DIR" : "");
-}
 
 void add_layout_flags(CLI::App& command, InitFlags& flags) {
   // Counts past the limits get through here, so that the refusal can name the nearest layout that works.
@@ -199,6 +151,7 @@ ExitCode run(int count, char** arguments) {
   add_status(app, status_options);
   const CLI::App* recover = add_recover(app, recover_options);
   const CLI::App* salvage = add_salvage(app, salvage_nodes);
+  const std::array commands{add_doctor(app), add_bench(app)};
   app.footer(R"(Example:
   sherd dev
   redis-cli -p 7379 set greeting hello
@@ -220,6 +173,9 @@ Exit codes: 0 success, 1 failure, 2 bad usage, 3 no leader is serving (status).)
   if (app.get_subcommands().empty()) {
     complain("name a command\n\n" + app.help());
     return bad_usage;
+  }
+  for (const Command& command : commands) {
+    if (*command.app) return command.run();
   }
   if (*init) {
     run_init(init_folder, init_flags);

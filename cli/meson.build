@@ -9,5 +9,9 @@ cli_lib = static_library('cli',
   dependencies: [config_dep, disk_dep, bpf_dep, node_dep, json])
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep, node_dep])
 
+subdir('doctor')
+subdir('bench')
+subdir('line_rate')
+
 cli_main = files('main.cpp')
-cli_main_deps = [cli_dep, cli11]
+cli_main_deps = [cli_dep, cli11, doctor_dep, bench_dep]

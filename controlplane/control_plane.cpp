@@ -231,6 +231,7 @@ NodeStatus ControlPlane::status() {
       {"campaigns", election_.campaigns()},
       {"entries_regenerated", entries_regenerated_},
   };
+  if (wiring_.filter != nullptr) std::ranges::move(wiring_.filter->counters(), std::back_inserter(status.counters));
   return status;
 }
 

@@ -10,6 +10,7 @@
 #include "controlplane/gatherer.hpp"
 #include "controlplane/page_server.hpp"
 #include "controlplane/sessions.hpp"
+#include "link/datagram_filter.hpp"
 #include "protocol/election.hpp"
 #include "protocol/sidecar_messages.hpp"
 
@@ -23,6 +24,8 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
     SidecarRings& sidecar;
     ControlNetwork& network;
     Randomness& randomness;
+    /// Only its counters are read. May be null.
+    const DatagramFilter* filter = nullptr;
   };
 
   ControlPlane(const Cluster& cluster, NodeId self, const Tuning& tuning, const std::map<NodeId, Address>& addresses,

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
+#include "link/datagram_filter.hpp"
 
 namespace sherd {
 namespace {
@@ -45,6 +46,7 @@ bool Dataplane::poll(Instant now) {
   worked |= batcher_.feed(replica_.leader());
   worked |= deal(now);
   worked |= carry_out_effects();
+  inform_filter();
   worked |= links_.flush(now);
   worked |= publish_standing(now);
   return worked;
@@ -176,6 +178,16 @@ bool Dataplane::hand_over_writes() {
     wiring_.log.writes.push(LogWrite{sealed_log, std::move(effects_.writes.front())});
   }
   return !effects_.writes.empty();
+}
+
+/// Before anything is sent, so that the answers to a read's question are never pruned.
+void Dataplane::inform_filter() {
+  DatagramFilter* filter = wiring_.port.filter();
+  if (filter == nullptr) return;
+  const Leader* leader = replica_.leader();
+  const bool may_prune = leader != nullptr && leader->serving() && !leader->confirming();
+  filter->follow(
+      {sealed_log, cluster_.epoch, replica_.promised().round, may_prune ? leader->watermark().through : Slot{}});
 }
 
 bool Dataplane::publish_standing(Instant now) {

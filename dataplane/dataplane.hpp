@@ -44,6 +44,7 @@ class Dataplane final : public Stage {
   bool deliver(Arrival arrival, Instant now);
   bool deal(Instant now);
   bool carry_out_effects();
+  void inform_filter();
   bool publish_standing(Instant now);
 
   const Cluster& cluster_;

@@ -12,6 +12,7 @@
 
 namespace sherd {
 
+class DatagramFilter;
 class DatagramPort;
 
 /// An outgoing UDP payload in the port's own memory: an mbuf under DPDK. It must not outlive its port.
@@ -71,6 +72,8 @@ class DatagramPort {
 
   /// False if an arrival does not wake the event loop, so that the port has to be polled.
   virtual bool wakes_loop() const = 0;
+  /// Null if nothing stands in front of the port.
+  virtual DatagramFilter* filter() { return nullptr; }
 
  protected:
   friend class Packet;

@@ -2,16 +2,20 @@
 
 #include <algorithm>
 
+#include "link/datagram_filter.hpp"
+
 namespace sherd {
 
 void Links::open(const LinkUp& keys) {
   peers_.add(keys.peer);
   links_[keys.peer.value] = std::make_unique<Link>(keys, port_, ciphers_, counters_);
+  if (DatagramFilter* filter = port_.filter()) filter->open_link(keys.peer, keys.incoming);
 }
 
 void Links::close(NodeId peer) {
   peers_.remove(peer);
   links_[peer.value].reset();
+  if (DatagramFilter* filter = port_.filter()) filter->close_link(peer);
 }
 
 std::optional<OutgoingMessage> Links::lay_out(const Label& label, size_t bytes) {

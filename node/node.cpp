@@ -39,10 +39,10 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
       dataplane_(
           config.cluster, config.self, config.recovered_name, config.tuning, log_.take_recovered(sealed_log),
           {rings_.planes, rings_.log, rings_.sidecar, rings_.workers, world.port, world.ciphers, world.randomness}),
-      control_plane_(config.cluster, config.self, config.tuning, config.control_addresses,
-                     {std::string(world.port.kind()), world.port.address(), world.port.largest_datagram()},
-                     dataplane_.standing(),
-                     {rings_.planes, rings_.log, rings_.sidecar, world.network, world.randomness}) {
+      control_plane_(
+          config.cluster, config.self, config.tuning, config.control_addresses,
+          {std::string(world.port.kind()), world.port.address(), world.port.largest_datagram()}, dataplane_.standing(),
+          {rings_.planes, rings_.log, rings_.sidecar, world.network, world.randomness, world.port.filter()}) {
   SHERD_ASSERT(config.cluster.member(config.self).trusted == (world.clients != nullptr));
   if (world.clients != nullptr) {
     sidecar_.emplace(config.cluster, config.self, config.sidecar, rings_.sidecar, *world.clients, world.randomness);

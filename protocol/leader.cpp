@@ -194,7 +194,7 @@ void Leader::tick(Instant now) {
 
 Instant Leader::next_heartbeat() const {
   // An Accepted may be lost, and the answer to a heartbeat repeats it.
-  const bool waiting = confirmed_ticket_ < ticket_ || pipeline_.committed() + 1 < pipeline_.next_slot();
+  const bool waiting = confirming() || pipeline_.committed() + 1 < pipeline_.next_slot();
   const Instant regular = heartbeat_at_ + around_.tuning.heartbeat;
   if (waiting) return std::min(regular, heartbeat_at_ + ask_again_after);
   return announced_ < pipeline_.committed() ? std::min(regular, committed_at_ + announce_after) : regular;

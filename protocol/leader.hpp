@@ -41,6 +41,7 @@ class Leader {
   void begin_snapshot() { snapshot_base_ = proposed_; }
   void end_snapshot();
   void confirm(uint64_t ticket);
+  bool confirming() const { return confirmed_ticket_ < ticket_; }
   std::optional<DealOrder> next_order(const Capacity& capacity, Instant now) {
     return pipeline_.next_order(capacity, now);
   }

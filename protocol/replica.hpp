@@ -40,6 +40,7 @@ class Replica {
   /// Null unless this node leads.
   Leader* leader() { return std::get_if<Leader>(&role_); }
   Standing standing() const;
+  Ballot promised() const { return acceptor_.promised(); }
   /// The longest list of fences that it knows to be committed.
   const std::vector<std::string>& fences() const;
   /// Whether a recovered node has taken over from this one, which must then do nothing more.

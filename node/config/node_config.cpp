@@ -77,12 +77,32 @@ void read_credentials(const Section& section, const Member& self, NodeConfig& no
 }
 
 std::string read_device(const Section& section, PortDriver driver) {
-  // Kernel UDP ignores it, so that one override switches a DPDK node to plain sockets.
+  // Kernel UDP takes any, so that one override switches a DPDK node to plain sockets.
   if (driver == PortDriver::udp) return section.has("device") ? section.text("device") : "";
   if (!section.has("device")) {
     section.refuse("device", fmt::format("the {} driver needs this key", spell(config::drivers, driver)));
   }
   return driver == PortDriver::memif ? section.path("device").string() : section.text("device");
+}
+
+FilterSettings read_filter(const Section& section, const PortSettings& port) {
+  FilterSettings filter;
+  filter.enabled = section.flag("filter", port.driver == PortDriver::af_xdp);
+  filter.prune_votes = section.flag("prune_votes", filter.prune_votes);
+  filter.flood_limit = section.number("flood_limit", 0, 100'000'000, filter.flood_limit);
+  if (filter.flood_limit != 0 && filter.flood_limit < 1000) {
+    section.refuse("flood_limit",
+                   "so few datagrams a second would starve a peer. Give at least 1000, or 0 for no limit");
+  }
+  if (filter.enabled && port.driver != PortDriver::af_xdp && port.driver != PortDriver::udp) {
+    section.refuse("filter", fmt::format("the {} driver takes frames before XDP could see them. Remove this key",
+                                         spell(config::drivers, port.driver)));
+  }
+  if (filter.enabled && port.device.empty()) {
+    section.refuse("filter", "the filter needs an interface to run on. Name it in data.device");
+  }
+  if (filter.prune_votes && !filter.enabled) section.refuse("prune_votes", "this needs data.filter = true");
+  return filter;
 }
 
 PortSettings read_port(const Section& section) {
@@ -98,6 +118,15 @@ PortSettings read_port(const Section& section) {
   if (port.gateway && port.gateway->ipv6 != port.address.ipv6) {
     section.refuse("gateway", "this and data.address must both be IPv4, or both IPv6");
   }
+  port.vlan = section.number("vlan", 0, 4094, port.vlan);
+  if (port.vlan != 0 && (port.driver == PortDriver::udp || port.driver == PortDriver::af_xdp)) {
+    section.refuse("vlan", fmt::format("with the {} driver the kernel does the tagging. Remove this key, and put "
+                                       "data.address on a VLAN interface",
+                                       spell(config::drivers, port.driver)));
+  }
+  port.queues = section.number("queues", 1, 64, port.queues);
+  port.offloads = section.flag("offloads", port.offloads);
+  port.filter = read_filter(section, port);
   port.eal_arguments = section.texts("eal_arguments");
   return port;
 }

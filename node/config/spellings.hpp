@@ -36,11 +36,12 @@ inline constexpr Spellings<QuorumKind, 3> quorum_kinds{
 inline constexpr Spellings<CoefficientSource, 2> coefficient_sources{
     {{"aes_ctr", CoefficientSource::aes_ctr}, {"system", CoefficientSource::system}}};
 
-inline constexpr Spellings<PortDriver, 5> drivers{{{"udp", PortDriver::udp},
+inline constexpr Spellings<PortDriver, 6> drivers{{{"udp", PortDriver::udp},
                                                    {"af_xdp", PortDriver::af_xdp},
                                                    {"memif", PortDriver::memif},
                                                    {"ring", PortDriver::ring},
-                                                   {"pci", PortDriver::pci}}};
+                                                   {"pci", PortDriver::pci},
+                                                   {"vdev", PortDriver::vdev}}};
 
 inline constexpr Spellings<log::Level, 5> log_levels{{{"debug", log::Level::debug},
                                                       {"info", log::Level::info},

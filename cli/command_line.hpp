@@ -1,0 +1,70 @@
+// What every command's flags are declared with. It brings in CLI11, so only files that declare flags include it.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <filesystem>
+#include <functional>
+
+#include "node/config/spellings.hpp"
+
+namespace sherd::cli {
+
+enum ExitCode : int { success = 0, failure = 1, bad_usage = 2, no_leader = 3 };
+
+struct Command {
+  CLI::App* app;
+  /// Called once the flags are parsed, if this command was named.
+  std::function<ExitCode()> run;
+};
+
+Command add_doctor(CLI::App& app);
+Command add_bench(CLI::App& app);
+
+/// `parse` returns nothing for text that it does not take.
+template <typename Target, typename Parse>
+CLI::Option* add_parsed(CLI::App& command, const std::string& flag, Target& target, const std::string& help,
+                        const std::string& expected, Parse parse) {
+  const auto assign = [=, &target](const std::string& text) {
+    const auto value = parse(text);
+    if (!value) throw CLI::ValidationError(flag, fmt::format("expected {}, found \"{}\"", expected, text));
+    target = *value;  // NOLINT(bugprone-optional-value-conversion): only some targets are optional
+  };
+  return command.add_option_function<std::string>(flag, assign, help);
+}
+
+/// Always in decimal. CLI11 would read 010 as eight, and a one-byte number as a letter.
+template <typename T>
+CLI::Option* add_number(CLI::App& command, const std::string& flag, std::optional<T>& target, unsigned least,
+                        unsigned most, const std::string& help) {
+  const auto parse = [=](std::string_view text) -> std::optional<T> {
+    T value{};
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc{} || end != text.end() || value < least || value > most) return std::nullopt;
+    return value;
+  };
+  return add_parsed(command, flag, target, help, fmt::format("a whole number from {} to {}", least, most), parse)
+      ->type_name("N");
+}
+
+template <typename Target, typename T, size_t N>
+void add_choice(CLI::App& command, const std::string& flag, Target& target, const config::Spellings<T, N>& spellings,
+                const std::string& help) {
+  std::string names;
+  for (const auto& spelling : spellings) names += fmt::format("{}{}", names.empty() ? "" : "|", spelling.name);
+  const auto parse = [=](std::string_view text) -> std::optional<T> {
+    const auto found = std::ranges::find(spellings, text, &config::Spelling<T>::name);
+    return found == spellings.end() ? std::nullopt : std::optional(found->value);
+  };
+  add_parsed(command, flag, target, help, names, parse)->type_name(names);
+}
+
+inline CLI::Option* add_folder(CLI::App& command, const std::string& flag, std::filesystem::path& target,
+                               const std::string& help) {
+  const auto parse = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
+  return add_parsed(command, flag, target, help, "a folder", parse)->type_name(flag.starts_with('-') ? "DIR" : "");
+}
+
+}  // namespace sherd::cli

@@ -1,0 +1,2 @@
+doctor_dep = declare_dependency(link_with: static_library('doctor', 'command.cpp', dependencies: [cli_dep, cli11]),
+  dependencies: cli_dep)
