@@ -12,7 +12,7 @@
 #include <memory>
 
 #include "base/error.hpp"
-#include "bpf/steering.hpp"
+#include "bpf/xdp_filter.hpp"
 
 namespace sherd {
 namespace {
@@ -74,7 +74,7 @@ void try_af_xdp(const std::string& interface) {
       bind(socket.get(), reinterpret_cast<const sockaddr*>(&queue), sizeof queue) != 0) {
     throw Error("cannot bind an AF_XDP socket to {}: {}", interface, describe_errno(errno));
   }
-  SteeringProgram program{Address{}};
+  XdpFilter program{Address{}};
   program.add_socket(0, socket.get());
   program.attach(interface);
 }

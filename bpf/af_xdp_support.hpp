@@ -9,7 +9,7 @@ namespace sherd {
 /// The build's features, the process's capabilities, and the kernel's AF_XDP sockets. Changes nothing.
 void require_af_xdp();
 
-/// Also binds a socket to `interface` and attaches the steering program, then undoes both. For a spare interface only.
+/// Also binds a socket to `interface` and attaches the XDP program, then undoes both. For a spare interface only.
 void try_af_xdp(const std::string& interface);
 
 }  // namespace sherd

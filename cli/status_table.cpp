@@ -63,6 +63,32 @@ std::string align(const std::vector<Row>& rows) {
   return text;
 }
 
+/// Empty if no node has an XDP program.
+std::string filter_table(const ClusterReport& report) {
+  constexpr std::array<std::pair<const char*, const char*>, 11> columns{{
+      {"STEERED", "xdp_steered"},
+      {"PASSED", "xdp_passed"},
+      {"OTHER", "xdp_other"},
+      {"IP-FRAGMENTS", "xdp_ip_fragments"},
+      {"MALFORMED", "xdp_dropped_malformed"},
+      {"UNKNOWN-LINK", "xdp_dropped_unknown_link"},
+      {"FORGED", "xdp_dropped_forged"},
+      {"REPLAYED", "xdp_dropped_replayed"},
+      {"STALE", "xdp_dropped_stale"},
+      {"FLOOD", "xdp_dropped_flood"},
+      {"PRUNED", "xdp_pruned"},
+  }};
+  std::vector<Row> rows{{"XDP"}};
+  for (const auto& [heading, name] : columns) rows.front().emplace_back(heading);
+  const auto is_verdict = [](const Counter& each) { return each.name.starts_with("xdp_"); };
+  for (const NodeReport& node : report.nodes) {
+    if (!node.status || std::ranges::none_of(node.status->counters, is_verdict)) continue;
+    Row& row = rows.emplace_back(Row{node.member.name});
+    for (const auto& [heading, name] : columns) row.push_back(std::to_string(counter(*node.status, name)));
+  }
+  return rows.size() == 1 ? "" : align(rows) + "\n";
+}
+
 std::string verdict_on(const ClusterReport& report) {
   const std::string up = fmt::format("{} of {} up.", report.nodes_up(), count_of(report.nodes.size(), "node"));
   if (const NodeReport* leader = report.leader()) return fmt::format("{} leads. {}", leader->member.name, up);
@@ -91,7 +117,7 @@ std::string format_table(const ClusterReport& report) {
   std::vector<Row> rows{
       {"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LINKS", "DISK", "PORT", "VERSION"}};
   for (const NodeReport& node : report.nodes) rows.push_back(row_of(node, report));
-  return align(rows) + "\n" + verdict_on(report);
+  return align(rows) + "\n" + filter_table(report) + verdict_on(report);
 }
 
 }  // namespace sherd::cli

@@ -11,6 +11,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "bpf/filtered_port.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "dataplane/dpdk/dpdk_port.hpp"
 #include "link/aead/gcm.hpp"
@@ -129,7 +130,8 @@ void run_on_host(const NodeConfig& config) {
   const auto disk = open_folder(config.data_folder, on.log);
   const auto network = open_tls_network(config.credentials, config.control_listen, on.control);
   const auto clients = trusted ? listen_tcp(config.resp_address.value(), on.sidecar) : nullptr;
-  const auto open_port = config.port.driver == PortDriver::udp ? open_udp_port : open_dpdk_port;
+  const auto open_kernel_port = config.port.filter.enabled ? open_filtered_udp_port : open_udp_port;
+  const auto open_port = config.port.driver == PortDriver::udp ? open_kernel_port : open_dpdk_port;
   const auto port =
       open_port(config.port, Dispatcher::packets_needed(config.cluster, config.self, config.port.mtu), on.dataplane);
   const auto ciphers = make_aead_source();

@@ -13,7 +13,7 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "bpf/steering_maps.h"
+#include "bpf/filter_maps.h"
 #include "dataplane/dpdk/eal.hpp"
 #include "link/udp/network_namespace.hpp"
 
@@ -30,7 +30,7 @@ constexpr size_t fill_ring_size = 2048;
 constexpr size_t completion_ring_size = 2048;
 
 size_t queues_to_bind(const NetworkInterface& interface) {
-  return std::min<size_t>(interface.combined_queues, steering_queues);
+  return std::min<size_t>(interface.combined_queues, filter_queues);
 }
 
 /// On veth the kernel always copies.
@@ -104,8 +104,8 @@ AfXdpDevice::AfXdpDevice(const PortSettings& settings, const NetworkInterface& i
     : mac_(interface.mac),
       network_namespace_(settings.network_namespace.empty() ? Descriptor() : current_network_namespace()),
       pool_(make_pool(settings, interface, count)) {
-  steering_.emplace(settings.address);
-  remove_leftover_steering(interface.name);
+  filter_.emplace(settings.address, settings.filter);
+  remove_leftover_filter(interface.name);
   const auto queues = static_cast<uint16_t>(queues_to_bind(interface));
   if (queues < interface.receive_queues) {
     log::warning(
@@ -120,13 +120,13 @@ AfXdpDevice::AfXdpDevice(const PortSettings& settings, const NetworkInterface& i
     const int result = rte_eth_get_monitor_addr(ethdev_->id(), queue, &monitor);
     SHERD_ASSERT(result == 0 && monitor.size == sizeof(uint32_t));
     queues_[queue].produced = static_cast<const volatile uint32_t*>(monitor.addr);
-    steering_->add_socket(queue, queues_[queue].socket.number());
+    filter_->add_socket(queue, queues_[queue].socket.number());
   }
-  steering_->attach(interface.name);
+  filter_->attach(interface.name);
 }
 
 AfXdpDevice::~AfXdpDevice() {
-  steering_.reset();
+  filter_.reset();
   // As it closes, the driver detaches the program of whichever interface has its index in the thread's namespace.
   try {
     const NamespaceVisit visit(network_namespace_ ? namespace_path(network_namespace_) : "");
@@ -163,7 +163,7 @@ void AfXdpDevice::bind_queues(const PortSettings& settings, const NetworkInterfa
 
 void AfXdpDevice::try_to_bind_queues(const PortSettings& settings, const NetworkInterface& interface) {
   const auto queues = static_cast<uint16_t>(queues_to_bind(interface));
-  const Descriptor program_file = steering_program_file();
+  const Descriptor program_file = filter_program_file();
   ethdev_ = std::make_unique<Ethdev>(
       "net_af_xdp",
       fmt::format("iface={},queue_count={},busy_budget=0,xdp_prog=/proc/self/fd/{}{}", interface.name, queues,

@@ -1,9 +1,9 @@
-// DPDK's af_xdp driver on a kernel interface: a socket on each receive queue, and our steering program in front.
+// DPDK's af_xdp driver on a kernel interface: a socket on each receive queue, and our XDP program in front.
 #pragma once
 
 #include <optional>
 
-#include "bpf/steering.hpp"
+#include "bpf/xdp_filter.hpp"
 #include "dataplane/dpdk/device.hpp"
 #include "dataplane/dpdk/ethdev.hpp"
 #include "dataplane/dpdk/network_interface.hpp"
@@ -25,6 +25,7 @@ class AfXdpDevice final : public Device {
   size_t receive(std::span<rte_mbuf*> out) override;
   void transmit(std::span<rte_mbuf*> frames) override { ethdev_->transmit(frames); }
 
+  XdpFilter& filter() { return *filter_; }
   /// Readable while a frame waits. A NIC that has run out of buffers stops until its socket is polled.
   std::vector<int> sockets() const;
 
@@ -59,7 +60,7 @@ class AfXdpDevice final : public Device {
   std::vector<Queue> queues_;
   size_t next_queue_ = 0;
   std::unique_ptr<Ethdev> ethdev_;
-  std::optional<SteeringProgram> steering_;
+  std::optional<XdpFilter> filter_;
 };
 
 }  // namespace sherd

@@ -47,6 +47,7 @@ class AfXdpPort final : public EthernetPort {
 
   std::string_view kind() const override { return "af_xdp"; }
   bool wakes_loop() const override { return !watches_.empty(); }
+  DatagramFilter* filter() override { return &static_cast<AfXdpDevice&>(device()).filter(); }
 
   void send(const Address& to, std::span<const Packet* const> packets) override {
     const auto next_hop = to.ipv6 ? std::nullopt : routes_.next_hop(ipv4_host(to), kernel_->clock.now());

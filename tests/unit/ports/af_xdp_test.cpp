@@ -1,4 +1,4 @@
-// The af_xdp port and its steering program, on private networks. These need root.
+// The af_xdp port and its XDP program, on private networks. These need root.
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 #include <sstream>
 #include <thread>
 
-#include "bpf/steering.hpp"
+#include "bpf/xdp_filter.hpp"
 #include "cli/dev_network.hpp"
 #include "dataplane/dpdk/dpdk_port.hpp"
 #include "dataplane/dpdk/network_interface.hpp"
@@ -94,7 +94,7 @@ Descriptor occupy_queue(const PortSettings& settings, uint32_t queue) {
   return socket;
 }
 
-uint32_t verdict(const SteeringProgram& program, const Frame& frame) {
+uint32_t verdict(const XdpFilter& program, const Frame& frame) {
   bpf_test_run_opts run{.sz = sizeof run, .data_in = frame.data(), .data_size_in = static_cast<uint32_t>(frame.size())};
   REQUIRE(bpf_prog_test_run_opts(program.descriptor(), &run) == 0);
   return run.retval;
@@ -116,7 +116,7 @@ TEST_CASE("steering: only whole datagrams for the port leave the kernel's path")
   if (!af_xdp_works()) return;
   const Descriptor away = make_network_namespace();
   const NamespaceVisit visit(namespace_path(away));
-  SteeringProgram program(address_of("198.18.0.1:7400"));
+  XdpFilter program(address_of("198.18.0.1:7400"));
   CHECK(verdict(program, udp_frame("no socket on this queue")) == XDP_PASS);
 
   const Descriptor socket(::socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0));
@@ -247,7 +247,7 @@ TEST_CASE("af_xdp: a node starts again at once after kill -9 or a clean exit, an
   }
   for (int life = 0; life < 3; ++life) {
     // What a node leaves if it is killed in the middle of starting.
-    if (life == 2) attach_for_good(settings, SteeringProgram(Address{}).descriptor());
+    if (life == 2) attach_for_good(settings, XdpFilter(Address{}).descriptor());
     auto port = nodes.open(settings);
     const size_t through_kernel = kernel_datagrams(settings);
     CHECK(nodes.traffic.delivers(*peer, *port, contents));
