@@ -99,7 +99,6 @@ class Sessions {
   void check_memory(const Session& witness, const FolderProgress& remembered);
   void shut_out_excluded();
 
-  const Cluster& cluster_;
   const Member& self_;
   Admission admission_;
   uint64_t progress_at_start_;

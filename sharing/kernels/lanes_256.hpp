@@ -31,7 +31,11 @@ struct Lanes256 {
 
   // GFNI.
   static Vector transform(Vector value, uint64_t bit_matrix) {
-    return _mm256_gf2p8affine_epi64_epi8(value, _mm256_set1_epi64x(static_cast<int64_t>(bit_matrix)), 0);
+    Vector matrix = _mm256_set1_epi64x(static_cast<int64_t>(bit_matrix));
+#if defined(__clang__) && defined(__GFNI__)
+    asm("" : "+v"(matrix));  // See Lanes512.
+#endif
+    return _mm256_gf2p8affine_epi64_epi8(value, matrix, 0);
   }
 
   // VAES.

@@ -35,7 +35,12 @@ struct Lanes512 {
 
   // GFNI.
   static Vector transform(Vector value, uint64_t bit_matrix) {
-    return _mm512_gf2p8affine_epi64_epi8(value, _mm512_set1_epi64(static_cast<int64_t>(bit_matrix)), 0);
+    Vector matrix = _mm512_set1_epi64(static_cast<int64_t>(bit_matrix));
+#if defined(__clang__) && defined(__GFNI__)
+    // Clang 19 encodes the wrong address when this instruction broadcasts from memory, so it gets a register.
+    asm("" : "+v"(matrix));
+#endif
+    return _mm512_gf2p8affine_epi64_epi8(value, matrix, 0);
   }
 
   // VAES.

@@ -60,6 +60,21 @@ class FencedPage {
   void* mapping_ = mmap(nullptr, 3 * size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 };
 
+TEST_CASE("a kernel that gives wrong bytes is passed over") {
+  CHECK(&fastest_kernel() == runnable_kernels().back());
+  Kernel wrong_sum = fastest_kernel();
+  wrong_sum.weighted_sum = [](const uint8_t* const* rows, const uint8_t* weights, size_t row_count, size_t offset,
+                              size_t count, uint8_t* out) {
+    portable_kernel.weighted_sum(rows, weights, row_count - 1, offset, count, out);
+  };
+  Kernel wrong_edge = portable_kernel;
+  wrong_edge.evaluate = [](const KeyedPolynomial& polynomial, size_t offset, size_t count, const Evaluations& at) {
+    portable_kernel.evaluate(polynomial, offset, count - 1, at);
+  };
+  CHECK(&last_sound({&portable_kernel, &fastest_kernel(), &wrong_sum, &wrong_edge}) == &fastest_kernel());
+  CHECK(&last_sound({&wrong_sum}) == &portable_kernel);
+}
+
 TEST_CASE("the field and every kernel multiply modulo 0x11d") {
   std::array<uint8_t, 256> values{};
   std::iota(values.begin(), values.end(), 0);

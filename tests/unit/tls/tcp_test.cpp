@@ -1,4 +1,5 @@
 #include "link/tls/tcp.hpp"
+#include "base/log.hpp"
 
 #include <fcntl.h>
 #include <net/if.h>
@@ -29,6 +30,8 @@ struct Connected : Loopback {
 class DescriptorFamine {
  public:
   DescriptorFamine() {
+    // UBSan needs a pipe to check a type that it has not met, and the listener is about to log.
+    log::warning("taking away every descriptor");
     getrlimit(RLIMIT_NOFILE, &usual_);
     const rlimit none{.rlim_cur = 0, .rlim_max = usual_.rlim_max};
     setrlimit(RLIMIT_NOFILE, &none);
