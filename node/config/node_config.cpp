@@ -31,7 +31,7 @@ std::vector<config::TableSchema> node_schema() {
       {"control", {"listen"}},
       {"data",
        {"driver", "address", "mtu", "device", "memif_server", "network_namespace", "prefix_length", "gateway",
-        "eal_arguments"}},
+        "vlan", "queues", "offloads", "filter", "prune_votes", "flood_limit", "eal_arguments"}},
       {"resp",
        {"address", "password_file", "request_deadline", "max_memory", "max_connections", "client_memory",
         "pipeline_depth"}},
