@@ -223,6 +223,25 @@ TEST_CASE_METHOD(NodeFolder, "settings that do not go together are refused") {
   CHECK_THAT(refusal(overrides), Contains(complaint));
 }
 
+TEST_CASE_METHOD(NodeFolder, "the filter and the NIC's settings fit their drivers") {
+  CHECK_FALSE(load().port.filter.enabled);
+  CHECK(load({"data.driver=af_xdp", "data.device=e0"}).port.filter.enabled);
+  const FilterSettings filter =
+      load({"data.filter=true", "data.device=e0", "data.prune_votes=true", "data.flood_limit=0"}).port.filter;
+  CHECK((filter.enabled && filter.prune_votes && filter.flood_limit == 0));
+  const PortSettings nic =
+      load({"data.driver=vdev", "data.device=net_tap0", "data.vlan=7", "data.queues=4", "data.offloads=false"}).port;
+  CHECK((nic.driver == PortDriver::vdev && nic.vlan == 7 && nic.queues == 4 && !nic.offloads));
+
+  CHECK_THAT(refusal({"data.filter=true"}), Contains("data.device"));
+  CHECK_THAT(refusal({"data.filter=true", "data.driver=pci", "data.device=0000:3b:00.0"}), Contains("before XDP"));
+  CHECK_THAT(refusal({"data.prune_votes=true"}), Contains("needs data.filter"));
+  CHECK_THAT(refusal({"data.flood_limit=5"}), Contains("at least 1000"));
+  CHECK_THAT(refusal({"data.vlan=7"}), Contains("VLAN interface"));
+  CHECK_THAT(refusal({"data.vlan=4095"}), Contains("4094"));
+  CHECK_THAT(refusal({"data.queues=0"}), Contains("data.queues"));
+}
+
 TEST_CASE_METHOD(NodeFolder, "an untrusted node serves no clients") {
   become("u1");
   CHECK_FALSE(load().resp_address);
