@@ -11,6 +11,12 @@
 
 namespace sherd {
 
+struct LinkState {
+  bool up = false;
+  /// A second. Zero if the device does not say.
+  uint32_t megabits = 0;
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -23,6 +29,11 @@ class Device {
   virtual size_t receive(std::span<rte_mbuf*> out) = 0;
   /// Takes over one reference to each frame, and changes none of them.
   virtual void transmit(std::span<rte_mbuf*> frames) = 0;
+
+  /// Whether it fills in the IP checksum of a frame that asks for that.
+  virtual bool writes_ip_checksum() const { return false; }
+  /// Nothing if it has no link to lose. May make a system call. Throws Error if the device will not work again.
+  virtual std::optional<LinkState> link() { return std::nullopt; }
 };
 
 /// Room for a frame of the settings' MTU, or of Ethernet's usual one, with its checksum and VLAN tags.
@@ -32,9 +43,12 @@ inline size_t frame_room(const PortSettings& settings) {
   return (std::max<size_t>(settings.mtu, 1500) + framing_bytes + granule - 1) / granule * granule;
 }
 
-// DPDK must have been started. They throw Error.
+// DPDK must have been started, and the thread be in the settings' network namespace. They throw Error.
 std::unique_ptr<Device> open_memif_device(const PortSettings& settings, size_t count);
 std::unique_ptr<Device> open_ring_device(const PortSettings& settings, size_t count);
+
+// These check the host, start DPDK with the memory that they need, and enter the namespace. They throw Error.
 std::unique_ptr<Device> open_pci_device(const PortSettings& settings, size_t count);
+std::unique_ptr<Device> open_vdev_device(const PortSettings& settings, size_t count);
 
 }  // namespace sherd

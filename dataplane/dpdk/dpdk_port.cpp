@@ -4,7 +4,6 @@
 #include "dataplane/dpdk/af_xdp_port.hpp"
 #include "dataplane/dpdk/arp_port.hpp"
 #include "dataplane/dpdk/eal.hpp"
-#include "dataplane/dpdk/pci_checks.hpp"
 #include "link/udp/network_namespace.hpp"
 #include "link/udp/udp_socket.hpp"
 
@@ -20,13 +19,17 @@ void check_common_settings(const PortSettings& settings) {
   largest_udp_payload(settings);
 }
 
-template <typename OpenDevice>
-std::unique_ptr<DatagramPort> open_arp_port(std::string_view kind, OpenDevice open_device, const PortSettings& settings,
-                                            size_t packets) {
-  if (settings.address.port == 0) throw Error("a {} port cannot pick its own UDP port; set one in address", kind);
-  ArpPort::check_routing(settings);
+std::unique_ptr<Device> open_device(const PortSettings& settings, size_t count) {
+  if (settings.driver == PortDriver::pci) return open_pci_device(settings, count);
+  if (settings.driver == PortDriver::vdev) return open_vdev_device(settings, count);
   eal::start(settings);
   const NamespaceVisit visit(settings.network_namespace);
+  return settings.driver == PortDriver::memif ? open_memif_device(settings, count) : open_ring_device(settings, count);
+}
+
+std::unique_ptr<DatagramPort> open_arp_port(std::string_view kind, const PortSettings& settings, size_t packets) {
+  if (settings.address.port == 0) throw Error("a {} port cannot pick its own UDP port; set one in address", kind);
+  ArpPort::check_routing(settings);
   return std::make_unique<ArpPort>(kind, settings, packets, open_device(settings, packets + ArpPort::own_mbufs));
 }
 
@@ -36,11 +39,9 @@ std::unique_ptr<DatagramPort> open_dpdk_port(const PortSettings& settings, size_
   SHERD_ASSERT(settings.driver != PortDriver::udp);
   check_common_settings(settings);
   if (settings.driver == PortDriver::af_xdp) return open_af_xdp_port(settings, packets, loop);
-  if (settings.driver == PortDriver::memif) return open_arp_port("memif", open_memif_device, settings, packets);
-  if (settings.driver == PortDriver::ring) return open_arp_port("ring", open_ring_device, settings, packets);
-  require_pci_binding(pci_address(settings.device), "/sys");
-  if (eal::needs_hugepages(settings)) require_hugepages("/sys");
-  return open_arp_port("pci", open_pci_device, settings, packets);
+  if (settings.driver == PortDriver::memif) return open_arp_port("memif", settings, packets);
+  if (settings.driver == PortDriver::ring) return open_arp_port("ring", settings, packets);
+  return open_arp_port(settings.driver == PortDriver::pci ? "pci" : "vdev", settings, packets);
 }
 
 }  // namespace sherd

@@ -1,5 +1,5 @@
-// The datagram port on a DPDK device: af_xdp, memif, ring or a PCI NIC. IPv4 only, and the same on the wire as kernel
-// UDP. A Packet is an mbuf, so what is written into one is never copied by the port.
+// The datagram port on a DPDK device: af_xdp, memif, ring, a PCI NIC or a virtual one. IPv4 only, and the same on the
+// wire as kernel UDP. A Packet is an mbuf, so what is written into one is never copied by the port.
 #pragma once
 
 #include <memory>

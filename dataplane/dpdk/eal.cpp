@@ -16,6 +16,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/log.hpp"
 
 namespace sherd::eal {
@@ -76,16 +77,22 @@ class CallerPreserved {
   sigset_t signals_{};
 };
 
-std::vector<std::string> arguments_for(const PortSettings& settings, const std::vector<int>& cores) {
+std::vector<std::string> arguments_for(const PortSettings& settings, size_t pool_bytes, const std::vector<int>& cores) {
   std::vector<std::string> arguments{"sherd-node", "--no-telemetry", "--log-level=warning",
                                      fmt::format("--file-prefix=sherd-{}", getpid()),
                                      fmt::format("--lcores=0@({})", fmt::join(cores, ","))};
   if (settings.driver == PortDriver::pci) {
-    arguments.insert(arguments.end(),
-                     {"-a", settings.device, needs_hugepages(settings) ? "--in-memory" : "--no-shconf"});
+    arguments.insert(arguments.end(), {"-a", settings.device});
   } else {
-    // This heap holds only DPDK's own tables, and is touched as it is used. Pools bring their own memory.
-    arguments.insert(arguments.end(), {"--no-pci", "--no-huge", "--no-shconf", "--iova-mode=va", "-m", "64"});
+    arguments.insert(arguments.end(), {"--no-pci", "--iova-mode=va"});
+  }
+  if (needs_hugepages(settings)) {
+    arguments.emplace_back("--in-memory");
+  } else {
+    // The heap is touched as it is used. Only a NIC's pool lies in it: the others bring their own memory.
+    constexpr size_t tables_bytes = 64 * MiB;
+    arguments.insert(arguments.end(),
+                     {"--no-huge", "--no-shconf", "-m", std::to_string((tables_bytes + pool_bytes) / MiB)});
   }
   arguments.insert(arguments.end(), settings.eal_arguments.begin(), settings.eal_arguments.end());
   return arguments;
@@ -110,7 +117,7 @@ struct LcoreLease {
 
 }  // namespace
 
-void start(const PortSettings& settings) {
+void start(const PortSettings& settings, size_t pool_bytes) {
   enum class State { fresh, failed, virtual_only, with_pci };
   static State state = State::fresh;
   const bool pci = settings.driver == PortDriver::pci;
@@ -121,7 +128,7 @@ void start(const PortSettings& settings) {
     rte_openlog_stream(fopencookie(nullptr, "w", {.write = take_log_line}));
     const CallerPreserved caller;
     // DPDK keeps pointers into its arguments.
-    static std::vector<std::string> arguments = arguments_for(settings, caller.cores());
+    static std::vector<std::string> arguments = arguments_for(settings, pool_bytes, caller.cores());
     std::vector<char*> pointers(arguments.size() + 1);
     std::ranges::transform(arguments, pointers.begin(), [](std::string& argument) { return argument.data(); });
     const int result = rte_eal_init(static_cast<int>(arguments.size()), pointers.data());
@@ -137,7 +144,9 @@ void start(const PortSettings& settings) {
 }
 
 bool needs_hugepages(const PortSettings& settings) {
-  return settings.driver == PortDriver::pci && std::ranges::count(settings.eal_arguments, "--no-huge") == 0;
+  const auto given = [&](std::string_view word) { return std::ranges::count(settings.eal_arguments, word) != 0; };
+  if (given("--no-huge")) return false;
+  return settings.driver == PortDriver::pci || (settings.driver == PortDriver::vdev && given("--in-memory"));
 }
 
 unsigned current_lcore() {

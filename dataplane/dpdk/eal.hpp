@@ -7,11 +7,13 @@
 
 namespace sherd::eal {
 
-/// The first port's settings decide: hugepages and the PCI bus only if it is a PCI port. Call it outside any
-/// NamespaceVisit, since DPDK starts a thread that lasts. Throws Error.
-void start(const PortSettings& settings);
+/// The first port's settings decide whether there are hugepages and a PCI bus. Without hugepages the heap cannot grow,
+/// and has `pool_bytes` to spare. Call it outside any NamespaceVisit, since DPDK starts a thread that lasts.
+/// Throws Error.
+void start(const PortSettings& settings, size_t pool_bytes = 0);
 
-/// Whether starting with these settings would use hugepages.
+/// Whether starting with these settings would use hugepages: pci unless eal_arguments has --no-huge, and vdev if it
+/// has --in-memory.
 bool needs_hugepages(const PortSettings& settings);
 
 /// The calling thread's lcore. A thread gets one when it first asks, and gives it back when it ends.

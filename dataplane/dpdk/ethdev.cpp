@@ -13,9 +13,15 @@ namespace sherd {
 Ethdev::Ethdev(std::string_view driver, const std::string& arguments, std::string name) : name_(std::move(name)) {
   const std::string instance = eal::unique_name(driver);
   errno = 0;  // The af_xdp driver looks at it after a call that succeeded.
-  if (rte_vdev_init(instance.c_str(), arguments.c_str()) != 0 ||
-      rte_eth_dev_get_port_by_name(instance.c_str(), &id_) != 0) {
-    throw Error("cannot create {}; check that DPDK's {} driver is installed{}", name_, driver, eal::complaints());
+  if (rte_vdev_init(instance.c_str(), arguments.c_str()) != 0) {
+    throw Error(
+        "cannot create {}; check that DPDK's driver for {} is installed, that it takes \"{}\", and that the node has "
+        "the privileges that it needs{}",
+        name_, driver, arguments, eal::complaints());
+  }
+  if (rte_eth_dev_get_port_by_name(instance.c_str(), &id_) != 0) {
+    rte_vdev_uninit(instance.c_str());
+    throw Error("{} is not an Ethernet device; choose one of DPDK's net drivers", name_);
   }
 }
 
@@ -27,6 +33,12 @@ Ethdev::~Ethdev() {
   if (known) rte_dev_remove(info.device);
 }
 
+rte_eth_dev_info Ethdev::info() const {
+  rte_eth_dev_info info{};
+  check(rte_eth_dev_info_get(id_, &info), "query");
+  return info;
+}
+
 MacAddress Ethdev::mac() const {
   rte_ether_addr address{};
   check(rte_eth_macaddr_get(id_, &address), "read the MAC address of");
@@ -34,9 +46,8 @@ MacAddress Ethdev::mac() const {
 }
 
 void Ethdev::configure(uint16_t queues, size_t mtu) {
-  rte_eth_dev_info info{};
-  check(rte_eth_dev_info_get(id_, &info), "query");
-  if (mtu > info.max_mtu) throw Error("{} takes an mtu of at most {}, not {}; lower mtu", name_, info.max_mtu, mtu);
+  const size_t greatest = info().max_mtu;
+  if (mtu > greatest) throw Error("{} takes an mtu of at most {}, not {}; lower mtu", name_, greatest, mtu);
   rte_eth_conf configuration{};
   configuration.rxmode.mtu = static_cast<uint32_t>(mtu);
   check(rte_eth_dev_configure(id_, queues, queues, &configuration), fmt::format("set an mtu of {} on", mtu));

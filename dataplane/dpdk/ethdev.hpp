@@ -1,5 +1,5 @@
-// Owns one DPDK Ethernet device, from the moment its driver has found it. No offload is asked for, so none can be
-// missing. The pool that it receives into must outlive it. Failures throw Error.
+// Owns one DPDK Ethernet device, from the moment its driver has found it. Its own ways of bringing it up ask for no
+// offload. The pool that it receives into must outlive it. Failures throw Error.
 #pragma once
 
 #include <rte_ethdev.h>
@@ -26,6 +26,8 @@ class Ethdev {
   ~Ethdev();
 
   uint16_t id() const { return id_; }
+  const std::string& name() const { return name_; }
+  rte_eth_dev_info info() const;
   MacAddress mac() const;
 
   /// The three steps of bringing it up, for a driver that needs something done between them.
@@ -42,9 +44,10 @@ class Ethdev {
   /// Takes over one reference to each frame. Those that find the ring full are dropped.
   void transmit(std::span<rte_mbuf*> frames) const;
 
- private:
+  /// Throws unless DPDK's `result` is zero. `action` goes between "cannot" and the device's name.
   void check(int result, std::string_view action) const;
 
+ private:
   uint16_t id_ = 0;
   std::string name_;
 };

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "dataplane/dpdk/device.hpp"
 #include "link/datagram_port.hpp"
@@ -29,13 +30,17 @@ class EthernetPort : public DatagramPort {
   EthernetPort(const PortSettings& settings, size_t packets, std::unique_ptr<Device> device);
 
   Device& device() const { return *device_; }
-  UdpHeaders headers_for(const MacAddress& next_hop, const Address& to) const { return {mac_, address_, next_hop, to}; }
+  UdpHeaders headers_for(const MacAddress& next_hop, const Address& to) const {
+    return {mac_, address_, next_hop, to, framing_};
+  }
   /// Writes the headers into the packet's headroom, and returns a new reference to it.
   rte_mbuf* frame(const Packet& packet, const UdpHeaders& headers) const;
   void send_through(const MacAddress& next_hop, const Address& to, std::span<const Packet* const> packets);
+  /// Sends a frame of the port's own, which `write` fills in without a tag. It must fit the MTU.
+  void send_frame(size_t bytes, const std::function<void(uint8_t* frame)>& write);
 
   std::span<const MutableBytes> receive_datagrams();
-  /// An arrival that is not a datagram for this port.
+  /// An arrival on the port's VLAN that is not a datagram for this port, without its tag.
   virtual void on_other_frame(ByteView frame) = 0;
 
  private:
@@ -45,6 +50,7 @@ class EthernetPort : public DatagramPort {
   std::unique_ptr<Device> device_;
   MbufPool& pool_;
   MacAddress mac_;
+  Framing framing_;
   Address address_;
   size_t largest_datagram_;
   size_t allowance_;

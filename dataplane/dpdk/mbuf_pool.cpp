@@ -1,5 +1,6 @@
 #include "dataplane/dpdk/mbuf_pool.hpp"
 
+#include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_mbuf_pool_ops.h>
 #include <sys/mman.h>
@@ -8,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "dataplane/dpdk/eal.hpp"
+#include "dataplane/dpdk/numa.hpp"
 
 namespace sherd {
 namespace {
@@ -56,11 +58,24 @@ MbufPool MbufPool::in_device_memory(size_t count, size_t frame_bytes, int numa_n
   MbufPool made(rte_pktmbuf_pool_create(eal::unique_name("pool").c_str(), with_room_for_cache(count), cache_size, 0,
                                         data_room(frame_bytes), numa_node));
   if (made.get() == nullptr) {
-    throw Error("cannot get {} MiB for packets on the device's NUMA node: {}; reserve more hugepages there{}",
-                count * (overhead_bytes + frame_bytes) / MiB + 1, rte_strerror(rte_errno), eal::complaints());
+    const std::string cause = rte_strerror(rte_errno);
+    const bool in_hugepages = rte_eal_has_hugepages() != 0;
+    const size_t bytes = device_memory_bytes(count, frame_bytes, in_hugepages);
+    const std::string fix = in_hugepages ? fmt::format("reserve more hugepages near the device with `{}`",
+                                                       hugepage_command(bytes, numa_node, "/sys"))
+                                         : "raise DPDK's -m in eal_arguments";
+    throw Error("cannot get {} MiB for packets: {}; {}{}", bytes / MiB, cause, fix, eal::complaints());
   }
   made.adopt_thread();
   return made;
+}
+
+size_t MbufPool::device_memory_bytes(size_t count, size_t frame_bytes, bool in_hugepages) {
+  // DPDK pads objects to spread them over memory channels, and starts one on a new page rather than split it.
+  constexpr size_t padding_bytes = 4 * RTE_CACHE_LINE_SIZE;
+  constexpr size_t page_bytes = 4096;
+  const size_t object_bytes = overhead_bytes + frame_bytes + padding_bytes;
+  return with_room_for_cache(count) * (in_hugepages ? object_bytes : RTE_ALIGN_CEIL(object_bytes, page_bytes));
 }
 
 void MbufPool::adopt_thread() {

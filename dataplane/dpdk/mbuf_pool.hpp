@@ -20,6 +20,8 @@ class MbufPool {
   static MbufPool in_plain_memory(size_t count, size_t frame_bytes, Users users = Users::one_thread_at_a_time);
   /// Memory that a NIC can reach, on its NUMA node. Throws Error.
   static MbufPool in_device_memory(size_t count, size_t frame_bytes, int numa_node);
+  /// No less than that takes.
+  static size_t device_memory_bytes(size_t count, size_t frame_bytes, bool in_hugepages);
 
   rte_mempool* get() const { return pool_.get(); }
 

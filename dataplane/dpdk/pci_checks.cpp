@@ -1,5 +1,7 @@
 #include "dataplane/dpdk/pci_checks.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -15,6 +17,14 @@ namespace fs = std::filesystem;
 /// The last three share their device with DPDK, which then needs no rebinding.
 constexpr std::array<std::string_view, 6> usable_drivers{"vfio-pci",  "uio_pci_generic", "igb_uio",
                                                          "mlx4_core", "mlx5_core",       "mana"};
+/// Those that VFIO tolerates on the other devices of a group.
+constexpr std::array<std::string_view, 4> harmless_drivers{"", "vfio-pci", "pci-stub", "pcieport"};
+
+/// Empty if it has none.
+std::string driver_of(const fs::path& device) {
+  std::error_code ignored;
+  return fs::read_symlink(device / "driver", ignored).filename();
+}
 
 }  // namespace
 
@@ -36,12 +46,47 @@ void require_pci_binding(const std::string& address, const fs::path& sysfs) {
   const fs::path device = sysfs / "bus/pci/devices" / address;
   std::error_code ignored;
   if (!fs::exists(device, ignored)) throw Error("there is no PCI device {}; `lspci -D` lists them", address);
-  const std::string driver = fs::read_symlink(device / "driver", ignored).filename();
+  const std::string driver = driver_of(device);
   if (std::ranges::count(usable_drivers, driver) == 0) {
     throw Error(
         "PCI device {0} is bound to {1}; `modprobe vfio-pci && dpdk-devbind.py --bind=vfio-pci {0}` gives it to DPDK "
         "and takes it from the kernel, so make sure that the host is not reached through it",
         address, driver.empty() ? "no driver" : driver);
+  }
+}
+
+void require_network_device(const std::string& address, const fs::path& sysfs) {
+  std::string device_class;
+  std::ifstream(sysfs / "bus/pci/devices" / address / "class") >> device_class;
+  if (!device_class.empty() && !device_class.starts_with("0x02")) {
+    throw Error("PCI device {} is not a network device; `dpdk-devbind.py --status-dev net` lists those", address);
+  }
+}
+
+void require_vfio_group(const std::string& address, const fs::path& sysfs, const fs::path& dev) {
+  const fs::path device = sysfs / "bus/pci/devices" / address;
+  if (driver_of(device) != "vfio-pci") return;
+  std::error_code ignored;
+  const std::string group = fs::read_symlink(device / "iommu_group", ignored).filename();
+  if (group.empty()) {
+    throw Error("PCI device {} has no IOMMU group; turn the IOMMU on in the firmware, and boot with intel_iommu=on",
+                address);
+  }
+  for (const fs::directory_entry& member : fs::directory_iterator(device / "iommu_group/devices", ignored)) {
+    const std::string driver = driver_of(member.path());
+    if (std::ranges::count(harmless_drivers, driver) == 0) {
+      throw Error(
+          "PCI device {0} shares IOMMU group {1} with {2}, which is bound to {3}; move the NIC to another slot, or if "
+          "the host can do without {2}, run `dpdk-devbind.py --bind=vfio-pci {2}`",
+          address, group, member.path().filename().native(), driver);
+    }
+  }
+  const fs::path unprotected = dev / "vfio" / ("noiommu-" + group);
+  const fs::path file = fs::exists(unprotected, ignored) ? unprotected : dev / "vfio" / group;
+  if (access(file.c_str(), R_OK | W_OK) != 0) {
+    const int code = errno;
+    throw Error("cannot open {} for PCI device {}: {}; {}", file.native(), address, describe_errno(code),
+                code == ENOENT ? "in a container, pass /dev/vfio in" : "give it to the node's user with `chown`");
   }
 }
 
@@ -52,7 +97,7 @@ void require_hugepages(const fs::path& sysfs) {
     std::ifstream(size.path() / "free_hugepages") >> free_pages;
     if (free_pages != 0) return;
   }
-  throw Error("a PCI port needs hugepages and none are free; reserve some with `sysctl vm.nr_hugepages=256`");
+  throw Error("this port needs hugepages and none are free; reserve some with `sysctl vm.nr_hugepages=256`");
 }
 
 }  // namespace sherd

@@ -11,6 +11,10 @@ namespace sherd {
 std::string pci_address(const std::string& device);
 
 void require_pci_binding(const std::string& address, const std::filesystem::path& sysfs);
+void require_network_device(const std::string& address, const std::filesystem::path& sysfs);
+/// For a device that is bound to vfio-pci: its IOMMU group is free of kernel drivers, and this user may open it.
+void require_vfio_group(const std::string& address, const std::filesystem::path& sysfs,
+                        const std::filesystem::path& dev);
 void require_hugepages(const std::filesystem::path& sysfs);
 
 }  // namespace sherd

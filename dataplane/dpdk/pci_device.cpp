@@ -1,13 +1,13 @@
-// A NIC that DPDK drives directly, on one queue each way.
+// Finds a NIC by its PCI address.
 #include <rte_dev.h>
 
 #include <optional>
 
 #include "base/error.hpp"
-#include "dataplane/dpdk/device.hpp"
 #include "dataplane/dpdk/eal.hpp"
-#include "dataplane/dpdk/ethdev.hpp"
+#include "dataplane/dpdk/nic_device.hpp"
 #include "dataplane/dpdk/pci_checks.hpp"
+#include "link/udp/network_namespace.hpp"
 
 namespace sherd {
 namespace {
@@ -31,34 +31,19 @@ uint16_t probe(const std::string& device) {
       address, eal::complaints());
 }
 
-/// Drivers round a buffer's size down to whole KiB, and some take no less than two.
-size_t buffer_bytes(const PortSettings& settings) { return RTE_ALIGN_CEIL(frame_room(settings), size_t{1024}); }
-
-class PciDevice final : public Device {
- public:
-  PciDevice(const PortSettings& settings, size_t count)
-      : ethdev_(probe(settings.device), fmt::format("PCI device {}", settings.device)) {
-    // Each ring may be full, and drivers stage some more beside them.
-    pool_ = MbufPool::in_device_memory(count + size_t{3} * Ethdev::ring_size, buffer_bytes(settings),
-                                       rte_eth_dev_socket_id(ethdev_.id()));
-    ethdev_.bring_up(*pool_, settings.mtu);
-  }
-
-  MbufPool& pool() override { return *pool_; }
-  MacAddress mac() const override { return ethdev_.mac(); }
-  size_t receive(std::span<rte_mbuf*> out) override { return ethdev_.receive(0, out); }
-  void transmit(std::span<rte_mbuf*> frames) override { ethdev_.transmit(frames); }
-
- private:
-  /// Made after the device, which tells the NUMA node, and destroyed after it too.
-  std::optional<MbufPool> pool_;
-  Ethdev ethdev_;
-};
-
 }  // namespace
 
 std::unique_ptr<Device> open_pci_device(const PortSettings& settings, size_t count) {
-  return std::make_unique<PciDevice>(settings, count);
+  const std::string address = pci_address(settings.device);
+  require_pci_binding(address, "/sys");
+  require_network_device(address, "/sys");
+  require_vfio_group(address, "/sys", "/dev");
+  if (eal::needs_hugepages(settings)) require_hugepages("/sys");
+  eal::start(settings, nic_pool_bytes({}, settings, count));
+
+  const NamespaceVisit visit(settings.network_namespace);
+  FoundNic nic(std::make_unique<Ethdev>(probe(settings.device), fmt::format("PCI device {}", address)));
+  return open_nic_device(std::move(nic), settings, count);
 }
 
 }  // namespace sherd
