@@ -90,6 +90,7 @@ class NicDevice final : public Device {
         carrier_(std::move(nic.carrier)),
         reset_(ethdev_->id()),
         numa_node_(rte_eth_dev_socket_id(ethdev_->id())) {
+    eal::complaints();  // The device was found in spite of them.
     const std::vector<NicPlan> plans = plans_for(nic.description, settings);
     pool_ = MbufPool::in_device_memory(count + plans.front().mbufs(), plans.front().buffer_bytes, numa_node_);
     plan_ = follow_first_that_works(plans, settings.vlan);

@@ -40,6 +40,27 @@ inline Frame udp_frame(const std::string& payload, size_t option_words = 0) {
   return frame;
 }
 
+/// Between the same hosts. The message's checksum is filled in.
+inline Frame icmp_frame(Frame message, size_t option_words = 0) {
+  size_t sum = 0;
+  for (size_t offset = 0; offset < message.size(); ++offset)
+    sum += message[offset] * size_t{offset % 2 == 0 ? 256U : 1U};
+  set_16(message, 2, 0xffff - (sum - 1) % 0xffff - 1);
+  Frame frame = udp_frame("", option_words);
+  frame.resize(frame.size() - 8);
+  frame.insert(frame.end(), message.begin(), message.end());
+  frame[23] = 1;
+  set_16(frame, 16, frame.size() - 14);
+  seal_ip_header(frame);
+  return frame;
+}
+
+inline Frame with_tag(Frame frame, size_t tag) {
+  frame.insert(frame.begin() + 12, {0x81, 0x00, 0, 0});
+  set_16(frame, 14, tag);
+  return frame;
+}
+
 struct OddFrame {
   std::string name;
   Frame bytes;
@@ -53,11 +74,9 @@ inline std::vector<OddFrame> frames_for_others() {
     seal_ip_header(frame);
     return frame;
   };
-  Frame tagged = udp_frame("a payload of some length");
-  tagged.insert(tagged.begin() + 12, {0x81, 0x00, 0x00, 0x05});
   return {{"ARP's type", with(12, 0x0806)},
           {"IPv6's type", with(12, 0x86dd)},
-          {"a VLAN tag", tagged},
+          {"a VLAN tag", with_tag(udp_frame("a payload of some length"), 5)},
           {"IP version 6", with(14, 0x6500)},
           {"a header of four words", with(14, 0x4400)},
           {"a first fragment", with(20, 0x2000)},

@@ -78,6 +78,13 @@ TEST_CASE_METHOD(RingPair, "ring: what a full ring or a silent neighbour drops g
   CHECK(traffic.delivers(*one, *other, contents));
 }
 
+TEST_CASE_METHOD(Ports, "ring: tagged frames of every size arrive") {
+  PortSettings one = ring("198.18.0.1:7400");
+  PortSettings other = ring("198.18.0.2:7400");
+  one.vlan = other.vlan = 4094;
+  check_sizes_both_ways(traffic, *open(one), *open(other));
+}
+
 TEST_CASE_METHOD(Ports, "arp: an unanswered request is repeated, and the datagrams wait") {
   const auto one = open(ring("198.18.0.1:7400"));
   const Datagrams contents = datagrams(0, 10, {50});
@@ -113,6 +120,8 @@ TEST_CASE_METHOD(RingPair, "dpdk: what stops a port from opening is named") {
   PortSettings settings = ring("198.18.0.3:7400", "spare");
   settings.gateway = address_of("198.18.1.1:0");
   CHECK_THROWS_WITH(open(settings), Contains("outside the subnet 198.18.0.3/24"));
+  settings.gateway = address_of("198.18.0.3:0");
+  CHECK_THROWS_WITH(open(settings), Contains("own address"));
   settings.prefix_length = 33;
   CHECK_THROWS_WITH(open(settings), Contains("prefix_length of 33"));
   CHECK_THROWS_WITH(open({.driver = PortDriver::pci, .address = settings.address, .device = "ffff:ff:ff.f"}),
