@@ -14,28 +14,29 @@
 namespace sherd {
 namespace {
 
-void check_interface(const std::string& name, const PortSettings& settings) {
-  const NetworkInterface interface = NetworkInterface::find(name);
+void check_interface(const NetworkInterface& interface, const PortSettings& settings) {
   if (settings.mtu > interface.mtu) {
-    throw Error("interface {0} has an MTU of {1}; lower mtu to that, or run `ip link set {0} mtu {2}`", name,
+    throw Error("interface {0} has an MTU of {1}; lower mtu to that, or run `ip link set {0} mtu {2}`", interface.name,
                 interface.mtu, settings.mtu);
   }
   if (interface.driver == "veth") {
     log::info(
         "{} is a veth, where a kernel's datagrams arrive joined and are lost unless its other end has had "
         "`ip link set NAME gso_max_segs 1`",
-        name);
+        interface.name);
   }
 }
 
 /// Its socket stays in the calling thread's namespace, so any thread may ask.
-std::function<bool()> carrier_of(const std::string& name) {
+std::function<bool()> carrier_of(const NetworkInterface& interface) {
   const auto socket = std::make_shared<Descriptor>(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (!*socket) throw Error("cannot open a socket to watch {}: {}", name, describe_errno(errno));
-  return [socket, name] {
+  if (!*socket) throw Error("cannot open a socket to watch {}: {}", interface.name, describe_errno(errno));
+  // By index, as the driver is bound: a new interface of the same name would not bring the link back.
+  return [socket, index = interface.index] {
     ifreq request{};
-    name.copy(request.ifr_name, IFNAMSIZ - 1);
-    return ioctl(socket->get(), SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_RUNNING) != 0;
+    request.ifr_ifindex = index;
+    return ioctl(socket->get(), SIOCGIFNAME, &request) == 0 && ioctl(socket->get(), SIOCGIFFLAGS, &request) == 0 &&
+           (request.ifr_flags & IFF_RUNNING) != 0;
   };
 }
 
@@ -48,7 +49,8 @@ std::unique_ptr<Device> open_vdev_device(const PortSettings& settings, size_t co
   eal::start(settings, nic_pool_bytes(spec.corrected({.name = name}), settings, count));
 
   const NamespaceVisit visit(settings.network_namespace);
-  const std::optional<std::string> interface = spec.hidden_interface();
+  std::optional<NetworkInterface> interface;
+  if (const auto hidden = spec.hidden_interface()) interface = NetworkInterface::find(*hidden);
   if (interface) check_interface(*interface, settings);
   FoundNic nic(std::make_unique<Ethdev>(spec.name(), spec.arguments(), name));
   nic.description = spec.corrected(nic.description);

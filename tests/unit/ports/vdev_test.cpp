@@ -1,5 +1,6 @@
 // The NIC code on DPDK's virtual devices, mostly against the kernel's own stack in private namespaces, which needs
 // root.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <rte_ethdev.h>
@@ -287,6 +288,48 @@ TEST_CASE_METHOD(Ports, "net_ring: a scattered frame is joined, on whichever que
     for (uint16_t queue = 0; queue < settings.queues; ++queue) arrive_in_pieces(queue, contents[queue]);
     REQUIRE(same_in_any_order(traffic.collect(*port, contents.size(), *port), contents));
   }
+}
+
+TEST_CASE_METHOD(Ports, "net_ring: pings are answered within the MTU and at a bounded rate") {
+  PortSettings settings = vdev("net_ring0");
+  settings.queues = 2;
+  std::optional<MbufPool> pool;
+  const auto port = open(settings);
+  pool = MbufPool::in_plain_memory(100, 2048);
+  const uint16_t id = rte_eth_find_next(0);
+  // They come on the second queue, so the first counts only what the port sends.
+  const auto sent_after_pings = [&](size_t count, size_t message_bytes) {
+    Frame message{8};
+    message.resize(message_bytes);
+    const Frame frame = icmp_frame(message);
+    for (; count != 0; --count) {
+      rte_mbuf* ping = rte_pktmbuf_alloc(pool->get());
+      std::memcpy(rte_pktmbuf_append(ping, static_cast<uint16_t>(frame.size())), frame.data(), frame.size());
+      REQUIRE(rte_eth_tx_burst(id, 1, &ping, 1) == 1);
+      REQUIRE(port->receive().empty());
+    }
+    rte_eth_stats stats{};
+    REQUIRE(rte_eth_stats_get(id, &stats) == 0);
+    return stats.q_opackets[0];
+  };
+  constexpr size_t announcements = 3;
+  CHECK(sent_after_pings(10, 1481) <= announcements);
+  const Instant start = SystemClock().now();
+  const uint64_t sent = sent_after_pings(5000, 1480);
+  CHECK(sent >= 1000);
+  CHECK(sent <= announcements + 1000 * static_cast<size_t>(1 + (SystemClock().now() - start) / 1s));
+}
+
+TEST_CASE_METHOD(Ports, "net_ring: a device that is reset from outside stops the port") {
+  const auto port = open(vdev("net_ring0"));
+  // What a driver calls on the first device. Its header is not installed.
+  const auto raise =
+      reinterpret_cast<int (*)(void*, rte_eth_event_type, void*)>(dlsym(RTLD_DEFAULT, "rte_eth_dev_callback_process"));
+  REQUIRE(raise != nullptr);
+  REQUIRE(rte_eth_find_next(0) == 0);
+  CHECK(port->receive().empty());
+  raise(dlsym(RTLD_DEFAULT, "rte_eth_devices"), RTE_ETH_EVENT_INTR_RESET, nullptr);
+  CHECK_THROWS_WITH(traffic.collect(*port, 1, *port), Contains("was reset"));
 }
 
 TEST_CASE_METHOD(Ports, "vdev: what stops a device from opening is named") {
