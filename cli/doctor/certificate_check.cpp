@@ -1,0 +1,87 @@
+#include <openssl/pem.h>
+
+#include <memory>
+
+#include "base/error.hpp"
+#include "cli/console.hpp"
+#include "cli/doctor/cluster_checks.hpp"
+#include "link/tls/certificates.hpp"
+#include "node/config/node_config.hpp"
+
+namespace sherd::cli::doctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int days_of_notice = 30;
+
+/// Those that `sherd init` makes never expire, but a site may issue its own. Nothing if the file cannot be read.
+std::optional<int> days_left(const fs::path& file) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> input(BIO_new_file(file.c_str(), "re"), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> certificate(
+      input ? PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr) : nullptr, X509_free);
+  int days = 0;
+  int seconds = 0;
+  if (!certificate || ASN1_TIME_diff(&days, &seconds, nullptr, X509_get0_notAfter(certificate.get())) != 1) {
+    return std::nullopt;
+  }
+  return seconds < 0 ? days - 1 : days;
+}
+
+std::string reissue(const TlsFiles& files, const fs::path& certificate) {
+  const std::string signer = certificate == files.certificate
+                                 ? fmt::format("-CA {} -CAkey AUTHORITY_KEY", shell_word(files.authority.string()))
+                                 : "-key ITS_KEY";
+  return fmt::format("openssl x509 -in {0} {1} -days 3650 -out {0}", shell_word(certificate.string()), signer);
+}
+
+std::string fix_for(const std::string& problem, const TlsFiles& files, const std::string& name) {
+  if (problem.find(describe_errno(EACCES)) != std::string::npos) {
+    return "sudo chown -R $USER " + shell_word(files.key.parent_path().string());
+  }
+  for (const fs::path& file : {files.certificate, files.authority}) {
+    if (days_left(file).value_or(0) < 0) return reissue(files, file) + "  # unless this host's clock is wrong";
+  }
+  if (problem.find("clock") != std::string::npos) return "sudo timedatectl set-ntp true";
+  return fmt::format("cp CLUSTER_FOLDER/{0}/*.crt CLUSTER_FOLDER/{0}/*.key {1}  # as sherd init wrote them", name,
+                     shell_word(files.certificate.parent_path().string()));
+}
+
+}  // namespace
+
+bool check_certificates(const NodeConfig& node, const Needs& needs, Findings& findings) {
+  const Check check(findings, "certificates");
+  const TlsFiles& files = node.credentials;
+  const std::string& name = node.cluster.member(node.self).name;
+  try {
+    const SystemClock clock;
+    EventLoop loop(clock);
+    open_tls_network(files, std::nullopt, loop);
+  } catch (const Error& error) {
+    check.fail(error.what(), fix_for(error.what(), files, name));
+    return false;
+  }
+  const Identity holder = read_holder(files.certificate);
+  check.ok(fmt::format("{} ({}) has its key, and a valid certificate from this cluster", holder.name,
+                       name_of(holder.authority)));
+
+  for (const fs::path& file : {files.certificate, files.authority, files.recovery_root.value_or("")}) {
+    const std::optional<int> days = days_left(file);
+    if (!days || *days >= days_of_notice) continue;
+    check.warn(
+        fmt::format("{} {}", file.string(), *days < 0 ? "has expired" : "expires within " + count_of(*days + 1, "day")),
+        reissue(files, file));
+  }
+  std::error_code ignored;
+  if ((fs::status(files.key, ignored).permissions() & (fs::perms::others_read | fs::perms::others_write)) !=
+      fs::perms::none) {
+    check.warn(files.key.string() + " is open to every user", "chmod o-rwx " + shell_word(files.key.string()));
+  }
+  if (!files.recovery_root) {
+    check.warn("there is no credentials.recovery_root, so this node could not take part in a recovery",
+               needs.start_with("credentials.recovery_root=recovery-root.crt"));
+  }
+  return true;
+}
+
+}  // namespace sherd::cli::doctor

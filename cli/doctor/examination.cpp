@@ -1,0 +1,119 @@
+#include "cli/doctor/examination.hpp"
+
+#include "base/error.hpp"
+#include "cli/console.hpp"
+#include "cli/doctor/cluster_checks.hpp"
+#include "cli/doctor/disk_check.hpp"
+#include "cli/doctor/survey.hpp"
+#include "dataplane/dispatcher.hpp"
+#include "link/udp/network_namespace.hpp"
+#include "node/config/node_config.hpp"
+#include "node/config/spellings.hpp"
+#include "node/config/text_file.hpp"
+
+namespace sherd::cli::doctor {
+namespace {
+
+Needs needs_of(const NodeConfig& node, const Question& question) {
+  const auto listed = node.control_addresses.find(node.self);
+  Needs needs{.trusted = node.cluster.member(node.self).trusted,
+              .port = node.port,
+              .control_listen = node.control_listen,
+              .control_address = listed != node.control_addresses.end() ? listed->second : node.control_listen,
+              .packets = Dispatcher::packets_needed(node.cluster, node.self, node.port.mtu),
+              .start = "sherd-node --config " + shell_word(question.config.string())};
+  for (const std::string& setting : question.overrides) needs.start = needs.start_with(setting);
+  if (node.cores.dataplane) needs.cores[*node.cores.dataplane] = "dataplane";
+  if (node.cores.log) needs.cores[*node.cores.log] = "log";
+  if (node.cores.sidecar) needs.cores[*node.cores.sidecar] = "sidecar";
+  for (const unsigned core : node.cores.sharing) needs.cores[core] = "sharing";
+  return needs;
+}
+
+Facts survey(const std::optional<NodeConfig>& node) {
+  Facts facts;
+  survey_files(facts, "/");
+  survey_process(facts);
+  survey_network(facts, "net");
+  if (!node) return facts;
+  if (is_in_use(node->data_folder)) facts.add("node/running", "yes");
+  if (node->port.network_namespace.empty()) return facts;
+  try {
+    const NamespaceVisit visit(node->port.network_namespace);
+    survey_network(facts, "node/net");
+  } catch (const Error& error) {
+    facts.add("node/namespace_error", error.what());
+  }
+  return facts;
+}
+
+std::optional<NodeConfig> check_configuration(const Question& question, Findings& findings) {
+  if (question.config.empty()) return std::nullopt;
+  try {
+    return load_node_config(question.config, question.overrides);
+  } catch (const Error& error) {
+    Check(findings, "config").fail(error.what(), "editor " + shell_word(question.config.string()));
+    return std::nullopt;
+  }
+}
+
+void check_disk(const Question& question, const std::optional<NodeConfig>& node, Findings& findings) {
+  if (!question.folder.empty()) return check_syncs(question.folder, measure_syncs(question.folder), findings);
+  const Check check(findings, "sync");
+  if (!node) return check.skip("name a folder on the data disk with --folder, or a node with --config");
+  const std::filesystem::path& folder = node->data_folder;
+  if (std::error_code error; std::filesystem::is_empty(folder, error) && !error) {
+    check.fail(fmt::format("the data folder {} is empty, and a node never formats one", folder.string()),
+               "sudo mount --all  # if its disk is not mounted; a new node needs the folder that sherd init wrote");
+  }
+  check_syncs(folder, measure_syncs(folder), findings);
+}
+
+void check_cluster(const Question& question, const NodeConfig& node, const Needs& needs, Findings& findings) {
+  const bool certified = check_certificates(node, needs, findings);
+  const auto skip_both = [&](const char* reason) {
+    for (const char* name : {"peer", "path mtu"}) Check(findings, name).skip(reason);
+  };
+  if (!question.capture.empty()) return skip_both("only the captured host can try its own paths");
+  if (question.offline) return skip_both("--offline was given");
+  if (certified) {
+    check_peers(node, needs, question.timeout, findings);
+  } else {
+    Check(findings, "peer").skip("no peer can be greeted without valid certificates");
+  }
+  check_paths(node, needs, question.timeout, findings);
+}
+
+}  // namespace
+
+Report examine(const Question& question) {
+  Report report;
+  Findings& findings = report.findings;
+  const std::optional<NodeConfig> node = check_configuration(question, findings);
+  const bool live = question.capture.empty();
+  const Facts facts = live ? survey(node) : Facts::parse(read_text_file(question.capture), question.capture.string());
+  const Needs needs = node ? needs_of(*node, question) : Needs{};
+  const Host host(facts, node ? &needs : nullptr);
+  if (node) {
+    Check(findings, "config")
+        .ok(fmt::format("{} is {}, uses the {} driver{}", node->cluster.member(node->self).name,
+                        needs.trusted ? "trusted" : "untrusted", spell(config::drivers, node->port.driver),
+                        host.node_is_running() ? ", and is running" : ""));
+  }
+  for (Finding& finding : check_host(host, question.device)) findings.push_back(std::move(finding));
+  if (live) {
+    check_disk(question, node, findings);
+  } else {
+    Check(findings, "sync").skip("only the captured host can time its own disk");
+  }
+  if (node) check_cluster(question, *node, needs, findings);
+  if (question.config.empty() && question.device.empty()) report.nics = list_nics(host);
+  return report;
+}
+
+std::string capture_host(const Question& question) {
+  if (question.config.empty()) return survey(std::nullopt).format();
+  return survey(load_node_config(question.config, question.overrides)).format();
+}
+
+}  // namespace sherd::cli::doctor
