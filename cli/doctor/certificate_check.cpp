@@ -28,11 +28,15 @@ std::optional<int> days_left(const fs::path& file) {
   return seconds < 0 ? days - 1 : days;
 }
 
+/// With the same key, so that nothing else has to change.
 std::string reissue(const TlsFiles& files, const fs::path& certificate) {
-  const std::string signer = certificate == files.certificate
-                                 ? fmt::format("-CA {} -CAkey AUTHORITY_KEY", shell_word(files.authority.string()))
-                                 : "-key ITS_KEY";
-  return fmt::format("openssl x509 -in {0} {1} -days 3650 -out {0}", shell_word(certificate.string()), signer);
+  const std::string name = shell_word(certificate.string());
+  const std::string ending = fmt::format("-days 3650 -out {0}.new && mv {0}.new {0}", name);
+  if (certificate != files.certificate) return fmt::format("openssl x509 -in {} -key ROOT_KEY {}", name, ending);
+  return fmt::format(
+      "openssl x509 -x509toreq -in {} -key {} -copy_extensions copy | openssl x509 -req -copy_extensions copy -CA {} "
+      "-CAkey ROOT_KEY {}",
+      name, shell_word(files.key.string()), shell_word(files.authority.string()), ending);
 }
 
 std::string fix_for(const std::string& problem, const TlsFiles& files, const std::string& name) {

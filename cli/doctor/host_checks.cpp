@@ -61,6 +61,12 @@ void check_nic(const Host& host, const PciDevice& nic, bool vetting, Findings& f
     check_management(host, names.empty() ? nic.address : fmt::format("{} ({})", nic.address, join(names)),
                      host.network.duties_of_device(nic.address), findings);
   }
+  for (const Interface* interface : host.network.on_device(nic.address)) {
+    if (interface->addresses.empty() || nic.shared() || !host.network.duties(*interface).empty()) continue;
+    Check(findings, "management")
+        .note(fmt::format("{} has the address {}, which the kernel would lose with it", interface->name,
+                          join(interface->addresses, " and ")));
+  }
   check_iommu(host, &nic, findings);
   check_binding(host, nic, vetting, findings);
   check_hugepages(host, &nic, findings);
@@ -99,7 +105,7 @@ void check_io_uring(const Host& host, Findings& findings) {
   }
   if (outcome == describe_errno(EPERM) || outcome == describe_errno(EACCES)) {
     return check.warn(detail,
-                      "sudo systemctl edit UNIT  # add SystemCallFilter=@aio; in a container, allow io_uring_*");
+                      "sudo systemctl edit UNIT  # allow io_uring_* there, or in the container's seccomp profile");
   }
   if (outcome == describe_errno(ENOMEM)) return check.warn(detail, "sudo prlimit --pid $$ --memlock=unlimited");
   check.warn(detail, "sudo apt-get install linux-image-amd64  # and reboot; a container must also allow io_uring_*");

@@ -160,7 +160,7 @@ PathMeasurement measure_with(Method method, const Address& to, size_t mtu, Durat
   if (fate == Fate::lost && answers && Probe(to, method, small_packet).run(wait) == Fate::arrived) {
     // Hosts ration their ICMP errors, so a search with UDP would take silence for loss.
     if (method == Method::udp) return {Outcome::swallows};
-    return {Outcome::swallows, largest_ping(to, size, std::min(wait, 2 * round_trip + 20ms))};
+    return {Outcome::swallows, largest_ping(to, size, std::min(wait, 2 * round_trip + 50ms))};
   }
   if (size < mtu) return {Outcome::refuses, size};
   return {fate == Fate::arrived ? Outcome::carries : Outcome::silent};
