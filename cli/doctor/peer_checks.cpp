@@ -85,7 +85,7 @@ void judge(const NodeConfig& node, const Needs& needs, Greeting& greeting, Durat
     return check.fail(fmt::format("{}: {} ({}) answers there", where, identity->name, name_of(identity->authority)),
                       readdress);
   }
-  if (!greeting.answer) {
+  if (identity == nullptr || !greeting.answer) {
     const std::string& closed = greeting.channel.closed();
     const std::string detail =
         fmt::format("{}: {}", where, closed.empty() ? "no answer within " + format_duration(timeout) : closed);

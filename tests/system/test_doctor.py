@@ -217,6 +217,8 @@ def test_a_sandbox_that_forbids_io_uring_is_noticed():
 @pytest.mark.parametrize("version", [4, 6])
 def test_a_narrow_link_beyond_a_router_is_found(laid_out, namespace, version, method):
     near, router, far = namespace(), namespace(), namespace()
+    # Otherwise it cannot ask for its neighbours until its link-local addresses are a second or two old.
+    router.run("sh", "-c", "echo 0 > /proc/sys/net/ipv6/conf/default/accept_dad")
     host = {4: "198.18.{}.{}", 6: "2001:db8:{}::{}"}[version].format
     mask = {4: "/24", 6: "/64 nodad"}[version]
     for side, (home, mtu) in enumerate(((near, 3000), (far, 1400)), 1):
