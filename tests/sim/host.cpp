@@ -17,7 +17,9 @@ void restore_disk(SimDisk& disk, const DiskImage& image) {
   SHERD_ASSERT(disk.pending().empty());
   disk.wipe();
   for (const auto& [name, bytes] : image) {
-    disk.perform(DiskOperation::create(name, bytes.size()));
+    // A crash can leave a file empty, and no operation makes such a one.
+    disk.perform(DiskOperation::create(name, std::max(bytes.size(), block_bytes)));
+    disk.truncate(name, bytes.size());
     disk.overwrite(name, 0, bytes);
   }
 }
