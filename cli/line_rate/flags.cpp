@@ -1,7 +1,10 @@
 #include "cli/line_rate/flags.hpp"
 
+#include <netinet/in.h>
+
 #include <set>
 
+#include "base/codec.hpp"
 #include "base/error.hpp"
 
 namespace sherd::line_rate {
@@ -80,6 +83,20 @@ void check_cores(const Flags& flags) {
   }
 }
 
+/// A port would only warn of a missing route, and the run would then wait out its patience.
+void check_addresses(const PortSettings& leader, const PortSettings& voters) {
+  const uint64_t difference =
+      ntohl(load<uint32_t>(leader.address.host.data()) ^ load<uint32_t>(voters.address.host.data()));
+  if (difference == 0) {
+    throw Error("both ends are at {}; give --leader-address and --voters-address different hosts",
+                leader.address.host_text());
+  }
+  if (difference >> (32 - leader.prefix_length) != 0 && !leader.gateway) {
+    throw Error("{} and {} are not in one /{}; correct the addresses or --prefix-length, or give a --gateway",
+                leader.address.host_text(), voters.address.host_text(), leader.prefix_length);
+  }
+}
+
 }  // namespace
 
 Options options_from(const Flags& flags) {
@@ -110,10 +127,7 @@ Options options_from(const Flags& flags) {
   far.address = flags.voters_address.value_or(usual_address(2));
   far.memif_server = true;
   if (!flags.far_device.empty()) far.device = flags.far_device;
-  if (far.address.host == port.address.host) {
-    throw Error("both ends are at {}; give --leader-address and --voters-address different hosts",
-                far.address.host_text());
-  }
+  check_addresses(port, far);
   return options;
 }
 

@@ -86,21 +86,25 @@ std::unique_ptr<DatagramPort> open_port(std::string_view whose, const PortSettin
   }
 }
 
-/// The voters' first, because theirs is the memif server.
 Ports open_ports(Options options, EventLoop& leader_loop, EventLoop& voters_loop) {
+  const bool memif = options.leader_port.driver == PortDriver::memif;
   std::optional<MeetingPlace> place;
-  if (options.leader_port.driver == PortDriver::memif && options.leader_port.device.empty()) {
+  if (memif && options.leader_port.device.empty()) {
     options.leader_port.device = options.voters_port.device = place.emplace().socket();
   }
   Ports ports;
-  if (options.ends != Ends::leader) {
+  const auto open_for_voters = [&] {
+    if (options.ends == Ends::leader) return;
     ports.voters = open_port("voters'", options.voters_port, VotersEnd::packets_needed, voters_loop);
-  }
+  };
+  // The voters are memif's server. Otherwise the larger port goes first, since DPDK is started to suit that one.
+  if (memif) open_for_voters();
   if (options.ends != Ends::voters) {
     const size_t packets =
         Dispatcher::packets_needed(options.workload.shape.cluster(), leader_id, options.leader_port.mtu);
     ports.leader = open_port("leader's", options.leader_port, packets, leader_loop);
   }
+  if (!memif) open_for_voters();
   return ports;
 }
 
