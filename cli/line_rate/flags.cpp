@@ -122,6 +122,10 @@ Options options_from(const Flags& flags) {
   port.queues = flags.queues.value_or(port.queues);
   port.offloads = !flags.no_offloads;
   port.eal_arguments = flags.eal_arguments;
+  // DPDK's heap would be sized for the first device alone. It is touched only as it is used.
+  if (flags.driver == PortDriver::vdev && flags.ends == Ends::both && flags.eal_arguments.empty()) {
+    port.eal_arguments = {"-m", "2048"};
+  }
 
   PortSettings& far = options.voters_port = port;
   far.address = flags.voters_address.value_or(usual_address(2));

@@ -173,9 +173,11 @@ def test_ends_that_differ_in_mtu_both_say_so(processes, memif):
 
 def test_a_leader_that_nobody_answers_gives_up(processes, memif):
     start_voters(processes, memif)
-    done = line_rate(f"--end leader {memif} --voters-address 198.18.0.3:7400 --patience 200ms")
+    processes.running["voters"].send_signal(signal.SIGSTOP)
+    os.waitpid(processes.running["voters"].pid, os.WUNTRACED)
+    done = line_rate(f"--end leader {memif} --patience 200ms")
     assert (done.returncode, done.stdout) == (1, "")
-    assert "198.18.0.3:7400 did not answer in 200ms" in done.stderr
+    assert "198.18.0.2:7400 did not answer in 200ms" in done.stderr
 
 
 def test_an_interrupted_run_reports_no_figures(processes):
