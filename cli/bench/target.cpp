@@ -1,0 +1,90 @@
+#include "cli/bench/target.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/cluster_folder.hpp"
+#include "cli/console.hpp"
+#include "cli/status.hpp"
+#include "node/config/node_config.hpp"
+#include "node/config/node_template.hpp"
+#include "node/config/spellings.hpp"
+#include "node/config/text_file.hpp"
+#include "protocol/quorums.hpp"
+
+namespace sherd::cli::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration status_timeout = 1s;
+
+/// Nothing if the node's folder has been moved to its own host.
+std::optional<Endpoint> endpoint_of(const fs::path& folder, const NodeReport& node) {
+  const fs::path file =
+      node.member.id == recovery_seat ? folder / node_files::configuration : node_config_file(folder, node.member);
+  if (std::error_code error; !fs::exists(file, error) && !error) return std::nullopt;
+  const NodeConfig config = load_node_config(file, {});
+  if (!config.resp_address) return std::nullopt;
+  Address address = *config.resp_address;
+  // It listens everywhere, and so also where its control port is.
+  if (address.host == Address{}.host) address = {node.address.ipv6, node.address.host, address.port};
+  return Endpoint{address, config.sidecar.password, node.member.name};
+}
+
+std::string layout_of(const ClusterReport& report) {
+  const Cluster& cluster = report.cluster;
+  const Quorums quorums(cluster);
+  const NodeReport* leader = report.leader();
+  return fmt::format("{} trusted and {} untrusted, {} up; threshold {}, {}, quorums of {} and {}; {}",
+                     cluster.trusted().size(), cluster.members.size() - cluster.trusted().size(), report.nodes_up(),
+                     cluster.threshold, spell(config::schemes, cluster.scheme), quorums.q1_size(), quorums.q2_size(),
+                     leader != nullptr ? fmt::format("{} leads, on {}", leader->member.name,
+                                                     printable(leader->status->port, limits::name_bytes))
+                                       : "no leader yet");
+}
+
+Target find_in_cluster(const TargetFlags& flags) {
+  const ClusterReport report = ask_cluster(open_cluster(flags.cluster), status_timeout);
+  Target target{.layout = layout_of(report), .status_json = format_json(report)};
+  std::string names;
+  bool named = false;
+  for (const NodeReport& node : report.nodes) {
+    if (!node.member.trusted || (report.after_recovery() && node.member.id != recovery_seat)) continue;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", node.member.name);
+    if (!flags.node.empty() && flags.node != node.member.name) continue;
+    named = true;
+    if (const std::optional<Endpoint> endpoint = endpoint_of(flags.cluster, node)) {
+      target.endpoints.insert(&node == report.leader() ? target.endpoints.begin() : target.endpoints.end(), *endpoint);
+    }
+  }
+  if (!named) throw Error("--node {} is not a trusted node of this cluster. Those are: {}", flags.node, names);
+  if (target.endpoints.empty()) {
+    throw Error("{} has no node.toml of {}, so the Redis port is unknown. Give --address and --password-file",
+                flags.cluster.string(), flags.node.empty() ? "a trusted node" : flags.node);
+  }
+  return target;
+}
+
+}  // namespace
+
+Target find_target(const TargetFlags& flags) {
+  Target target = flags.addresses.empty() ? find_in_cluster(flags) : Target{};
+  for (const Address& address : flags.addresses) target.endpoints.push_back({address});
+  if (flags.password_file) {
+    const std::string password = read_password_file(*flags.password_file);
+    for (Endpoint& endpoint : target.endpoints) endpoint.password = password;
+  }
+  return target;
+}
+
+std::string spell_flags(const TargetFlags& flags) {
+  std::string addresses;
+  for (const Address& address : flags.addresses) addresses += (addresses.empty() ? "" : ",") + address.text();
+  std::string text =
+      addresses.empty() ? "--cluster " + shell_word(flags.cluster.string()) : "--address " + shell_word(addresses);
+  if (flags.password_file) text += " --password-file " + shell_word(flags.password_file->string());
+  return text;
+}
+
+}  // namespace sherd::cli::bench
