@@ -1,7 +1,7 @@
 cli11 = dependency('CLI11', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 
-# Nothing here links DPDK: only sherd-node opens data ports.
+# sherd does not link DPDK: only sherd-node and sherd-line-rate open data ports.
 cli_lib = static_library('cli',
   'cluster_folder.cpp', 'console.cpp', 'dev.cpp', 'dev_network.cpp', 'init.cpp', 'init_flags.cpp', 'new_files.cpp',
   'node_process.cpp', 'recover.cpp', 'salvage.cpp', 'staged_folder.cpp',

@@ -7,8 +7,8 @@ build_packages=(
   nlohmann-json3-dev pkgconf python3 redis-tools
 )
 test_packages=(
-  ca-certificates catch2 e2fsprogs libgfshare-dev librapidcheck-dev libsimde-dev mount nftables python3-venv
-  redis-server spin util-linux
+  ca-certificates catch2 e2fsprogs libgfshare-dev librapidcheck-dev libsimde-dev mount nftables openssl
+  python3-venv redis-server spin util-linux
 )
 sanitizer_packages=(libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
