@@ -31,10 +31,11 @@ void require_writable(const std::optional<std::string>& file) {
 }
 
 bool write_report(const std::string& file, const std::string& text) {
-  std::FILE* stream = file == "-" ? stdout : std::fopen(file.c_str(), "we");
+  const bool own = file != "-";
+  std::FILE* stream = own ? std::fopen(file.c_str(), "we") : stdout;
   bool written = stream != nullptr && std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
                  std::fputc('\n', stream) != EOF && std::fflush(stream) == 0;
-  if (stream != nullptr && stream != stdout) written &= std::fclose(stream) == 0;
+  if (own && stream != nullptr) written &= std::fclose(stream) == 0;
   if (!written) complain(fmt::format("cannot write {}: {}", file, describe_errno(errno)));
   return written;
 }
@@ -115,8 +116,7 @@ bool run_bench(const BenchOptions& options) {
   if (report.server.product.empty())
     complain("the server gives no INFO, so whether it could evict keys is not checked");
   progress.note(fmt::format("Measuring {}, with keys under {}\nIf this is killed, remove them with: {}",
-                            report.target.endpoints.front().address.text(), keys.prefix(),
-                            clean_command(options, keys)));
+                            describe_endpoints(report.target), keys.prefix(), clean_command(options, keys)));
   try {
     measure(report, keys, progress);
   } catch (const std::exception& error) {

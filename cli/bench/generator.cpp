@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <ctime>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "cli/bench/interrupts.hpp"
@@ -22,6 +23,14 @@ Duration thread_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+/// How long this thread has been ready to run but without a core. Zero if the kernel does not keep count.
+Duration thread_queue_time() {
+  int64_t running = 0;
+  int64_t queueing = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running >> queueing;
+  return Duration(queueing);
 }
 
 }  // namespace
@@ -90,6 +99,7 @@ Instant Generator::refill() {
   for (Connection& connection : connections_) {
     if (!connection.has_room()) continue;
     const Instant now = clock_.now();
+    if (now >= context_.tally.window.end) return now;
     while (connection.has_room()) issue(connection, now, now);
     connection.flush(now);
     if (connection.has_room()) wake = now;
@@ -161,13 +171,15 @@ void Generator::wait(Instant until) {
 void Generator::watch_effort(Instant now) {
   const Window& window = context_.tally.window;
   if (!at_begin_) {
-    if (now >= window.begin) at_begin_ = {now, thread_cpu_time(), waited_, held_back_};
+    if (now >= window.begin) at_begin_ = {now, thread_cpu_time(), thread_queue_time(), waited_, held_back_};
     return;
   }
   if (now < window.end || std::exchange(effort_known_, true)) return;
   const auto share = [&](Duration part) { return std::min(1.0, seconds_of(part) / seconds_of(now - at_begin_->wall)); };
   effort_.cpu = share(thread_cpu_time() - at_begin_->cpu);
-  effort_.busy = std::max(effort_.cpu, 1 - share(waited_ - at_begin_->waited));
+  // The first misses time stolen by a hypervisor or a quota, and the second the wait for a core on waking.
+  effort_.busy = std::max(std::min(1.0, effort_.cpu + share(thread_queue_time() - at_begin_->queued)),
+                          1 - share(waited_ - at_begin_->waited));
   effort_.held_back = share(held_back_ - at_begin_->held_back);
 }
 

@@ -33,6 +33,7 @@ class Generator {
   struct Times {
     Instant wall;
     Duration cpu;
+    Duration queued;
     Duration waited;
     Duration held_back;
   };

@@ -54,6 +54,7 @@ class Sweep {
       // A load so light that nothing was due shows nothing, and nor would a lighter one.
       if (last.tally.offered == 0) return;
       search.record(last.shortfall());
+      if (last.sustained() && !capacity.sustained) capacity.window_too_short = last.window_too_short();
       if (search.highest_sustained() == rate) capacity.sustained = report_.runs.size() - 1;
       if (search.lowest_unsustained() == rate) capacity.unsustained = report_.runs.size() - 1;
       capacity.converged = search.converged();

@@ -17,6 +17,8 @@ struct Capacity {
   std::optional<size_t> sustained;
   std::optional<size_t> unsustained;
   bool converged = false;
+  /// As judged at the lightest load that was sustained.
+  bool window_too_short = false;
 };
 
 struct Report {

@@ -151,15 +151,10 @@ std::string fact(std::string_view name, std::string_view value) {
 
 std::string setup_table(const Report& report) {
   const Plan& plan = report.plan;
-  std::string endpoints;
-  for (const Endpoint& endpoint : report.target.endpoints) {
-    endpoints += (endpoints.empty() ? "" : ", then ") + endpoint.address.text();
-    if (!endpoint.name.empty()) endpoints += " (" + endpoint.name + ")";
-  }
   const ServerFacts& server = report.server;
   return "<table>\n" + fact("Started", report.started) +
          fact("Server", server.product.empty() ? "" : server.product + " " + server.version) +
-         fact("Address", endpoints) + fact("Cluster", report.target.layout) +
+         fact("Address", describe_endpoints(report.target)) + fact("Cluster", report.target.layout) +
          fact("Requests", fmt::format("{}% GET and {}% SET, evenly over {} keys", plan.read_percent,
                                       100 - plan.read_percent, show_count(plan.keys))) +
          fact("Generator",

@@ -103,6 +103,7 @@ Json json_of(const Capacity& capacity, const Report& report) {
           {"unsustained_per_s", rate(capacity.unsustained)},
           {"run", capacity.sustained ? Json(*capacity.sustained) : Json()},
           {"converged", capacity.converged},
+          {"window_too_short", capacity.window_too_short},
           {"generator_limited", report.generator_limited(capacity)}};
 }
 

@@ -37,10 +37,20 @@ std::string describe(const Capacity& capacity, const Report& report) {
     text += fmt::format(" At {}, {} fell behind.", show_count(*report.runs[*capacity.unsustained].load.rate),
                         report.generator_limited(capacity) ? "the generator" : "the responses");
   }
+  if (capacity.window_too_short) {
+    text += " Latency varies by over 1% of the window even at a light load, so give a longer --duration to be sure.";
+  }
   return capacity.converged ? text : text + " The search did not finish.";
 }
 
-std::string describe_errors(const Run& run, size_t number) {
+/// A failover can pass without one error, and a light load is often silent by chance.
+bool had_trouble(const Run& run) {
+  constexpr double beyond_chance = 20;
+  return run.tally.failed() != 0 || run.tally.disconnects != 0 ||
+         run.offered_per_second() * seconds_of(run.longest_silence()) >= beyond_chance;
+}
+
+std::string describe_trouble(const Run& run, size_t number) {
   const Tally& tally = run.tally;
   std::string counts;
   for (size_t kind = 0; kind < failure_names.size(); ++kind) {
@@ -79,7 +89,7 @@ std::vector<std::string> findings_of(const Report& report) {
   for (const Capacity& capacity : report.capacities) findings.push_back(describe(capacity, report));
   for (size_t index = 0; index < report.runs.size(); ++index) {
     const Run& run = report.runs[index];
-    if (run.tally.failed() != 0 || run.tally.disconnects != 0) findings.push_back(describe_errors(run, index + 1));
+    if (had_trouble(run)) findings.push_back(describe_trouble(run, index + 1));
   }
   for (const GeneratorLimit limit : {GeneratorLimit::cpu, GeneratorLimit::contention, GeneratorLimit::pipeline}) {
     std::string numbers;

@@ -50,6 +50,10 @@ double Run::shortfall() const {
 
 bool Run::sustained() const { return shortfall() <= tolerated_shortfall; }
 
+bool Run::window_too_short() const {
+  return seconds_of(tally.latency().percentile(99) - tally.least_latency) > tolerated_shortfall * seconds_of(length());
+}
+
 Duration Run::longest_silence() const {
   const Window& window = tally.window;
   Duration longest{};

@@ -39,6 +39,8 @@ struct Run {
   /// The share of the load that the responses fell short by, from 0 to 1.
   double shortfall() const;
   bool sustained() const;
+  /// Whether ordinary delays at the window's edges are enough to decide sustained(). Telling only at a light load.
+  bool window_too_short() const;
   /// The longest stretch of whole intervals in the window without a success.
   Duration longest_silence() const;
   GeneratorLimit generator_limit() const;

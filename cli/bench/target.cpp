@@ -78,6 +78,15 @@ Target find_target(const TargetFlags& flags) {
   return target;
 }
 
+std::string describe_endpoints(const Target& target) {
+  std::string text;
+  for (const Endpoint& endpoint : target.endpoints) {
+    text += (text.empty() ? "" : ", then ") + endpoint.address.text();
+    if (!endpoint.name.empty()) text += " (" + endpoint.name + ")";
+  }
+  return text;
+}
+
 std::string spell_flags(const TargetFlags& flags) {
   std::string addresses;
   for (const Address& address : flags.addresses) addresses += (addresses.empty() ? "" : ",") + address.text();

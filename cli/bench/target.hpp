@@ -26,6 +26,8 @@ struct Target {
 
 /// In a cluster, the leader comes first.
 Target find_target(const TargetFlags& flags);
+/// Such as "10.0.0.1:7379 (t1), then 10.0.0.2:7379 (t2)".
+std::string describe_endpoints(const Target& target);
 /// The flags that name it again, ready to paste.
 std::string spell_flags(const TargetFlags& flags);
 

@@ -78,6 +78,11 @@ def field_names(value):
     return set()
 
 
+def undocumented(value):
+    manual = (ROOT / "docs/bench.md").read_text()
+    return [name for name in field_names(value) if f"`{name}`" not in manual]
+
+
 def test_a_sweep_finds_the_cluster_reports_on_it_and_leaves_only_the_users_keys(processes):
     cluster = Cluster(processes, "--trusted", 1, "--untrusted", 3, password=True).start()
     client = cluster.client()
@@ -102,8 +107,7 @@ def test_a_sweep_finds_the_cluster_reports_on_it_and_leaves_only_the_users_keys(
     assert report["target"]["product"] == "sherd"
     assert report["target"]["status"]["cluster"]["threshold"] == 2
     assert report["hardware"]["logical_cpus"] == os.cpu_count()
-    manual = (ROOT / "docs/bench.md").read_text()
-    assert [name for name in field_names(report) if f"`{name}`" not in manual] == []
+    assert undocumented(report) == []
 
     html = page.read_text()
     titles = [ElementTree.fromstring(svg)[0].text for svg in re.findall(r"<svg.*?</svg>", html)]
@@ -117,11 +121,12 @@ def test_a_sweep_finds_the_cluster_reports_on_it_and_leaves_only_the_users_keys(
 
 
 def test_it_rides_through_the_death_of_the_leader(processes, cluster):
-    leader = eventually(lambda: cluster.status()["leader"])
-    survivor = "t2" if leader == "t1" else "t1"
-    client = cluster.client(survivor)
+    cluster.client()
     load = ["--cluster", cluster.folder, "--rate", 200, "--keys", 100000, *ENDLESSLY]
     moving = Background(processes, *load, name="moving")
+    port = int(eventually(lambda: re.search(r"Measuring 127.0.0.1:(\d+)", processes.log("moving")))[1])
+    leader, survivor = ("t1", "t2") if port == cluster.resp_port("t1") else ("t2", "t1")
+    client = cluster.client(survivor)
     staying = Background(processes, *load, "--node", survivor, name="staying")
     eventually(lambda: all("replies/s" in processes.log(name) for name in ("moving", "staying")))
     processes.kill(leader)
@@ -135,6 +140,7 @@ def test_it_rides_through_the_death_of_the_leader(processes, cluster):
 
     report = moving.finish(signal.SIGINT)
     assert [endpoint["node"] for endpoint in report["target"]["endpoints"]] == [leader, survivor]
+    assert report["target"]["status"]["leader"] != survivor
     assert report["runs"][0]["disconnects"] >= 10
     assert went_on(report["runs"][0])
     (run,) = staying.finish(signal.SIGINT)["runs"]
@@ -252,6 +258,7 @@ def test_it_says_when_the_generator_was_held_up(processes):
         running = Background(processes, "--address", server.address, "--rate", 200, *ENDLESSLY, "--timeout", "1m")
         eventually(lambda: server.sets > 0)
         running.process.send_signal(signal.SIGSTOP)
+        os.waitpid(running.process.pid, os.WUNTRACED)
         time.sleep(1)
         running.process.send_signal(signal.SIGCONT)
         eventually(lambda: server.sets > 200)
@@ -268,6 +275,7 @@ def test_the_capacity_found_is_no_more_than_the_server_has():
         report = bench("--address", server.address, *flags, "--keys", 10)
     probe, *trials = report["runs"]
     (capacity,) = report["capacities"]
+    assert undocumented(capacity) == []
     assert (probe["loop"], {run["loop"] for run in trials}) == ("closed", {"open"})
     sustained = [run["rate_per_s"] for run in trials if run["sustained"] and run["offered"]]
     assert capacity["capacity_per_s"] == max(sustained, default=None)

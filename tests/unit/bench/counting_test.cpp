@@ -109,6 +109,11 @@ TEST_CASE("a far server sustains a load, and one that falls 1% behind does not")
   CHECK(behind.generator_limit() == GeneratorLimit::none);
 }
 
+TEST_CASE("a window is too short for latency that varies, not for latency that is high") {
+  CHECK_FALSE(steady_run([](int number) -> Duration { return 500ms + number % 10 * 1ms; }).window_too_short());
+  CHECK(steady_run([](int number) -> Duration { return number % 10 * 3ms; }).window_too_short());
+}
+
 TEST_CASE("errors are no responses, even if late replies from the ramp fill their place") {
   Run run{{50, 1000, 100}, 1, 0, {window}};
   run.tally.offer(start + 2s);

@@ -47,6 +47,15 @@ TEST_CASE("a capacity that the generator bounded is only a lower bound") {
   CHECK_THAT(format_json(report), Contains("\"generator_limited\": true"));
 }
 
+TEST_CASE("an outage without errors is reported, and a light load's silence is not") {
+  const Instant start{1s};
+  Report report;
+  Run& run = report.runs.emplace_back(Run{{50, 1, 1}, 1, 0, {{start, start, start + 2s, start + 3s, 100ms}, 2}});
+  CHECK(findings_of(report).empty());
+  run.tally.offered = 2000;
+  CHECK_THAT(format_text(report), Contains("Nothing succeeded for 2 s"));
+}
+
 TEST_CASE("hardware is read from /proc and /sys, and may be missing") {
   const testing::ScratchFolder root;
   CHECK(read_hardware(root.path()).logical_cpus == 0);
