@@ -35,15 +35,14 @@ subdir('node')
 subdir('cli')
 
 # Declared here so that they land at the top of the build folder.
-if is_variable('node_main')
-  executable('sherd-node', node_main, dependencies: node_main_deps, install: true)
+programs = [
+  executable('sherd-node', node_main, dependencies: node_main_deps, install: true),
+  executable('sherd', cli_main, dependencies: cli_main_deps, install: true),
+]
+if libdpdk.found()
+  programs += executable('sherd-line-rate', line_rate_main, dependencies: line_rate_main_deps, install: true)
 endif
-if is_variable('cli_main')
-  executable('sherd', cli_main, dependencies: cli_main_deps, install: true)
-endif
-if is_variable('line_rate_main')
-  executable('sherd-line-rate', line_rate_main, dependencies: line_rate_main_deps, install: true)
-endif
+alias_target('programs', programs)
 
 if get_option('tests')
   subdir('tests')

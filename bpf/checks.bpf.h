@@ -9,8 +9,7 @@
 #include "filter_maps.h"
 
 enum {
-  /// A sender repeats a fragment no sooner than this, unless it never got here.
-  repeat_after_ns = 2000000,
+  one_needless_repeat_every_ns = 2000000,
   stale_for_ns = 1000000000,
   hear_each_voter_every_ns = 1000000,
 };
@@ -53,6 +52,17 @@ static __always_inline bool take_allowance(const struct filter_settings* setting
   return true;
 }
 
+/// A fragment that the node may lack always passes, or replays of its header could crowd out the real one for good.
+/// One that it has shows that a receipt was lost, and any one of those earns another.
+static __always_inline bool is_useful_repeat(const struct filter_settings* settings, struct filter_link* link,
+                                             const struct filter_header* header, __u64 now) {
+  if (!is_fragment(header)) return false;
+  if (header->sequence >= settings->received_below[header->link_id % filter_peers]) return true;
+  if (now - link->repeat_passed_at_ns < one_needless_repeat_every_ns) return false;
+  link->repeat_passed_at_ns = now;
+  return true;
+}
+
 /// A vote also carries its link's receipt and shows that the voter lives, so some always get through.
 static __always_inline bool is_surplus_vote(const struct filter_settings* settings, struct filter_link* link,
                                             const struct filter_header* header, __u64 now) {
@@ -73,13 +83,11 @@ static __always_inline enum filter_verdict judge_authentic(const struct filter_s
   const __u64 after = (header->sequence & ~(1ULL << 63)) + 1;
   struct filter_sighting* sighting = is_fragment(header) ? &link->fragments[header->sequence % filter_fragment_window]
                                                          : &link->signals[header->sequence % filter_signal_window];
-  if (after < sighting->after) return verdict_replayed;
-  if (after == sighting->after) {
-    if (!is_fragment(header) || now - sighting->passed_at_ns < repeat_after_ns) return verdict_replayed;
-  } else if (!take_allowance(settings, link, now)) {
-    return verdict_flood;
-  }
+  const __u64 seen = sighting->link_id == header->link_id ? sighting->after : 0;
+  if (after < seen) return verdict_replayed;
+  if (after == seen) return is_useful_repeat(settings, link, header, now) ? verdict_passed : verdict_replayed;
+  if (!take_allowance(settings, link, now)) return verdict_flood;
   sighting->after = after;
-  sighting->passed_at_ns = now;
+  sighting->link_id = header->link_id;
   return is_surplus_vote(settings, link, header, now) ? verdict_pruned : verdict_passed;
 }

@@ -69,12 +69,15 @@ struct filter_settings {
   __u32 promised_round;
   __u32 padding;
   __u64 settled_slot;
+  /// By peer: the node has every fragment before this one.
+  __u64 received_below[filter_peers];
 };
 
 struct filter_sighting {
   /// One more than the sequence number, so that zero is none.
   __u64 after;
-  __u64 passed_at_ns;
+  /// The program may still be writing the last link's sightings as the loader clears them.
+  __u64 link_id;
 };
 
 /// The loader sets the first three fields. The program keeps the rest without locks: one flow reaches one queue.
@@ -90,6 +93,7 @@ struct filter_link {
   __u64 stale_since_ns;
   __u64 allowance_used_until_ns;
   __u64 vote_passed_at_ns;
+  __u64 repeat_passed_at_ns;
   /// By sequence number, modulo the window.
   struct filter_sighting fragments[filter_fragment_window];
   struct filter_sighting signals[filter_signal_window];

@@ -124,11 +124,16 @@ XdpFilter::XdpFilter(const Address& target, const FilterSettings& settings)
 void XdpFilter::open_link(NodeId peer, const LinkKeys& incoming) {
   filter_link link{.open = 1, .id = incoming.link_id};
   std::memcpy(link.key, incoming.filter.data(), sizeof link.key);
+  received_below(peer, 0);
   set_entry(*object_, "links_map", peer.value, link);
   explicit_bzero(link.key, sizeof link.key);
 }
 
 void XdpFilter::close_link(NodeId peer) { set_entry(*object_, "links_map", peer.value, filter_link{}); }
+
+void XdpFilter::received_below(NodeId peer, uint64_t sequence) {
+  publish(shared_->received_below[peer.value], sequence);
+}
 
 void XdpFilter::follow(const FilterStanding& standing) {
   publish(shared_->log, standing.log.value);

@@ -29,6 +29,7 @@ class XdpFilter final : public DatagramFilter {
 
   void open_link(NodeId peer, const LinkKeys& incoming) override;
   void close_link(NodeId peer) override;
+  void received_below(NodeId peer, uint64_t sequence) override;
   void follow(const FilterStanding& standing) override;
   std::vector<Counter> counters() const override;
 

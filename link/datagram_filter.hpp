@@ -25,7 +25,8 @@ class DatagramFilter {
   /// It keeps the id and the filter key, never the key that opens datagrams.
   virtual void open_link(NodeId peer, const LinkKeys& incoming) = 0;
   virtual void close_link(NodeId peer) = 0;
-  /// Makes no system call, so it may be called on every turn.
+  /// The node has all of the peer's fragments before `sequence`. This and follow() make no system call.
+  virtual void received_below(NodeId peer, uint64_t sequence) = 0;
   virtual void follow(const FilterStanding& standing) = 0;
   /// One for each verdict. Any thread may ask.
   virtual std::vector<Counter> counters() const = 0;

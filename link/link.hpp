@@ -37,6 +37,7 @@ class Link {
   Instant deadline() const { return std::min(sending_.deadline(), receipt_due_); }
   uint32_t incoming_id() const { return incoming_id_; }
   size_t largest_datagram() const { return largest_datagram_; }
+  uint64_t first_missing() const { return receiving_.first_missing(); }
   size_t held() const { return sending_.held(); }
   /// Each datagram counts as at least 1 KiB, which bounds their number too.
   uint64_t sealed_bytes() const { return sealed_bytes_; }

@@ -43,6 +43,9 @@ bool Links::receive(Instant now, std::vector<Arrival>& out) {
       out.push_back(std::move(*arrival));
     }
   }
+  if (DatagramFilter* filter = burst.empty() ? nullptr : port_.filter()) {
+    for (const NodeId peer : peers_) filter->received_below(peer, to(peer)->first_missing());
+  }
   return !burst.empty();
 }
 

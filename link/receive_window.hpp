@@ -31,6 +31,7 @@ class ReceiveWindow {
 
   /// Valid until the next call.
   Receipt receipt();
+  uint64_t first_missing() const { return next_; }
   /// Whether the sender is waiting on a receipt to go on: something is lost, or a message is still under way.
   bool incomplete() const { return end_ > next_ || !partial_.empty(); }
 

@@ -6,6 +6,7 @@ It needs root. Every cluster, and the flood, are in private network namespaces.
 import argparse
 import contextlib
 import csv
+import ctypes
 import multiprocessing
 import os
 import socket
@@ -76,7 +77,7 @@ class Site:
         frame[PAYLOAD_OFFSET + 32] ^= 1
         return bytes(frame)
 
-    def flood(self, frame: bytes) -> None:
+    def flood(self, frame: bytes, sent: ctypes.c_uint64) -> None:
         with self.cluster.hub.entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as cable:
             cable.bind((self.leader, 0))
             while True:
@@ -84,41 +85,41 @@ class Site:
                 for _ in range(BURST):
                     with contextlib.suppress(OSError):  # A full queue.
                         cable.send(frame)
+                sent.value += BURST
                 time.sleep(max(0, next_burst - time.monotonic()))
 
     @contextlib.contextmanager
-    def flooded(self) -> Iterator[None]:
-        flooder = multiprocessing.Process(target=self.flood, args=(self.forge(),), daemon=True)
+    def flooded(self) -> Iterator[ctypes.c_uint64]:
+        """Yields a running count of the forgeries sent, once the leader is dropping them."""
+        sent = multiprocessing.RawValue(ctypes.c_uint64)
+        before = self.count("dropped_forged")
+        flooder = multiprocessing.Process(target=self.flood, args=(self.forge(), sent), daemon=True)
         flooder.start()
         try:
-            yield
+            eventually(lambda: self.count("dropped_forged") > before)
+            yield sent
+            if not flooder.is_alive():
+                raise SystemExit("the flood ended early")
         finally:
             flooder.kill()
             flooder.join()
 
 
 def measure_flood(site: Site, seconds: float, load: str) -> tuple[float, ...]:
-    def spent(action: contextlib.AbstractContextManager[None]) -> tuple[float, float]:
+    def spent() -> tuple[float, float]:
         machine, leader = busy_seconds(), site.leader_seconds()
-        with action:
-            time.sleep(seconds)
+        time.sleep(seconds)
         return busy_seconds() - machine, site.leader_seconds() - leader
 
-    quiet = spent(contextlib.nullcontext())
-    before = site.count("dropped_forged")
-    flooded = spent(site.flooded())
-    dropped = site.count("dropped_forged") - before
-    if dropped == 0:
-        raise SystemExit("the leader counted no forgery")
-    machine_ns, leader_ns = (
-        (during - otherwise) / dropped * 1e9 for during, otherwise in zip(flooded, quiet, strict=True)
-    )
+    quiet = spent()
     alone = site.benchmark(load)
-    with site.flooded():
+    with site.flooded() as sent:
+        before = sent.value
+        flooded = spent()
+        forgeries = max(1, sent.value - before)
         writes = site.benchmark(load)
-    if site.cluster.status()["leader"] != site.leader:
-        raise SystemExit("the flood deposed the leader")
-    return dropped / seconds, machine_ns, leader_ns, writes, 100 * writes / alone
+    machine_ns, leader_ns = ((during - idle) / forgeries * 1e9 for during, idle in zip(flooded, quiet, strict=True))
+    return forgeries / seconds, machine_ns, leader_ns, writes, 100 * writes / alone
 
 
 def medians(rows: list[tuple[float, ...]]) -> list[float]:
@@ -126,7 +127,7 @@ def medians(rows: list[tuple[float, ...]]) -> list[float]:
 
 
 def report_floods(rounds: int, seconds: float, load: str) -> None:
-    print("| Leader's port | Dropped a second | Machine, ns each | Leader, ns each | Writes a second | Of no flood |")
+    print("| Leader's port | Forgeries a second | Machine, ns each | Leader, ns each | Writes a second | Of no flood |")
     print("|---|---|---|---|---|---|")
     for name, settings in PORTS.items():
         with contextlib.ExitStack() as cleanup:

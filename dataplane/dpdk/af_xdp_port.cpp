@@ -24,7 +24,8 @@ constexpr unsigned receives_per_look = 256;
 struct KernelPath {
   KernelPath(const PortSettings& settings, EventLoop& loop)
       : own_loop(loop.spins() ? std::make_unique<EventLoop>(clock, EventLoop::Idling::spin) : nullptr),
-        port(open_udp_port({.address = settings.address, .mtu = settings.mtu}, 1, own_loop ? *own_loop : loop)) {}
+        port(open_udp_port({.driver = settings.driver, .address = settings.address, .mtu = settings.mtu}, 1,
+                           own_loop ? *own_loop : loop)) {}
 
   SystemClock clock;
   std::unique_ptr<EventLoop> own_loop;

@@ -18,6 +18,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/log.hpp"
+#include "dataplane/dpdk/pci_checks.hpp"
 
 namespace sherd::eal {
 namespace {
@@ -82,7 +83,7 @@ std::vector<std::string> arguments_for(const PortSettings& settings, size_t pool
                                      fmt::format("--file-prefix=sherd-{}", getpid()),
                                      fmt::format("--lcores=0@({})", fmt::join(cores, ","))};
   if (settings.driver == PortDriver::pci) {
-    arguments.insert(arguments.end(), {"-a", settings.device});
+    arguments.insert(arguments.end(), {"-a", pci_device_arguments(settings.device)});
   } else {
     arguments.insert(arguments.end(), {"--no-pci", "--iova-mode=va"});
   }

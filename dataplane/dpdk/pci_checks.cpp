@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <fstream>
+#include <vector>
 
 #include "base/error.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The last three share their device with DPDK, which then needs no rebinding.
+/// DPDK works through the last three, which therefore need no rebinding.
 constexpr std::array<std::string_view, 6> usable_drivers{"vfio-pci",  "uio_pci_generic", "igb_uio",
                                                          "mlx4_core", "mlx5_core",       "mana"};
 /// Those that VFIO tolerates on the other devices of a group.
@@ -40,6 +41,10 @@ std::string pci_address(const std::string& device) {
     throw Error("\"{}\" is not a PCI address; write one such as 0000:3b:00.0, as `lspci -D` does", device);
   }
   return address;
+}
+
+std::string pci_device_arguments(const std::string& device) {
+  return pci_address(device) + device.substr(std::min(device.find(','), device.size()));
 }
 
 void require_pci_binding(const std::string& address, const fs::path& sysfs) {
@@ -90,12 +95,41 @@ void require_vfio_group(const std::string& address, const fs::path& sysfs, const
   }
 }
 
-void require_hugepages(const fs::path& sysfs) {
+void require_idle_interfaces(const std::string& address, const fs::path& sysfs,
+                             const std::set<std::string>& addressed) {
   std::error_code ignored;
-  for (const fs::directory_entry& size : fs::directory_iterator(sysfs / "kernel/mm/hugepages", ignored)) {
+  std::vector<fs::path> interfaces(fs::directory_iterator(sysfs / "bus/pci/devices" / address / "net", ignored), {});
+  while (!interfaces.empty()) {
+    const fs::path interface = fs::canonical(interfaces.back(), ignored);
+    interfaces.pop_back();
+    if (addressed.contains(interface.filename())) {
+      throw Error(
+          "DPDK would take all the traffic of PCI device {0}, and the host has an address on it, on {1}; use another "
+          "NIC or the af_xdp driver, or if the host is not reached there, run `ip address flush dev {1}`",
+          address, interface.filename().native());
+    }
+    // Bonds, bridges and VLANs.
+    for (const fs::directory_entry& entry : fs::directory_iterator(interface, ignored)) {
+      if (entry.path().filename().native().starts_with("upper_")) interfaces.push_back(entry.path());
+    }
+  }
+}
+
+void require_hugepages(const fs::path& sysfs, const std::string& address) {
+  std::error_code ignored;
+  int node = -1;
+  if (!address.empty()) std::ifstream(sysfs / "bus/pci/devices" / address / "numa_node") >> node;
+  const fs::path near = sysfs / fmt::format("devices/system/node/node{}/hugepages", node);
+  const bool local = fs::exists(near, ignored);
+  for (const fs::directory_entry& size :
+       fs::directory_iterator(local ? near : sysfs / "kernel/mm/hugepages", ignored)) {
     size_t free_pages = 0;
     std::ifstream(size.path() / "free_hugepages") >> free_pages;
     if (free_pages != 0) return;
+  }
+  if (local) {
+    throw Error("PCI device {} needs hugepages on NUMA node {} and none are free; reserve some with `echo 256 > {}`",
+                address, node, (near / "hugepages-2048kB/nr_hugepages").native());
   }
   throw Error("this port needs hugepages and none are free; reserve some with `sysctl vm.nr_hugepages=256`");
 }

@@ -82,7 +82,8 @@ class UdpPort final : public DatagramPort {
     }
     // A kernel without GSO would ignore the request to segment and send one huge datagram, so ask first.
     segments_ = set_option(socket_, SOL_UDP, UDP_SEGMENT, 0);
-    set_option(socket_, SOL_UDP, UDP_GRO, 1);
+    // Beside an af_xdp port in generic mode, a joined run would be steered to that port as one oversized frame.
+    if (settings.driver == PortDriver::udp) set_option(socket_, SOL_UDP, UDP_GRO, 1);
     for (size_t index = 0; index < runs_per_receive; ++index) {
       receive_buffers_[index] = {receive_pool_.take(), receive_buffer_bytes};
       incoming_[index].msg_hdr = {

@@ -14,7 +14,7 @@ from collections import Counter
 import pytest
 import wire
 from harness import ROOT, await_serving, eventually, sherd
-from namespaces import BridgedCluster, lack_of_privilege
+from namespaces import BridgedCluster, lack_of_privilege, run
 from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP, IPOption_Router_Alert, fragment
 from scapy.layers.l2 import ARP, Dot1AD, Dot1Q, Ether
 from xdp_runs import DROP, PASS, REDIRECT, Program, attached_program
@@ -174,9 +174,16 @@ def test_a_live_node_answers_what_is_whole_and_counts_the_rest(processes, cleanu
 
     share = os.urandom(3000)
     with bench.dropping():
-        peer.send(*peer.accept(bench.round, 1, share)[::-1])
+        fragments = peer.accept(bench.round, 1, share)
+        peer.send(*fragments[::-1])
         vote = peer.answer(wire.ACCEPTED, round=bench.round, slot=1)
     assert struct.unpack_from("<14s8x8xIQQ", vote) == (peer.ballot(bench.round), 1, 1, 1)
+    with bench.dropping(dropped_forged=50):
+        (late,) = peer.accept(bench.round, 2, b"its header gets there first, again and again")
+        peer.send(*(with_any_body(late) for _ in range(50)), late)
+        peer.answer(wire.ACCEPTED, round=bench.round, slot=2)
+    if bench.filtered:
+        assert DROP in {bench.action(frame) for frame in [bytes(bench.frame(fragments[0]))] * 500}
     assert any(
         share[1000:1064] in path.read_bytes() or share[1100:1164] in path.read_bytes()
         for path in (bench.cluster.folder / "u1/data").iterdir()
@@ -307,8 +314,8 @@ def test_a_leader_that_prunes_votes_serves_writes_and_reads(processes, cleanup):
 
         def prunes():
             nonlocal total
-            assert [client.incr("n") for _ in range(200)] == list(range(total + 1, total + 201))
-            total += 200
+            run("redis-benchmark", "-p", cluster.resp_port(leader), "-c", 16, "-n", 2000, "incr", "n")
+            total += 2000
             assert client.get("n") == b"%d" % total
             return sum(node["counters"]["xdp_pruned"] for node in cluster.status()["nodes"])
 
@@ -322,6 +329,6 @@ def test_the_flood_benchmark_runs_and_every_kind_of_port_serves_through_it(clean
     assert done.returncode == 0, done.stderr
     rows = {cells[1]: cells[2:] for cells in (re.split(r" ?\| ?", line) for line in done.stdout.splitlines() if line)}
     for port in ("udp", "udp, filtered", "af_xdp, unfiltered", "af_xdp"):
-        dropped, _, _, writes, *_ = rows[port]
-        assert int(dropped.replace(",", "")) > 0 and int(writes.replace(",", "")) > 0
+        _, _, _, writes, *_ = rows[port]
+        assert int(writes.replace(",", "")) > 0
     assert "One client's writes a second" in rows

@@ -6,6 +6,7 @@
 #include <catch2/catch.hpp>
 #include <thread>
 
+#include "bpf/filter_maps.h"
 #include "bpf/xdp_filter.hpp"
 #include "link/datagram.hpp"
 #include "tests/unit/ports/frames.hpp"
@@ -95,9 +96,14 @@ TEST_CASE("a fragment may come again, until the window has moved past it") {
   Rig rig;
   const std::string first = rig.datagram(MessageKind::accept, 1);
   CHECK(rig.passes(first));
-  int passed = 0;
-  for (int replay = 0; replay < 500; ++replay) passed += rig.passes(first) ? 1 : 0;
-  CHECK(passed < 500);
+  const auto repeats_passed = [&] {
+    int passed = 0;
+    for (int replay = 0; replay < 500; ++replay) passed += rig.passes(first) ? 1 : 0;
+    return passed;
+  };
+  CHECK(repeats_passed() == 500);
+  rig.filter.received_below(peer, 1);
+  CHECK(repeats_passed() < 500);
   for (size_t index = 1; index < window_fragments; ++index) REQUIRE(rig.passes(rig.datagram(MessageKind::accept, 1)));
   std::this_thread::sleep_for(10ms);
   CHECK(rig.passes(first));
@@ -106,8 +112,33 @@ TEST_CASE("a fragment may come again, until the window has moved past it") {
   CHECK_FALSE(rig.passes(first));
 
   rig.filter.open_link(peer, keys);
-  CHECK(rig.passes(first));
+  CHECK(repeats_passed() == 500);
   rig.filter.close_link(peer);
+  CHECK_FALSE(rig.passes(rig.datagram(MessageKind::accept, 1)));
+}
+
+TEST_CASE("what the program wrote for the last link, as it was being replaced, does not hold up the next") {
+  if (!may_load()) return;
+  Rig rig;
+  std::array<uint32_t, 8> maps{};
+  bpf_prog_info program{.nr_map_ids = maps.size(), .map_ids = reinterpret_cast<uintptr_t>(maps.data())};
+  uint32_t size = sizeof program;
+  REQUIRE(bpf_obj_get_info_by_fd(rig.filter.descriptor(), &program, &size) == 0);
+  Descriptor links;
+  for (const uint32_t id : std::span(maps).first(program.nr_map_ids)) {
+    Descriptor map(bpf_map_get_fd_by_id(id));
+    bpf_map_info info{};
+    size = sizeof info;
+    REQUIRE(bpf_obj_get_info_by_fd(map.get(), &info, &size) == 0);
+    if (info.name == std::string_view("links_map")) links = std::move(map);
+  }
+  const uint32_t index = peer.value;
+  filter_link link{};
+  REQUIRE(bpf_map_lookup_elem(links.get(), &index, &link) == 0);
+  link.fragments[0] = {.after = 100'000'000, .link_id = keys.link_id + 0x100};
+  link.fragments[1] = {.after = 100'000'000, .link_id = keys.link_id};
+  REQUIRE(bpf_map_update_elem(links.get(), &index, &link, BPF_ANY) == 0);
+  CHECK(rig.passes(rig.datagram(MessageKind::accept, 1)));
   CHECK_FALSE(rig.passes(rig.datagram(MessageKind::accept, 1)));
 }
 

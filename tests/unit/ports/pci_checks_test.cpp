@@ -13,6 +13,8 @@ namespace fs = std::filesystem;
 TEST_CASE("pci: addresses are brought to sysfs's form") {
   CHECK(pci_address("3B:00.1") == "0000:3b:00.1");
   CHECK(pci_address("0001:3b:00.0,rxq_cqe_comp_en=0") == "0001:3b:00.0");
+  CHECK(pci_device_arguments("3B:00.1") == "0000:3b:00.1");
+  CHECK(pci_device_arguments("3B:00.1,Key=A") == "0000:3b:00.1,Key=A");
   for (const char* wrong : {"", "eth0", "0000:3b:00", "0000:3g:00.0", "../../../../"}) {
     CHECK_THROWS_WITH(pci_address(wrong), Contains("is not a PCI address"));
   }
@@ -38,7 +40,22 @@ TEST_CASE("pci: each fault of the host is told apart") {
   std::ofstream(pages / "free_hugepages") << "0\n";
   CHECK_THROWS_WITH(require_hugepages(sysfs.path), Contains("vm.nr_hugepages"));
   std::ofstream(pages / "free_hugepages") << "256\n";
-  CHECK_NOTHROW(require_hugepages(sysfs.path));
+  CHECK_NOTHROW(require_hugepages(sysfs.path, address));
+
+  const fs::path near = sysfs.path / "devices/system/node/node1/hugepages/hugepages-2048kB";
+  fs::create_directories(near);
+  std::ofstream(device / "numa_node") << "1\n";
+  CHECK_THROWS_WITH(require_hugepages(sysfs.path, address), Contains("on NUMA node 1"));
+  std::ofstream(near / "free_hugepages") << "256\n";
+  CHECK_NOTHROW(require_hugepages(sysfs.path, address));
+
+  const fs::path bond = sysfs.path / "devices/virtual/net/bond0";
+  for (const fs::path& folder : {device / "net/ens1", bond}) fs::create_directories(folder);
+  fs::create_symlink(bond, device / "net/ens1/upper_bond0");
+  CHECK_NOTHROW(require_idle_interfaces(address, sysfs.path, {"eth0"}));
+  for (const std::string name : {"ens1", "bond0"}) {
+    CHECK_THROWS_WITH(require_idle_interfaces(address, sysfs.path, {"eth0", name}), Contains("flush dev " + name));
+  }
 }
 
 TEST_CASE("pci: a device that is no NIC, or that VFIO would refuse, is named") {
