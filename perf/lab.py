@@ -1,6 +1,7 @@
 """Starts the servers that a benchmark compares, on loopback, and stops them again."""
 
 import contextlib
+import os
 import random
 import socket
 import subprocess
@@ -10,7 +11,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+BUILD = Path(os.environ.get("SHERD_BUILD", Path(__file__).resolve().parents[1] / "build")).resolve()
+DURABLE_REDIS = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
+# Put before a command, this ends it with the benchmark, even after kill -9.
+TIED = ("setpriv", "--pdeathsig", "KILL")
+
+# No range is given out twice: its servers may not be up yet, or may be in another namespace.
+untried_ports = random.sample(range(11000, 32000, 100), 210)
 
 
 @dataclass
@@ -26,7 +33,8 @@ class Server:
 
 def free_ports() -> int:
     """The first of 100 free ports."""
-    for base in random.sample(range(11000, 32000, 100), 50):
+    while untried_ports:
+        base = untried_ports.pop()
         with contextlib.suppress(OSError):
             for port in range(base, base + 100):
                 with socket.socket() as probe:
@@ -65,5 +73,4 @@ def sherd(net: str, *layout: str) -> contextlib.AbstractContextManager[Server]:
 
 
 def durable_redis() -> contextlib.AbstractContextManager[Server]:
-    options = "--bind 127.0.0.1 --port {port} --dir {folder} --appendonly yes --appendfsync always"
-    return serve("redis-server", *options.split(), "--save", "")
+    return serve("redis-server", "--bind", "127.0.0.1", "--port", "{port}", "--dir", "{folder}", *DURABLE_REDIS)
