@@ -87,8 +87,10 @@ def split(_plan: Plan) -> Result:
         [name, *(cell for each, ns in row.items() for cell in (f"{ns:,}", f"{each / ns:.2f}", times(peer[each] / ns)))]
         for name, row in nanoseconds.items()
     ]
-    series = [Series(name, list(row.items()), look) for look, (name, row) in enumerate(nanoseconds.items())]
-    plot = functools.partial(figures.curves, "Secret, in bytes", "One split, in ns", series)
+    speeds = {
+        f"GB/s at {figures.size(each)}": {name: each / row[each] for name, row in nanoseconds.items()} for each in peer
+    }
+    plot = functools.partial(figures.bars, speeds)
     return Result([f"{title}.", table(["Splitter", *heads], rows)], plot, {"title": title, "nanoseconds": nanoseconds})
 
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
-COLOURS = ("#009e73", "#0072b2", "#56b4e9", "#d55e00", "#cc79a7", "#e69f00")
-MARKERS = "os^Dvx"
+COLOURS = ("#009e73", "#0072b2", "#56b4e9", "#d55e00", "#cc79a7")
+MARKERS = "os^Dv"
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "sherd",
@@ -91,6 +91,20 @@ def curves(x_label: str, y_label: str, lines: Sequence[Series], logarithmic_y: b
             axis.set_major_formatter(FuncFormatter(tick))
             axis.set_minor_locator(NullLocator())
         figure.legend(loc="outside right upper")
+        return svg(figure)
+
+
+def bars(panels: dict[str, dict[str, float]]) -> str:
+    """Side by side, each on a scale of its own. All have the same names."""
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        figure = Figure(figsize=(6.4, 2.2), layout="constrained")
+        (row,) = figure.subplots(1, len(panels), sharey=True, squeeze=False)
+        for axes, (label, values) in zip(row, panels.items(), strict=True):
+            drawn = axes.barh(list(values), list(values.values()), color=COLOURS[1])
+            axes.bar_label(drawn, [number(value) for value in values.values()], padding=3)
+            axes.set(xlabel=label, xticks=[], xmargin=0.25)
+            axes.grid(False)
+        row[0].invert_yaxis()
         return svg(figure)
 
 

@@ -105,7 +105,7 @@ class Sherd:
         homes = dict(zip(names, hosts or [LOOPBACK] * len(names), strict=True))
         self.members = Members(folder)
         self.addresses: dict[str, Address] = {}
-        moves = {}
+        moves: dict[str, str] = {}
         for index, (name, host) in enumerate(homes.items()):
             node = [str(lab.BUILD / "sherd-node"), "--config", str(folder / name / "node.toml")]
             self.members.commands[name] = (host, node)
