@@ -1,5 +1,8 @@
+#include <fcntl.h>
 #include <openssl/pem.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <memory>
 
 #include "base/error.hpp"
@@ -39,9 +42,21 @@ std::string reissue(const TlsFiles& files, const fs::path& certificate) {
       name, shell_word(files.key.string()), shell_word(files.authority.string()), ending);
 }
 
+/// Never their folder, which may hold other programs' keys.
+std::string forbidden_files(const TlsFiles& files) {
+  std::vector<std::string> names;
+  for (const fs::path& file : {files.authority, files.certificate, files.key, files.recovery_root.value_or("")}) {
+    if (faccessat(AT_FDCWD, file.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES) {
+      names.push_back(shell_word(file.string()));
+    }
+  }
+  return join(names, " ");
+}
+
 std::string fix_for(const std::string& problem, const TlsFiles& files, const std::string& name) {
-  if (problem.find(describe_errno(EACCES)) != std::string::npos) {
-    return "sudo chown -R $USER " + shell_word(files.key.parent_path().string());
+  if (const std::string forbidden = forbidden_files(files); !forbidden.empty()) {
+    return fmt::format("sudo chown {} {}  # if the node runs as that user, who must also be let into the folder",
+                       geteuid(), forbidden);
   }
   for (const fs::path& file : {files.certificate, files.authority}) {
     if (days_left(file).value_or(0) < 0) return reissue(files, file) + "  # unless this host's clock is wrong";

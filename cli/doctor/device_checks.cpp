@@ -4,6 +4,7 @@
 
 #include "cli/console.hpp"
 #include "cli/doctor/host_checks.hpp"
+#include "cli/doctor/interface_stack.hpp"
 
 namespace sherd::cli::doctor {
 namespace {
@@ -36,10 +37,12 @@ bool group_can_be_spared(const Host& host, const PciDevice& nic) {
 
 /// What is offered in place of any command that would cut the host off.
 std::string choose_another(const Host& host) {
-  const auto spare =
-      std::ranges::find_if(host.devices, [&](const PciDevice& device) { return group_can_be_spared(host, device); });
-  if (spare != host.devices.end()) {
-    return fmt::format("sherd doctor --device {}  # this NIC is spare", shell_word(spare->address));
+  for (const bool bound : {false, true}) {
+    for (const PciDevice& device : host.devices) {
+      if ((device.on_vfio() || device.on_uio()) != bound || !group_can_be_spared(host, device)) continue;
+      return fmt::format("sherd doctor --device {}  # this NIC is spare{}", shell_word(device.address),
+                         bound ? ", unless a DPDK program or a guest has it" : "");
+    }
   }
   const std::string start = host.node != nullptr ? host.node->start : "sherd-node --config FILE";
   return start + " --set data.driver=af_xdp --set data.device=INTERFACE  # no NIC is spare, and af_xdp shares one";
@@ -88,6 +91,30 @@ void check_group(const Host& host, const PciDevice& nic, const Check& check) {
              group_can_be_spared(host, nic) ? join(commands, " && ") : choose_another(host));
 }
 
+bool are_only_addresses(const std::vector<std::string>& duties) {
+  return std::ranges::all_of(duties, [](const std::string& duty) { return duty.starts_with(address_duty); });
+}
+
+/// The same rule as require_idle_interfaces(), with which a node refuses such a NIC.
+void check_shared(const Host& host, const PciDevice& nic, const std::string& detail, const Check& check) {
+  std::vector<std::string> names;
+  std::vector<std::string> commands;
+  for (const Interface* interface : host.network.on_device(nic.address)) {
+    for (const Interface* each : stack_on(host.network, *interface)) {
+      if (each->addresses.empty() || std::ranges::count(names, each->name) != 0) continue;
+      names.push_back(each->name);
+      commands.push_back("sudo ip address flush dev " + shell_word(each->name));
+    }
+  }
+  if (names.empty()) return check.ok(detail + ", through which DPDK can take it without rebinding");
+  check.fail(fmt::format("DPDK would take all the traffic of {}, and the host has an address on it, on {}; use another "
+                         "NIC or the af_xdp driver",
+                         nic.address, join(names)),
+             are_only_addresses(host.network.duties_of_device(nic.address))
+                 ? join(commands, " && ") + "  # only if the host is not reached there, and does not need it"
+                 : choose_another(host));
+}
+
 void check_slot(const Host& host, const PciDevice& nic, Findings& findings) {
   const uint64_t lanes = host.facts.number(nic.folder + "/current_link_width").value_or(0);
   const uint64_t most = host.facts.number(nic.folder + "/max_link_width").value_or(0);
@@ -104,10 +131,10 @@ void check_management(const Host& host, const std::string& name, const std::vect
                       Findings& findings) {
   const Check check(findings, "management");
   if (duties.empty()) {
-    return check.ok(fmt::format("{} carries no default route{} or SSH session", name,
-                                host.node != nullptr ? ", control address" : ""));
+    return check.ok(fmt::format("{} carries no address, default route, bridge or SSH session", name));
   }
-  check.warn(fmt::format("{} carries {}. Giving it to DPDK can cut this host off", name, join(duties)),
+  check.warn(fmt::format("{} carries {}. Giving it to DPDK can cut this host off{}", name, join(duties),
+                         are_only_addresses(duties) ? ". If the host does not need the address, remove it first" : ""),
              choose_another(host));
 }
 
@@ -121,7 +148,8 @@ void check_iommu(const Host& host, const PciDevice* nic, Findings& findings) {
   };
   if (nic == nullptr) {
     if (std::ranges::any_of(host.devices, is_protected)) return check.ok("on");
-    return check.note("off or absent; only the pci driver needs one", turn_iommu_on(host));
+    return check.note("off or absent; only the pci driver needs one",
+                      "sherd doctor --device NIC  # if DPDK is to have one");
   }
   if (nic->shared()) return check.skip(nic->driver + " maps DPDK's memory itself");
   if (nic->on_uio() && is_protected(*nic) && group_file(*nic, "type") != "identity") {
@@ -147,7 +175,7 @@ void check_binding(const Host& host, const PciDevice& nic, bool vetting, Finding
   const bool unprotected = host.facts.has("/dev/vfio/noiommu-" + nic.iommu_group);
   const std::string group = fmt::format("/dev/vfio/{}{}", unprotected ? "noiommu-" : "", nic.iommu_group);
   if (nic.shared()) {
-    check.ok(detail + ", which shares it with DPDK");
+    check_shared(host, nic, detail, check);
   } else if (!nic.on_vfio() && !nic.on_uio()) {
     const Verdict verdict = vetting ? Verdict::note : Verdict::failed;
     if (group_can_be_spared(host, nic)) {
@@ -160,8 +188,10 @@ void check_binding(const Host& host, const PciDevice& nic, bool vetting, Finding
                fmt::format("docker run --device /dev/vfio/vfio --device {} IMAGE  # a container must be given both",
                            shell_word(group)));
   } else if (nic.on_vfio() && host.facts.text(group) != "usable") {
+    const std::optional<uint64_t> user = host.facts.number("/proc/self/status/Uid");
     check.fail(fmt::format("{}, but this user may not open {}", detail, group),
-               "sudo chown $USER " + shell_word(group));
+               fmt::format("sudo chown {} {}  # if the node runs as that user", user ? std::to_string(*user) : "UID",
+                           shell_word(group)));
   } else if ((nic.on_uio() || unprotected) && host.facts.number("/proc/self/status/Uid") != 0) {
     check.fail(detail + " without an IOMMU, and only root may learn physical addresses",
                "sudo " + (host.node != nullptr ? host.node->start : "sherd-node --config FILE"));

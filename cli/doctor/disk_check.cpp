@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -57,15 +58,19 @@ int time_writes(const std::filesystem::path& folder, SyncMeasurement& measuremen
 
 std::string milliseconds(Duration time) { return fmt::format("{:.2f} ms", static_cast<double>(time.count()) / 1e6); }
 
-void explain(const std::string& folder, int error, const Check& check) {
+void explain(const std::string& folder, FolderKind kind, int error, const Check& check) {
   const std::string name = shell_word(folder);
   const std::string detail = fmt::format("cannot write in {}: {}", folder, describe_errno(error));
+  const bool ill_chosen = error == EACCES || error == EPERM || error == EROFS || error == ENOENT || error == ENOTDIR;
+  if (kind == FolderKind::other && ill_chosen) {
+    return check.fail(detail, "sherd doctor --folder FOLDER  # choose one that this user can write in");
+  }
   switch (error) {
     case EOPNOTSUPP:
       return check.skip(fmt::format("the file system of {} has no unnamed files, and no other kind is made", folder));
     case EACCES:
     case EPERM:
-      return check.fail(detail, "sudo chown -R $USER " + name);
+      return check.fail(detail, fmt::format("sudo chown -R {} {}  # if the node runs as that user", geteuid(), name));
     case EROFS:
       return check.fail(detail, fmt::format("sudo mount -o remount,rw \"$(findmnt -no TARGET -T {})\"", name));
     case ENOENT:
@@ -89,12 +94,18 @@ SyncMeasurement measure_syncs(const std::filesystem::path& folder) {
   return measurement;
 }
 
-void check_syncs(const std::filesystem::path& folder, SyncMeasurement measurement, Findings& findings) {
+void check_syncs(const std::filesystem::path& folder, FolderKind kind, SyncMeasurement measurement,
+                 Findings& findings) {
   const Check check(findings, "sync");
   const std::string name = folder.string();
+  // A running node holds the lock, and -t wants a folder that exists, where plain mv would rename.
   const std::string move =
-      fmt::format("mv {} FOLDER_ON_AN_SSD  # with the node stopped; then set node.data_folder", shell_word(name));
-  if (measurement.error != 0) return explain(name, measurement.error, check);
+      kind == FolderKind::data
+          ? fmt::format(
+                "flock --verbose -n {0} mv -t FOLDER_ON_AN_SSD {0}  # with the node stopped; then set node.data_folder",
+                shell_word(name))
+          : "sherd doctor --folder FOLDER_ON_AN_SSD  # choose another for the node's data";
+  if (measurement.error != 0) return explain(name, kind, measurement.error, check);
   if (measurement.in_memory) {
     return check.warn(fmt::format("{} is in memory, so a reboot would lose the node's shares and promises", name),
                       move);

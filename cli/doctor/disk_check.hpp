@@ -23,7 +23,10 @@ struct SyncMeasurement {
 /// Writes at most half a MiB, and starts no write after a second.
 SyncMeasurement measure_syncs(const std::filesystem::path& folder);
 
-void check_syncs(const std::filesystem::path& folder, SyncMeasurement measurement, Findings& findings);
+/// Only the node's data folder is ever to be given away or moved. Any other may be something like /tmp.
+enum class FolderKind { data, other };
+
+void check_syncs(const std::filesystem::path& folder, FolderKind kind, SyncMeasurement measurement, Findings& findings);
 
 /// Whether a node has the folder.
 bool is_in_use(const std::filesystem::path& folder);

@@ -58,7 +58,12 @@ std::optional<NodeConfig> check_configuration(const Question& question, Findings
 }
 
 void check_disk(const Question& question, const std::optional<NodeConfig>& node, Findings& findings) {
-  if (!question.folder.empty()) return check_syncs(question.folder, measure_syncs(question.folder), findings);
+  if (!question.folder.empty()) {
+    std::error_code ignored;
+    const bool own = node && std::filesystem::equivalent(question.folder, node->data_folder, ignored);
+    const std::filesystem::path& folder = own ? node->data_folder : question.folder;
+    return check_syncs(folder, own ? FolderKind::data : FolderKind::other, measure_syncs(folder), findings);
+  }
   const Check check(findings, "sync");
   if (!node) return check.skip("name a folder on the data disk with --folder, or a node with --config");
   const std::filesystem::path& folder = node->data_folder;
@@ -66,7 +71,7 @@ void check_disk(const Question& question, const std::optional<NodeConfig>& node,
     check.fail(fmt::format("the data folder {} is empty, and a node never formats one", folder.string()),
                "sudo mount --all  # if its disk is not mounted; a new node needs the folder that sherd init wrote");
   }
-  check_syncs(folder, measure_syncs(folder), findings);
+  check_syncs(folder, FolderKind::data, measure_syncs(folder), findings);
 }
 
 void check_cluster(const Question& question, const NodeConfig& node, const Needs& needs, Findings& findings) {

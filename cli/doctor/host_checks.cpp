@@ -61,12 +61,6 @@ void check_nic(const Host& host, const PciDevice& nic, bool vetting, Findings& f
     check_management(host, names.empty() ? nic.address : fmt::format("{} ({})", nic.address, join(names)),
                      host.network.duties_of_device(nic.address), findings);
   }
-  for (const Interface* interface : host.network.on_device(nic.address)) {
-    if (interface->addresses.empty() || nic.shared() || !host.network.duties(*interface).empty()) continue;
-    Check(findings, "management")
-        .note(fmt::format("{} has the address {}, which the kernel would lose with it", interface->name,
-                          join(interface->addresses, " and ")));
-  }
   check_iommu(host, &nic, findings);
   check_binding(host, nic, vetting, findings);
   check_hugepages(host, &nic, findings);

@@ -36,23 +36,29 @@ std::vector<std::string> missing_capabilities(const Host& host, bool af_xdp) {
   return missing;
 }
 
-/// Says so, as `verdict`, and returns false if the kernel or the process cannot run XDP on any interface.
-bool check_xdp_host(const Host& host, bool af_xdp, Verdict verdict, const Check& check) {
+/// Says so, and returns false, if the kernel or the process cannot run XDP on any interface.
+bool check_xdp_host(const Host& host, bool af_xdp, const Check& check) {
   const std::string new_kernel = "sudo apt-get install linux-image-amd64  # and reboot";
   const std::vector<std::string> missing = missing_capabilities(host, af_xdp);
   const std::string outcome = host.facts.text("process/af_xdp");
+  const auto object = [&](const std::string& detail, const std::string& fix) {
+    if (host.node != nullptr) return check.fail(detail, fix);
+    // Nothing is known to need XDP, so there is no call to change the host.
+    check.note(detail, "sherd doctor --config FILE  # if a node is to use af_xdp or the filter");
+  };
   if (kernel_is_too_old(host.facts)) {
-    check.add(verdict, "XDP needs Linux 5.9, and this is " + host.facts.text("/proc/sys/kernel/osrelease"), new_kernel);
+    object("XDP needs Linux 5.9, and this is " + host.facts.text("/proc/sys/kernel/osrelease"), new_kernel);
   } else if (!missing.empty()) {
-    check.add(verdict,
-              fmt::format("this process lacks {}, which {} needs", join(missing), af_xdp ? "af_xdp" : "the filter"),
-              fmt::format("sudo systemd-run --uid=$USER --same-dir -p AmbientCapabilities='{}' {}",
-                          af_xdp ? "CAP_NET_RAW CAP_NET_ADMIN CAP_BPF CAP_PERFMON CAP_IPC_LOCK"
-                                 : "CAP_NET_ADMIN CAP_BPF CAP_PERFMON",
-                          host.node != nullptr ? host.node->start : "sherd-node --config FILE"));
+    const std::optional<uint64_t> user = host.facts.number("/proc/self/status/Uid");
+    object(
+        fmt::format("this process lacks {}, which {} needs", join(missing), af_xdp ? "af_xdp" : "the filter"),
+        fmt::format(
+            "sudo systemd-run --uid={} --same-dir -p AmbientCapabilities='{}' {}", user ? std::to_string(*user) : "UID",
+            af_xdp ? "CAP_NET_RAW CAP_NET_ADMIN CAP_BPF CAP_PERFMON CAP_IPC_LOCK" : "CAP_NET_ADMIN CAP_BPF CAP_PERFMON",
+            host.node != nullptr ? host.node->start : ""));
   } else if (af_xdp && outcome.find("AF_XDP socket") != std::string::npos) {
     // What else require_af_xdp() objects to, the checks of the build and of locked memory report.
-    check.add(verdict, outcome, new_kernel);
+    object(outcome, new_kernel);
   } else {
     return true;
   }
@@ -162,7 +168,7 @@ void check_kernel_port(const Host& host, const Network& network, Findings& findi
 
   const Check xdp(findings, "xdp");
   if (!uses_xdp) return xdp.skip("data.filter is off");
-  check_xdp_host(host, af_xdp, Verdict::failed, xdp);
+  check_xdp_host(host, af_xdp, xdp);
   if (interface != nullptr) check_xdp_interface(host, *interface, xdp);
 }
 
@@ -222,7 +228,7 @@ void check_interfaces(const Host& host, Findings& findings) {
 void describe_xdp(const Host& host, const Interface* interface, Findings& findings) {
   const Check check(findings, "xdp");
   if (interface != nullptr) return check.note(xdp_support(*interface));
-  if (!check_xdp_host(host, true, Verdict::note, check)) return;
+  if (!check_xdp_host(host, true, check)) return;
   const std::string outcome = host.facts.text("process/af_xdp");
   outcome == "ok" ? check.ok("this kernel and this process can run af_xdp and the filter") : check.note(outcome);
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cli/doctor/interface_stack.hpp"
+
 namespace sherd::cli::doctor {
 namespace {
 
@@ -67,19 +69,26 @@ std::vector<const Interface*> Network::on_device(const std::string& pci_address)
 
 std::vector<std::string> Network::duties(const Interface& interface) const {
   std::vector<std::string> duties;
-  std::vector<const Interface*> stack{&interface};
-  for (size_t index = 0; index < stack.size(); ++index) {
-    const Interface& each = *stack[index];
-    const std::string place = index == 0 ? "" : " on " + each.name;
-    if (each.default_route) duties.push_back("the default route" + place);
-    if (std::ranges::any_of(control_, [&](const Address& address) { return holding(address) == &each; })) {
+  for (const Interface* each : stack_on(*this, interface)) {
+    const bool above = each != &interface;
+    const std::string place = above ? " on " + each->name : "";
+    const size_t before = duties.size();
+    if (each->default_route) duties.push_back("the default route" + place);
+    if (std::ranges::any_of(control_, [&](const Address& address) { return holding(address) == each; })) {
       duties.push_back("the node's control address" + place);
     }
-    if (!each.ssh_clients.empty())
-      duties.push_back(fmt::format("SSH from {}{}", join(each.ssh_clients, " and "), place));
-    for (const std::string& name : each.under) {
-      const Interface* upper = find(name);
-      if (upper != nullptr && std::ranges::count(stack, upper) == 0) stack.push_back(upper);
+    if (!each->ssh_clients.empty()) {
+      duties.push_back(fmt::format("SSH from {}{}", join(each->ssh_clients, " and "), place));
+    }
+    // Beside any of those, an address goes without saying.
+    if (duties.size() == before && !each->addresses.empty()) {
+      duties.push_back(fmt::format("{}{}{}", address_duty, join(each->addresses, " and "), place));
+    }
+    // A switch serves guests that have no address here, and Open vSwitch keeps even the host's on unrelated ports.
+    if (above && (each->driver == "openvswitch" || each->name == "ovs-system")) {
+      duties.emplace_back("the traffic of Open vSwitch");
+    } else if (above && each->driver == "bridge") {
+      duties.push_back("the traffic of bridge " + each->name);
     }
   }
   return duties;

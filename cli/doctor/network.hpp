@@ -44,7 +44,7 @@ class Network {
   const Interface* holding(const Address& address) const;
   std::vector<const Interface*> on_device(const std::string& pci_address) const;
 
-  /// The ways in which the host is managed through it or through what is on top of it, such as "the default route".
+  /// What the host does through it or through what is on top of it, such as "the default route".
   std::vector<std::string> duties(const Interface& interface) const;
   std::vector<std::string> duties_of_device(const std::string& pci_address) const;
 

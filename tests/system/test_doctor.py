@@ -5,11 +5,13 @@ import ctypes
 import errno
 import json
 import os
+import platform
 import shutil
 import socket
 import struct
 import subprocess
 import sys
+import tempfile
 
 import pytest
 from harness import BUILD, ROOT, Cluster, eventually, sherd
@@ -19,6 +21,8 @@ HOSTS = ROOT / "tests/fixtures/hosts"
 SMALL = ("--trusted", 1, "--untrusted", 4)
 # An answer never takes this long, so a test that gets one does not depend on the machine's load.
 PATIENT = ("--timeout", "30s")
+# Even root then has only what a file's mode gives its owner.
+UNPRIVILEGED = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if os.geteuid() == 0 else ()
 needs_root = pytest.mark.skipif(lack_of_privilege() is not None, reason=lack_of_privilege() or "")
 
 
@@ -33,6 +37,7 @@ class Report:
         assert done.returncode == (0 if self.passed else 1)
         assert "--strict" in arguments or self.passed == (self.failed == [])
         assert all(each["fix"] for each in self.checks if each["result"] in ("warning", "failed"))
+        assert not any("$USER" in (each["fix"] or "") for each in self.checks)
         run("bash", "-n", given="\n".join(each["fix"] or "" for each in self.checks))
 
     def results(self, check):
@@ -58,6 +63,30 @@ def start(cluster, *names):
 
 def files_in(folder):
     return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in [folder, *folder.rglob("*")]}
+
+
+def has_unnamed_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600))
+    except OSError as error:
+        assert error.errno == errno.EOPNOTSUPP
+        return False
+    return True
+
+
+def sandbox(system_call, action):
+    """For preexec_fn: seccomp answers that call with that action."""
+
+    def enter():
+        load_number, jump_if_equal, give = 0x20, 0x15, 0x06
+        steps = [(load_number, 0, 0, 0), (jump_if_equal, 0, 1, system_call)]
+        steps += [(give, 0, 0, action), (give, 0, 0, 0x7FFF0000)]
+        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+        no_new_privileges, seccomp, prctl = 38, 22, ctypes.CDLL(None).prctl
+        assert prctl(no_new_privileges, 1, 0, 0, 0) == 0
+        assert prctl(seccomp, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+
+    return enter
 
 
 @pytest.fixture
@@ -112,7 +141,9 @@ def test_bad_input_is_named(laid_out, tmp_path):
     assert "sherd doctor --capture" in done.stderr
     assert json.loads(done.stdout)["passed"] is False
     assert Report("--config", tmp_path / "missing.toml").failed == ["config"]
-    assert Report("--folder", tmp_path / "missing").failed == ["sync"]
+    missing = Report("--folder", tmp_path / "missing")
+    assert missing.failed == ["sync"]
+    assert missing.one("sync", "failed")["fix"].startswith("sherd doctor --folder ")
     examine(laid_out, "u1", "--set", "data.drvier=udp").one("config", "failed", "Did you mean driver?")
     (tmp_path / "empty").mkdir()
     unmounted = examine(laid_out, "u1", "--offline", "--set", f"node.data_folder={tmp_path}/empty")
@@ -137,7 +168,10 @@ def test_it_leaves_the_cluster_folder_as_it_was(laid_out):
     report = examine(laid_out, "t1", "--offline")
     assert report.passed
     [sync] = [each for each in report.checks if each["check"] == "sync"]
-    assert "the median of" in sync["detail"] or "is in memory" in sync["detail"]
+    if run("stat", "--file-system", "--format=%T", laid_out.folder).strip() in ("tmpfs", "ramfs"):
+        assert "is in memory" in sync["detail"]
+    else:
+        assert ("the median of" if has_unnamed_files(laid_out.folder.parent) else "no unnamed files") in sync["detail"]
     assert "running" not in report.one("config", "ok")["detail"]
     assert files_in(laid_out.folder) == before
 
@@ -199,17 +233,40 @@ def test_bad_certificates_are_named_and_the_fixes_work(laid_out, tmp_path):
     examine(laid_out, "u1", "--offline").one("config", "failed", "belongs to u2")
 
 
-def test_a_sandbox_that_forbids_io_uring_is_noticed():
-    def forbid():
-        load_number, jump_if_equal, give, io_uring_setup = 0x20, 0x15, 0x06, 425
-        steps = [(load_number, 0, 0, 0), (jump_if_equal, 0, 1, io_uring_setup)]
-        steps += [(give, 0, 0, 0x50000 | errno.EPERM), (give, 0, 0, 0x7FFF0000)]
-        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-        no_new_privileges, seccomp, prctl = 38, 22, ctypes.CDLL(None).prctl
-        assert prctl(no_new_privileges, 1, 0, 0, 0) == 0
-        assert prctl(seccomp, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+def test_only_the_credentials_that_cannot_be_read_are_to_change_hands(laid_out):
+    key = laid_out.folder / "u1/node.key"
+    key.chmod(0)
+    fix = examine(laid_out, "u1", "--offline", wrapper=UNPRIVILEGED).one("certificates", "failed")["fix"]
+    assert fix.startswith(f"sudo chown {os.geteuid()} '{key}'  #")
 
-    Report(preexec_fn=forbid).one("io_uring", "warning", "Operation not permitted")
+
+def test_only_the_data_folder_is_to_move_and_not_as_printed_nor_under_a_running_node(laid_out, processes, tmp_path):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        data = shutil.move(laid_out.folder / "u1/data", memory)
+        laid_out.settings["u1"] = [f"node.data_folder={data}"]
+
+        def fix(*more):
+            report = examine(laid_out, "u1", "--offline", *settings(*laid_out.settings["u1"]), *more)
+            return report.one("sync", "warning", "is in memory")["fix"]
+
+        def succeeds(command):
+            return subprocess.run(["bash", "-c", command], cwd=tmp_path, capture_output=True).returncode == 0
+
+        assert fix("--folder", memory).startswith("sherd doctor --folder ")
+        move = fix()
+        assert fix("--folder", data) == move
+        assert not succeeds(move)
+        (tmp_path / "ssd").mkdir()
+        start(laid_out, "u1")
+        assert not succeeds(move.replace("FOLDER_ON_AN_SSD", "ssd"))
+        processes.stop("u1")
+        assert succeeds(move.replace("FOLDER_ON_AN_SSD", "ssd"))
+        assert (os.listdir(memory), os.listdir(tmp_path / "ssd")) == ([], ["data"])
+
+
+def test_a_sandbox_that_forbids_io_uring_is_noticed():
+    io_uring_setup, refuse = 425, 0x50000 | errno.EPERM
+    Report(preexec_fn=sandbox(io_uring_setup, refuse)).one("io_uring", "warning", "Operation not permitted")
 
 
 @needs_root
@@ -269,7 +326,7 @@ def test_a_path_that_drops_large_packets_silently_is_found(laid_out, namespace):
 @needs_root
 def test_what_an_interface_carries_is_found_in_the_kernel(laid_out, processes, namespace, tmp_path):
     home, client = namespace(), namespace()
-    names = ["routed", "tabled", "port22", "daemon", "login", "control", "spare"]
+    names = ["routed", "tabled", "port22", "daemon", "login", "control", "private"]
     for number, name in enumerate(names, 1):
         ip(home, f"link add {name} up type veth peer {name} netns {client.path}")
         ip(client, f"link set {name} up", f"address add 198.18.{number}.2/24 dev {name}")
@@ -296,6 +353,9 @@ def test_what_an_interface_carries_is_found_in_the_kernel(laid_out, processes, n
         environment = {**os.environ, "SSH_CONNECTION": "198.18.5.2 50000 198.18.5.1 2200"}
         carries = {nic["interface"]: nic["carries"] for nic in Report(env=environment).nics if nic["interface"]}
         enslaved = Report("--device", "routed")
+        assert not Report("--strict", "--device", "private").passed
+        ip(home, "address flush dev private scope global")
+        Report("--device", "private").one("management", "ok")
         control = examine(laid_out, "u1", "--offline", "--device", "control", "--set", "member.u1.control=198.18.6.1:7")
     assert carries == {
         "bridge0": ["the default route"],
@@ -303,10 +363,10 @@ def test_what_an_interface_carries_is_found_in_the_kernel(laid_out, processes, n
         "port22": ["SSH from 198.18.3.2"],
         "daemon": ["SSH from 198.18.4.2"],
         "login": ["SSH from 198.18.5.2"],
-        "control": [],
-        "spare": [],
+        "control": ["the address 198.18.6.1"],
+        "private": ["the address 198.18.7.1"],
     }
-    enslaved.one("management", "warning", "the default route on bridge0")
+    enslaved.one("management", "warning", "the default route on bridge0, the traffic of bridge bridge0")
     control.one("management", "warning", "the node's control address")
 
 
@@ -329,8 +389,9 @@ def test_an_af_xdp_port_is_checked_in_its_namespace_and_no_program_is_attached(l
             home.run("bash", "-c", finding["fix"].removeprefix("sudo "))
     report().one("interface", "failed", "has no link")
     ip(home, "link set other mtu 3000 up")
-    assert report().passed
-    assert "xdp" not in home.run("ip", "link", "show", "data0")
+    # No program can be loaded without bpf(), and a link would be gone again by the time that the doctor has exited.
+    bpf, kill = {"x86_64": 321, "aarch64": 280}[platform.machine()], 0x80000000
+    assert report(preexec_fn=sandbox(bpf, kill)).passed
     report(wrapper=("setpriv", "--bounding-set=-net_raw")).one("xdp", "failed", "lacks CAP_NET_RAW, which")
     report("u1", "data.network_namespace=missing").one("interface", "failed", "cannot open the network namespace")
 

@@ -1,5 +1,7 @@
 #include "cli/doctor/host_checks.hpp"
 
+#include <unistd.h>
+
 #include <catch2/catch.hpp>
 
 #include "base/limits.hpp"
@@ -92,7 +94,7 @@ TEST_CASE("each fault of a pci node's host is found alone, with its fix") {
   const std::vector<Case> cases{
       {{"-" + nic + "/driver"}, "failed binding", "no driver", "dpdk-devbind.py --bind=vfio-pci 0000:b1:00.0"},
       {{"-" + nic + "/driver", "-/usr/bin"}, "failed binding", "no driver", "apt-get install dpdk &&"},
-      {{"/dev/vfio/70 denied"}, "failed binding", "may not open", "chown $USER /dev/vfio/70"},
+      {{"/dev/vfio/70 denied"}, "failed binding", "may not open", "chown 998 /dev/vfio/70"},
       {{"-/dev/vfio"}, "failed binding", "there is no /dev/vfio/70", "--device /dev/vfio/70"},
       {{"-" + nic}, "failed device", "there is no PCI device 0000:b1:00.0", "sherd doctor"},
       {{nic + "/current_link_width 4"}, "warning device", "4 of its 16 PCIe lanes", "dmidecode"},
@@ -162,10 +164,10 @@ TEST_CASE("a NIC that no IOMMU confines is a risk, and is for root alone") {
 TEST_CASE("hugepages count only on the NIC's NUMA node, and a running node may hold them") {
   Needs needs = node_on(PortDriver::pci, "0000:3b:00.0");
   needs.cores = {};
-  const Result far = on_server(needs);
+  const Result far = on_server(needs, {"-net/ens1np0/address"});
   CHECK(far.faults() == Names{"failed hugepages", "warning cores"});
   CHECK_THAT(far.of("hugepages").fix, Contains("node0/hugepages"));
-  CHECK_THAT(far.of("binding").detail, Contains("shares it with DPDK"));
+  CHECK_THAT(far.of("binding").detail, Contains("without rebinding"));
   CHECK(far.of("cores").fix == "node --set cores.dataplane=1");
   CHECK(on_server(needs, {"/sys/bus/pci/devices/0000:3b:00.0/numa_node -1"}).of("hugepages").verdict == Verdict::ok);
   needs.port.eal_arguments = {"--no-huge"};
@@ -198,7 +200,7 @@ TEST_CASE("no command is offered that would take a management NIC from the kerne
     const Result result = vet(GENERATE("eno2", "01:00.1"));
     CHECK_THAT(result.of("management").detail, Contains("the default route on bond0.10, SSH from 203.0.113.7"));
     CHECK(result.of("management").verdict == Verdict::warning);
-    CHECK_THAT(result.fixes(), !Contains("devbind") && !Contains("down") && Contains("--device 0000:3b:00.0"));
+    CHECK_THAT(result.fixes(), !Contains("devbind") && !Contains("down") && Contains("--device 0000:b1:00.1"));
   }
   SECTION("in the IOMMU group of one") {
     const Result result = vet("eno3");
@@ -232,13 +234,60 @@ TEST_CASE("no command is offered that would take a management NIC from the kerne
   }
 }
 
+TEST_CASE("a NIC that is in use without a default route is not spare") {
+  const std::vector<std::pair<Edits, std::string>> uses{
+      {{"net/ens2f1/address 10.1.1.1"}, "the address 10.1.1.1."},
+      {{"net/ens2f1/under bond1", "net/bond1/under vlan7", "net/vlan7/address fd00::1"},
+       "the address fd00::1 on vlan7"},
+      {{"net/ens2f1/under ovs-system", "net/ovs-system/driver openvswitch"}, "the traffic of Open vSwitch"},
+      {{"net/ens2f1/under br0", "net/br0/driver bridge"}, "the traffic of bridge br0"},
+  };
+  for (const auto& [edits, duty] : uses) {
+    CAPTURE(edits);
+    const Result result = vet("ens2f1", edits);
+    CHECK(result.faults() == Names{"warning management"});
+    const std::string detail = result.of("management").detail;
+    CHECK_THAT(detail, Contains("carries " + duty));
+    CHECK(detail.ends_with("remove it first") == duty.starts_with("the address"));
+    CHECK_THAT(result.fixes(), !Contains("devbind") && !Contains("down"));
+    CHECK(vet("eno1", edits).of("management").fix ==
+          "sherd doctor --device 0000:b1:00.0  # this NIC is spare, unless a DPDK program or a guest has it");
+  }
+}
+
+TEST_CASE("a NIC that DPDK takes without rebinding fails while the host has an address on it") {
+  const std::string driver = "/sys/bus/pci/devices/0000:3b:00.0/driver " + std::string(GENERATE("mlx5_core", "mana"));
+  const std::string bare = "-net/ens1np0/address";
+  const Needs needs = node_on(PortDriver::pci, "0000:3b:00.0");
+  const auto refusal = [&](const Edits& edits) {
+    CHECK(vet("ens1np0", edits).of("binding").verdict == Verdict::failed);
+    const Finding finding = on_server(needs, edits).of("binding");
+    CHECK(finding.verdict == Verdict::failed);
+    CHECK_THAT(finding.detail, Contains("all the traffic") && Contains("another NIC or the af_xdp driver"));
+    return finding.fix;
+  };
+  CHECK_THAT(refusal({driver}), Contains("sudo ip address flush dev ens1np0  # only if"));
+  CHECK_THAT(refusal({driver, bare, "net/ens1np0/under vlan7", "net/vlan7/address 10.1.1.1"}),
+             Contains("flush dev vlan7") && !Contains("ens1np0"));
+  CHECK_THAT(refusal({driver, bare, "net/ens1np0/under bond0"}), !Contains("flush") && Contains("0000:b1:00.1"));
+  CHECK(on_server(needs, {driver, bare}).of("binding").verdict == Verdict::ok);
+  CHECK_THAT(vet("eno1", {driver, bare}).of("management").fix, Contains("--device 0000:3b:00.0"));
+}
+
+TEST_CASE("what no node is known to need leads to a closer look, and to no change of the host") {
+  const Result result = judge(load_host("recorded-unprivileged"), nullptr);
+  CHECK(result.of("iommu").verdict == Verdict::note);
+  CHECK(result.of("iommu").fix.starts_with("sherd doctor --device NIC "));
+  CHECK(result.of("xdp").fix.starts_with("sherd doctor --config FILE "));
+  const Facts old = load_host("recorded-virtual-machine", {"/proc/sys/kernel/osrelease 5.4.0"});
+  CHECK(judge(old, nullptr).of("xdp").fix.starts_with("sherd doctor --config FILE "));
+}
+
 TEST_CASE("a spare NIC passes before it is bound, and is given the command") {
   const Result result = vet("ens2f1");
   CHECK(result.faults() == Names{});
   CHECK(result.of("binding").fix ==
         "sudo modprobe vfio-pci && sudo ip link set ens2f1 down && sudo dpdk-devbind.py --bind=vfio-pci 0000:b1:00.1");
-  CHECK_THAT(vet("ens2f1", {"net/ens2f1/address 10.1.1.1"}).of("management").detail,
-             Contains("has the address 10.1.1.1"));
   CHECK_THAT(vet("18:00.0").of("device").detail, Contains("is not a NIC"));
   CHECK(vet("eth9").faults() == Names{"failed device"});
   expect(node_on(PortDriver::pci, "ens2f1"),
@@ -255,7 +304,10 @@ TEST_CASE("each fault of an af_xdp node's host is found alone, with its fix") {
   CHECK(on_server(needs, {as_root, "net/ens1np0/xdp_program 7", "node/running yes"}).faults() == Names{});
   const std::string port = "net/ens1np0/";
   const std::vector<Case> cases{
-      {{}, "failed xdp", "lacks CAP_NET_RAW, CAP_NET_ADMIN, CAP_BPF, CAP_PERFMON", "AmbientCapabilities"},
+      {{},
+       "failed xdp",
+       "lacks CAP_NET_RAW, CAP_NET_ADMIN, CAP_BPF, CAP_PERFMON",
+       "--uid=998 --same-dir -p AmbientCapabilities"},
       {{"/proc/self/status/CapEff 000000c000003000", low_limit}, "failed locked memory", "af_xdp", "--memlock"},
       {{as_root, "/proc/sys/kernel/osrelease 5.4.0-150"}, "failed xdp", "Linux 5.9", "linux-image"},
       {{as_root, "process/af_xdp cannot make an AF_XDP socket: no"}, "failed xdp", "socket", "linux-image"},
@@ -318,7 +370,7 @@ sync   FAILED  a?[2Jb
 PCI           INTERFACE  DRIVER               NUMA  GROUP  LINK      MTU   XDP        CARRIES
 0000:01:00.0  eno1       igb                  0     20     1 Gb/s    1500  native     the default route on bond0.10
 0000:01:00.2  eno3       igb                  0     20     down      1500  native     -
-0000:3b:00.0  ens1np0    mlx5_core            0     40     100 Gb/s  3000  zero-copy  -
+0000:3b:00.0  ens1np0    mlx5_core            0     40     100 Gb/s  3000  zero-copy  the address 198.51.100.10
 0000:b1:00.0  -          vfio-pci             1     70     -         -     -          -
 0000:b1:00.1  ens2f1     ice                  1     71     100 Gb/s  1500  zero-copy  -
 -             bond0.10   802.1Q VLAN Support  -     -      2 Gb/s    1500  unknown    the default route
@@ -326,10 +378,27 @@ PCI           INTERFACE  DRIVER               NUMA  GROUP  LINK      MTU   XDP  
 1 failure, 0 warnings.)");
 }
 
+TEST_CASE("only the node's own folder is to be given away, remounted or moved") {
+  const auto fix = [](FolderKind kind, const SyncMeasurement& measurement) {
+    Findings findings;
+    check_syncs("/data", kind, measurement, findings);
+    return findings.at(0).fix;
+  };
+  for (const int error : {EACCES, EPERM, EROFS, ENOENT}) {
+    CHECK(fix(FolderKind::other, {.error = error}).starts_with("sherd doctor --folder FOLDER "));
+  }
+  CHECK_THAT(fix(FolderKind::data, {.error = EACCES}), Contains("chown -R " + std::to_string(geteuid()) + " /data "));
+  for (const SyncMeasurement& poor : {SyncMeasurement{.in_memory = true}, SyncMeasurement{.times = {1ms}},
+                                      SyncMeasurement{.direct = true, .times = {1s}}}) {
+    CHECK(fix(FolderKind::other, poor).starts_with("sherd doctor --folder FOLDER_ON_AN_SSD "));
+    CHECK_THAT(fix(FolderKind::data, poor), Contains("mv -t FOLDER_ON_AN_SSD /data "));
+  }
+}
+
 TEST_CASE("a disk is judged by its median sync") {
   const auto verdict = [](const SyncMeasurement& measurement) {
     Findings findings;
-    check_syncs("/data", measurement, findings);
+    check_syncs("/data", FolderKind::data, measurement, findings);
     REQUIRE(findings.size() == 1);
     return findings.front().verdict;
   };
