@@ -80,10 +80,11 @@ void clean_up(Report& report, const BenchOptions& options, const Keys& keys, con
                          clean_command(options, keys)));
     return;
   }
-  if (!report.runs.empty() && report.runs.back().tally.doubtful_writes != 0) {
-    progress.note(fmt::format("The outcome of {} is unknown. Should one land late, this removes it: {}",
-                              count_of(report.runs.back().tally.doubtful_writes, "write"),
-                              clean_command(options, keys)));
+  uint64_t doubtful = 0;
+  for (const Run& run : report.runs) doubtful += run.tally.doubtful_writes;
+  if (doubtful != 0) {
+    complain(fmt::format("the outcome of {} is unknown. Should one land late, this removes it: {}",
+                         count_of(doubtful, "write"), clean_command(options, keys)));
   }
 }
 

@@ -1,6 +1,12 @@
 #include "cli/bench/target.hpp"
 
+#include <ifaddrs.h>
+#include <netinet/in.h>
+
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <memory>
 
 #include "base/error.hpp"
 #include "cli/cluster_folder.hpp"
@@ -18,6 +24,20 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Duration status_timeout = 1s;
+
+bool is_on_this_host(const Address& address) {
+  if (address.is_loopback()) return true;
+  ifaddrs* list = nullptr;
+  if (getifaddrs(&list) != 0) throw Error("cannot list this host's addresses: {}", describe_errno(errno));
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(list, freeifaddrs);
+  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != address.family()) continue;
+    sockaddr_storage storage{};
+    std::memcpy(&storage, entry->ifa_addr, address.ipv6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in));
+    if (Address::from_socket(storage).host == address.host) return true;
+  }
+  return false;
+}
 
 /// Nothing if the node's folder has been moved to its own host.
 std::optional<Endpoint> endpoint_of(const fs::path& folder, const NodeReport& node) {
@@ -49,16 +69,29 @@ Target find_in_cluster(const TargetFlags& flags) {
   Target target{.layout = layout_of(report), .status_json = format_json(report)};
   std::string names;
   bool named = false;
+  bool out_of_reach = false;
   for (const NodeReport& node : report.nodes) {
     if (!node.member.trusted || (report.after_recovery() && node.member.id != recovery_seat)) continue;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", node.member.name);
     if (!flags.node.empty() && flags.node != node.member.name) continue;
     named = true;
-    if (const std::optional<Endpoint> endpoint = endpoint_of(flags.cluster, node)) {
-      target.endpoints.insert(&node == report.leader() ? target.endpoints.begin() : target.endpoints.end(), *endpoint);
+    const std::optional<Endpoint> endpoint = endpoint_of(flags.cluster, node);
+    if (!endpoint) continue;
+    // Whatever has that port here is not the node, and must get neither the password nor the load.
+    if (endpoint->address.is_loopback() && !is_on_this_host(node.address)) {
+      complain(fmt::format("skipping {}, which is at {} and serves clients only on that host's {}", node.member.name,
+                           node.address.host_text(), endpoint->address.text()));
+      out_of_reach = true;
+      continue;
     }
+    target.endpoints.insert(&node == report.leader() ? target.endpoints.begin() : target.endpoints.end(), *endpoint);
   }
   if (!named) throw Error("--node {} is not a trusted node of this cluster. Those are: {}", flags.node, names);
+  if (target.endpoints.empty() && out_of_reach) {
+    throw Error(
+        "no Redis port can be reached from this host. Run this on the node's host, change its resp.address, or give "
+        "--address and --password-file");
+  }
   if (target.endpoints.empty()) {
     throw Error("{} has no node.toml of {}, so the Redis port is unknown. Give --address and --password-file",
                 flags.cluster.string(), flags.node.empty() ? "a trusted node" : flags.node);

@@ -1,5 +1,6 @@
 """`sherd bench`, against real clusters, a real Redis, and mocks. Times are only ever bounded from below."""
 
+import contextlib
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import BUILD, ROOT, Cluster, await_serving, eventually, free_base_port, sherd
 from mock_redis import HANG_UP, MockRedis
+from namespaces import Namespace, lack_of_privilege
 
 BRIEFLY = ["--ramp", "0s", "--duration", "300ms"]
 ENDLESSLY = ["--ramp", "0s", "--duration", "10m", "--interval", "50ms"]
@@ -231,6 +233,41 @@ def test_errors_are_counted_apart_and_ridden_through():
     assert all(key.decode().startswith(report["key_prefix"]) for key in server.named)
 
 
+def test_writes_of_unknown_outcome_in_any_run_are_warned_of_even_when_quiet():
+    def warning(script):
+        with MockRedis(script.get) as server:
+            flags = ["--rate", "100,100", "--connections", 1, *BRIEFLY, "--timeout", "40s", "--quiet"]
+            done = sherd("bench", "--address", server.address, *flags)
+        assert done.returncode == 0
+        return done.stderr
+
+    assert warning({1: b"-NOQUORUM\r\n"}) == ""
+    early = warning(dict.fromkeys([1, 2], b"-UNCERTAIN\r\n"))
+    assert re.fullmatch(r"sherd: the outcome of 2 writes is unknown\. .*: sherd bench .* --clean .*\n", early)
+
+
+@pytest.mark.skipif(lack_of_privilege() is not None, reason=lack_of_privilege() or "")
+def test_the_loopback_of_a_node_on_another_host_is_not_taken_for_this_hosts(processes):
+    cluster = Cluster(processes, "--trusted", 1, "--untrusted", 3)
+    with contextlib.closing(Namespace()) as home, home.entered():
+        home.run("ip", "link", "set", "lo", "up")
+        with MockRedis() as server:
+            for file, old, new in (
+                ("admin/cluster.toml", cluster.control_port("t1"), "198.18.0.2:7411"),
+                ("t1/node.toml", cluster.resp_port("t1"), server.address),
+            ):
+                path = cluster.folder / file
+                path.write_text(path.read_text().replace(f"127.0.0.1:{old}", new))
+            for flags in (BRIEFLY, ["--clean", "0" * 12]):
+                complaint = refusal("--cluster", cluster.folder, *flags)
+                assert "skipping t1, which is at 198.18.0.2" in complaint
+                assert "Run this on the node's host" in complaint
+            assert server.named == set()
+            home.run("ip", "address", "add", "198.18.0.2/32", "dev", "lo")
+            bench("--cluster", cluster.folder, "--rate", 100, "--keys", 5, *BRIEFLY)
+            assert server.sets > 0
+
+
 def test_reads_that_find_nothing_are_errors_and_keys_that_stay_are_a_failure():
     with MockRedis() as server:
         flags = ["--address", server.address, "--keys", 5, "--rate", 100, *BRIEFLY]
@@ -269,19 +306,32 @@ def test_it_says_when_the_generator_was_held_up(processes):
 
 
 def test_the_capacity_found_is_no_more_than_the_server_has():
-    """One connection, and 5 ms a request: a window of 150 ms cannot hold over 31 replies, so 400 a second fails."""
-    with MockRedis(lambda number: time.sleep(0.005)) as server:
-        flags = ["--capacity", "--connections", 1, "--pipeline", 16, "--ramp", "20ms", "--duration", "150ms"]
+    """One connection, and 150 ms a request: a window of 1 s cannot hold over 6 replies.
+
+    With this seed, a load of 1 or 2 a second is one request at the very start of the window, so a busy machine has most
+    of a second to answer it, and two tries. A load of 4 is at least 7 requests.
+    """
+    with MockRedis(lambda number: time.sleep(0.15)) as server:
+        flags = ["--capacity", "--rate", 2, "--seed", 2048, "--connections", 1, "--ramp", "0s", "--duration", "1s"]
         report = bench("--address", server.address, *flags, "--keys", 10)
-    probe, *trials = report["runs"]
     (capacity,) = report["capacities"]
     assert undocumented(capacity) == []
+    best = report["runs"][capacity["run"]]
+    assert best["sustained"]
+    assert best["offered"] >= report["runs"][0]["offered"] == 1
+    assert 1 <= capacity["capacity_per_s"] < 4
+    sustained = [run["rate_per_s"] for run in report["runs"] if run["sustained"]]
+    assert capacity["capacity_per_s"] == best["rate_per_s"] == max(sustained)
+    assert (capacity["converged"], capacity["unsustained_per_s"]) == (True, capacity["capacity_per_s"] + 1)
+
+
+def test_a_search_without_a_rate_starts_from_a_quarter_of_a_closed_loop():
+    with MockRedis(lambda number: None if number <= 8 else b"-NOQUORUM\r\n") as server:
+        flags = ["--capacity", "--connections", 1, "--pipeline", 1, "--ramp", "0s", "--duration", "1s", "--keys", 10]
+        report = bench("--address", server.address, *flags)
+    probe, *trials = report["runs"]
     assert (probe["loop"], {run["loop"] for run in trials}) == ("closed", {"open"})
-    sustained = [run["rate_per_s"] for run in trials if run["sustained"] and run["offered"]]
-    assert capacity["capacity_per_s"] == max(sustained, default=None)
-    if sustained:
-        assert report["runs"][capacity["run"]]["rate_per_s"] == capacity["capacity_per_s"] < 400
-        assert capacity["unsustained_per_s"] > capacity["capacity_per_s"]
+    assert trials[0]["rate_per_s"] == max(probe["throughput_per_s"] // 4, 1)
 
 
 def test_a_port_that_is_closed_or_is_not_redis_is_named():
