@@ -109,16 +109,19 @@ def test_a_sharing_core_takes_the_dealing_off_the_dataplanes_thread():
 
 @pytest.mark.parametrize("driver", ["ring", "memif"])
 def test_it_needs_no_privileges_and_leaves_nothing_behind(driver):
-    # By descriptor, since that user may not be let into the build folder.
+    # That user may be kept out of the build and temporary folders, and a umask may keep it from the program itself. So
+    # it runs a copy in memory, and reaches its folder only as the working one, entered before the user changes.
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-    with tempfile.TemporaryDirectory() as folder, PROGRAM.open("rb") as program:
+    with tempfile.TemporaryDirectory() as folder, open(os.memfd_create("program"), "wb") as program:
+        program.write(PROGRAM.read_bytes())
+        program.flush()
         os.chmod(folder, 0o777)
         report = report_of(
             f"--driver {driver} --batches 10",
             executable=f"/proc/self/fd/{program.fileno()}",
             pass_fds=[program.fileno()],
             cwd=folder,
-            env={"TMPDIR": folder, "XDG_RUNTIME_DIR": folder},
+            env=dict.fromkeys(["TMPDIR", "XDG_RUNTIME_DIR"], "/proc/self/cwd"),
             **user,
         )
         assert os.listdir(folder) == []
@@ -138,8 +141,8 @@ def test_the_table_has_the_labels_the_stages_and_the_checks():
 
 @pytest.fixture
 def memif():
-    """The flags of both ends. A socket's path has to be short."""
-    with tempfile.TemporaryDirectory() as folder:
+    """The flags of both ends. A socket's path has to be short, whatever TMPDIR is."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         yield f"--driver memif --device {Path(folder) / 'socket'}"
 
 
