@@ -13,7 +13,9 @@ namespace {
 
 constexpr NodeId peer{1};
 constexpr LinkKeys keys{0x100 | peer.value};
+/// The link's fragments are small, so that short inputs hold several. Its receipts need a port as large as a real one.
 constexpr size_t datagram_bytes = 192;
+constexpr size_t port_bytes = limits::least_mtu - 48;
 
 class PassThrough final : public Aead, public AeadSource {
  public:
@@ -27,10 +29,10 @@ class HeapPort final : public DatagramPort {
  public:
   std::string_view kind() const override { return "heap"; }
   Address address() const override { return {}; }
-  size_t largest_datagram() const override { return datagram_bytes; }
+  size_t largest_datagram() const override { return port_bytes; }
   bool allocate(size_t count, std::vector<Packet>& out) override {
     for (; count != 0; --count) {
-      auto* data = new uint8_t[datagram_bytes];
+      auto* data = new uint8_t[port_bytes];
       out.emplace_back(*this, data, data);
     }
     return true;
