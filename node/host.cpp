@@ -1,14 +1,10 @@
 #include "node/host.hpp"
 
-#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/sysinfo.h>
-
-#include <csignal>
 
 #include "base/error.hpp"
 #include "bpf/filtered_port.hpp"
@@ -19,23 +15,11 @@
 #include "link/tls/tls_network.hpp"
 #include "link/udp/udp_port.hpp"
 #include "node/node.hpp"
+#include "node/process.hpp"
 #include "node/threads.hpp"
 
 namespace sherd {
 namespace {
-
-/// Before any thread starts, so that all of them inherit the mask.
-Descriptor catch_stop_signals() {
-  std::signal(SIGPIPE, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  Descriptor descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!descriptor) throw Error("cannot watch for signals: {}", describe_errno(errno));
-  return descriptor;
-}
 
 /// A core dump would put plaintext on a disk.
 void forbid_core_dumps() {
@@ -65,12 +49,6 @@ void allow_descriptors(size_t connections) {
     log::warning("only {} files may be open, too few for {} connections; raise it with ulimit -n", limit.rlim_max,
                  connections);
   }
-}
-
-/// Entry-sized buffers come and go with every batch. By default each would be mapped, faulted in and unmapped.
-void keep_batch_memory() {
-  mallopt(M_MMAP_THRESHOLD, 4 * MiB);
-  mallopt(M_TRIM_THRESHOLD, 32 * MiB);
 }
 
 struct Placement {

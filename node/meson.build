@@ -1,9 +1,9 @@
 subdir('config')
 
 node_deps = [dataplane_dep, controlplane_dep, sidecar_dep]
-node_dep = declare_dependency(link_with: static_library('node', 'node.cpp', 'salvage.cpp', dependencies: node_deps),
-  dependencies: node_deps)
+node_lib = static_library('node', 'node.cpp', 'process.cpp', 'salvage.cpp', 'threads.cpp', dependencies: node_deps)
+node_dep = declare_dependency(link_with: node_lib, dependencies: node_deps)
 
-node_main = files('host.cpp', 'main.cpp', 'threads.cpp')
+node_main = files('host.cpp', 'main.cpp')
 node_main_deps = [node_dep, config_dep, aead_dep, udp_dep, tls_dep, dpdk_dep, disk_dep,
   dependency('CLI11', include_type: 'system')]

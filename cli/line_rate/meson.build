@@ -7,6 +7,6 @@ line_rate_lib = static_library('line_rate',
 line_rate_dep = declare_dependency(link_with: line_rate_lib, dependencies: [cli_dep, aead_dep])
 
 if libdpdk.found()
-  line_rate_main = files('main.cpp', 'run.cpp', '../../node/threads.cpp')
+  line_rate_main = files('main.cpp', 'run.cpp')
   line_rate_main_deps = [line_rate_dep, dpdk_dep, cli11]
 endif

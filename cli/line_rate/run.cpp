@@ -1,10 +1,7 @@
 #include "cli/line_rate/run.hpp"
 
-#include <malloc.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 
-#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -15,6 +12,7 @@
 #include "cli/line_rate/voters_end.hpp"
 #include "dataplane/dpdk/dpdk_port.hpp"
 #include "link/aead/gcm.hpp"
+#include "node/process.hpp"
 #include "node/threads.hpp"
 
 namespace sherd::line_rate {
@@ -22,24 +20,6 @@ namespace {
 
 /// The last answer has to leave a NIC's ring, and memif can crash a leader that is still polling when its peer closes.
 constexpr Duration linger = 300ms;
-
-/// Before any thread starts, so that all of them inherit the mask.
-Descriptor catch_stop_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  Descriptor descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!descriptor) throw Error("cannot watch for signals: {}", describe_errno(errno));
-  return descriptor;
-}
-
-/// As sherd-node does. Otherwise the voters would be charged for page faults that a node does not have.
-void keep_batch_memory() {
-  mallopt(M_MMAP_THRESHOLD, 4 * MiB);
-  mallopt(M_TRIM_THRESHOLD, 32 * MiB);
-}
 
 EventLoop& loop_on(Threads& threads, std::optional<unsigned> core, std::string_view flag) {
   try {
