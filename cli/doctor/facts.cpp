@@ -20,7 +20,9 @@ constexpr uint64_t most_cores = 8192;
 
 Facts Facts::parse(std::string_view capture, std::string_view origin) {
   std::vector<std::string> lines = split(capture, "\n");
-  std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
+  // A copy from a terminal may be padded.
+  for (std::string& line : lines) line = join(split(line), " ");
+  std::erase_if(lines, [](const std::string& line) { return line.empty() || line.starts_with('#'); });
   if (lines.empty() || lines.front() != heading) {
     throw Error("{} does not start with \"{}\". Make a capture with this version's `sherd doctor --capture`", origin,
                 heading);

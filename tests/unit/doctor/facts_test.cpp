@@ -81,6 +81,7 @@ TEST_CASE("a capture reads back as it was written, and one that is cut or foreig
   const std::string text = load_host("recorded-virtual-machine").format();
   CHECK(Facts::parse(text, "file").format() == text);
   CHECK_THROWS_WITH(Facts::parse(text.substr(0, text.find("net/eth0/default")), "file"), Contains("file is cut short"));
+  CHECK(Facts::parse("sherd-capture 1  \n  name x \n \nend \n \n", "file").format() == "sherd-capture 1\nname x\nend");
   CHECK_THROWS_WITH(Facts::parse("sherd-capture 1", "file"), Contains("cut short"));
   CHECK_THROWS_WITH(Facts::parse("sherd-capture 2\nend", "file"), Contains("--capture"));
   CHECK_THROWS_WITH(Facts::parse("", "file"), Contains("--capture"));
