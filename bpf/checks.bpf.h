@@ -53,7 +53,7 @@ static __always_inline bool take_allowance(const struct filter_settings* setting
 }
 
 /// A fragment that the node may lack always passes, or replays of its header could crowd out the real one for good.
-/// One that it has shows that a receipt was lost, and any one of those earns another.
+/// One that it has shows that a receipt was lost, and earns another. Failing that, a heartbeat brings one.
 static __always_inline bool is_useful_repeat(const struct filter_settings* settings, struct filter_link* link,
                                              const struct filter_header* header, __u64 now) {
   if (!is_fragment(header)) return false;
