@@ -24,8 +24,13 @@ class CommandCursor {
   Arguments next();
   /// Like next(), for callers that only need to know this much.
   bool next_is_write();
+  /// Like next(), but gives only the word after the name, which is where most commands have their first key.
+  std::string_view next_key();
 
  private:
+  uint32_t next_count();
+  std::string_view next_argument();
+
   ByteView list_;
   size_t position_ = 0;
   std::vector<std::string_view> arguments_;

@@ -8,7 +8,6 @@ namespace sherd::sidecar {
 namespace {
 
 constexpr size_t request_bytes = 1 * MiB;
-constexpr size_t usual_request_bytes = 16 * KiB;
 constexpr size_t read_ahead_bytes = 1 * MiB;
 constexpr size_t turn_bytes = 1 * MiB;
 /// This much each of input, request and replies never waits for a budget, so small commands pass any crowd.
@@ -79,16 +78,30 @@ void Connection::read(Instant now) {
     } else if (!needs_rest_of_command() || !memory_.admit(space.size())) {
       break;
     }
-    const size_t count = stream_->read(space);
+    // Once a read has filled all of the shared space, more is likely to follow, and it goes straight to its place.
+    const size_t count = total < context_.read_space.size() ? read_through(space) : read_in_place(space.size());
     drained_ = count == 0;
     if (drained_) break;
-    input_.back().append(context_.read_space.view().first(count));
     starved_ = false;
     last_input_ = now;
     total += count;
     moved_bytes_ += count;
     context_.work_bytes += count;
   }
+}
+
+size_t Connection::read_through(MutableBytes space) {
+  const size_t count = stream_->read(space);
+  input_.back().append(space.first(count));
+  return count;
+}
+
+size_t Connection::read_in_place(size_t most) {
+  Buffer& input = input_.back();
+  const size_t before = input.size();
+  const size_t count = stream_->read({input.extend(most), most});
+  input.resize(before + count);
+  return count;
 }
 
 void Connection::write() {
@@ -166,7 +179,7 @@ void Connection::take_commands(Instant now) {
     if (!parsed.arguments.empty()) {
       const Command* command = resolve_command(parsed.arguments, error);
       if (command != nullptr && command->uses_keyspace() && client_.authenticated && parsed.size > overdue_bytes_) {
-        if (list.empty()) list.reserve(std::min(input_.size(), usual_request_bytes));
+        if (list.empty()) list.reserve(std::min(input_.size(), request_bytes));
         append_command(list, parsed.arguments);
         ++run_.count;
         run_.writes += command->has(Command::write) ? 1 : 0;
@@ -182,7 +195,9 @@ void Connection::take_commands(Instant now) {
     taken += parsed.size;
   }
   context_.work_bytes += taken;
-  run_.commands = Bytes(std::move(list));
+  // The budget is charged for a request's size, so room that was reserved in vain must not stay with it.
+  const bool oversized = list.capacity() > 2 * list.size() + allowance_bytes;
+  run_.commands = oversized ? Bytes::copy_of(list.view()) : Bytes(std::move(list));
 }
 
 void Connection::answer_here(const Command* command, std::string_view error) {

@@ -95,6 +95,8 @@ class Connection {
   bool reads_ahead() const;
   bool needs_rest_of_command() const;
   void read(Instant now);
+  size_t read_through(MutableBytes space);
+  size_t read_in_place(size_t most);
   void write();
   void settle_accounts();
   void watch_for_stall(Instant now);

@@ -1,5 +1,7 @@
 #include "sidecar/execution.hpp"
 
+#include <array>
+
 #include "sidecar/command_list.hpp"
 #include "sidecar/commands/table.hpp"
 
@@ -18,6 +20,13 @@ void run(const Command& command, KeyspaceCall& call, bool logged, size_t max_mem
   std::get<KeyspaceHandler>(command.handler)(call);
 }
 
+void prefetch(ByteView commands, const Keyspace& keyspace) {
+  std::array<std::string_view, Keyspace::prefetch_keys> keys;
+  size_t count = 0;
+  for (CommandCursor cursor(commands); count < keys.size() && !cursor.done();) keys[count++] = cursor.next_key();
+  if (count > 1) keyspace.prefetch(std::span(keys).first(count));
+}
+
 }  // namespace
 
 Answer execute(const Request& request, Draft& draft, size_t max_memory) {
@@ -33,6 +42,9 @@ Answer execute(const Request& request, Draft& draft, size_t max_memory) {
     const size_t change_before = draft.change().size();
     if (replies_before > outcome_bytes || change_before - change_start > outcome_bytes) break;
     if (replies_before > request.reply_room) break;
+    if (executed % Keyspace::prefetch_keys == 0) {
+      prefetch(request.commands.view().subspan(cursor.position()), draft.keyspace());
+    }
     const Arguments arguments = cursor.next();
     const Command* command = resolve_command(arguments, error);
     if (command == nullptr) {

@@ -22,7 +22,9 @@ constexpr Duration loss_report_delay = 20ms;
 bool is_same_change(std::span<const Plaintext> pieces, const Plaintext& proposal) {
   std::string_view rest = text_of(proposal.bytes.view());
   for (const Plaintext& piece : pieces) {
-    if (!rest.starts_with(text_of(piece.bytes.view()))) return false;
+    // The pieces are normally slices of the proposal itself.
+    const std::string_view text = text_of(piece.bytes.view());
+    if (text.size() > rest.size() || (text.data() != rest.data() && !rest.starts_with(text))) return false;
     rest.remove_prefix(piece.bytes.size());
   }
   return rest.empty();
@@ -222,6 +224,8 @@ std::optional<Message> Executor::answer(NodeId origin, const Request& request) {
     courier_.send(origin, NoAnswer{request.client, request.sequence, request.attempt, NoAnswer::Reason::disks_full});
     return std::nullopt;
   }
+  // A write's diff is seldom longer than its command.
+  if (open_.draft.change().empty()) open_.draft.change().reserve(std::min(waiting_bytes_, turn_bytes));
   Answer answer = execute(request, open_.draft, settings_.max_memory);
   edit_sessions(RecordOutcome{request.session, request.sequence, request.floor, answer.outcome});
   return answer;

@@ -3,6 +3,7 @@
 namespace sherd::sidecar {
 
 void StateCursor::copy(ChangeWriter& change, size_t step) {
+  change.reserve(step + step / 8);
   if (!started_) start(change);
   while (!done() && change.size() < step) {
     if (!outcomes_.empty()) {
@@ -10,9 +11,24 @@ void StateCursor::copy(ChangeWriter& change, size_t step) {
     } else if (!keys_.empty()) {
       copy_key(change, step);
     } else {
-      shard_bytes_left_ = keyspace_.memory_bytes_in(next_shard_);
-      keys_ = keyspace_.keys_in(next_shard_++);
+      scan(change, step);
     }
+  }
+}
+
+void StateCursor::scan(ChangeWriter& change, size_t step) {
+  if (Keyspace::shard_at(place_) == next_shard_) shard_bytes_left_ = keyspace_.memory_bytes_in(next_shard_++);
+  met_.clear();
+  place_ = keyspace_.scan(place_, met_);
+  scanned_ = place_ == 0;
+  for (const Item* item : met_) {
+    const std::string_view key = item->key();
+    if (change.size() >= step || item->value().size() > step) {
+      keys_.emplace_back(key);
+      continue;
+    }
+    change.add(CopyString{.key = bytes_of(key), .value = next_range(bytes_of(item->value()), step)});
+    shard_bytes_left_ -= std::min(shard_bytes_left_, key.size() + item->value().size() + Keyspace::item_overhead_bytes);
   }
 }
 

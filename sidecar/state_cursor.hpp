@@ -19,13 +19,14 @@ class StateCursor {
   /// Adds operations until the change holds `step` bytes or nothing is left. It may end up with about twice that.
   void copy(ChangeWriter& change, size_t step);
   bool started() const { return started_; }
-  bool done() const { return started_ && outcomes_.empty() && keys_.empty() && next_shard_ == Keyspace::shard_count; }
+  bool done() const { return started_ && outcomes_.empty() && keys_.empty() && scanned_; }
   /// An estimate, in the terms of Keyspace::memory_bytes().
   size_t bytes_left() const;
 
  private:
   void start(ChangeWriter& change);
   void copy_outcome(ChangeWriter& change, size_t step);
+  void scan(ChangeWriter& change, size_t step);
   void copy_key(ChangeWriter& change, size_t step);
   /// Moves on, and back to an offset of zero after the last range.
   Range next_range(ByteView whole, size_t most);
@@ -33,9 +34,14 @@ class StateCursor {
   Keyspace& keyspace_;
   const Sessions& sessions_;
   bool started_ = false;
-  /// Each is copied from the back: the outcomes that there were at the start, and the keys that one shard had.
+  /// Each is copied from the back: the outcomes that there were at the start, and the keys that the scan met
+  /// and that did not fit its step.
   std::vector<std::pair<SessionNumber, Sequence>> outcomes_;
   std::vector<std::string> keys_;
+  uint64_t place_ = 0;
+  bool scanned_ = false;
+  std::vector<const Item*> met_;
+  /// The first shard that the scan has not entered.
   size_t next_shard_ = 0;
   /// How much of the outcome or value at the back has been copied.
   size_t offset_ = 0;

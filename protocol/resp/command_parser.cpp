@@ -16,8 +16,7 @@ struct Header {
   size_t end = 0;
 };
 
-/// Reads the number and line end that follow the type byte at `start`.
-inline Header read_header(std::string_view input, size_t start) {
+[[gnu::cold]] Header read_unusual_header(std::string_view input, size_t start) {
   const size_t first = start + 1;
   size_t end = first;
   for (; end < input.size() && input[end] != '\r'; ++end) {
@@ -30,12 +29,27 @@ inline Header read_header(std::string_view input, size_t start) {
   return {Parse::complete, *number, end + 2};
 }
 
-Parse malformed(ParsedCommand& out, std::string problem) {
+/// Reads the number and line end that follow the type byte at `start`.
+[[gnu::always_inline]] inline Header read_header(std::string_view input, size_t start) {
+  // Nearly every one is a short positive number that has arrived whole.
+  constexpr size_t most_digits = 9;
+  const size_t first = start + 1;
+  const size_t stop = std::min(input.size(), first + most_digits);
+  size_t end = first;
+  int64_t number = 0;
+  for (; end < stop && input[end] >= '0' && input[end] <= '9'; ++end) number = 10 * number + (input[end] - '0');
+  if (end == first || input[first] == '0' || end + 2 > input.size() || input[end] != '\r' || input[end + 1] != '\n') {
+    return read_unusual_header(input, start);
+  }
+  return {Parse::complete, number, end + 2};
+}
+
+[[gnu::cold]] Parse malformed(ParsedCommand& out, std::string problem) {
   out.problem = std::move(problem);
   return Parse::malformed;
 }
 
-Parse over_limit(ParsedCommand& out, std::string_view problem, size_t limit, std::string_view unit) {
+[[gnu::cold]] Parse over_limit(ParsedCommand& out, std::string_view problem, size_t limit, std::string_view unit) {
   out.problem = fmt::format("{}: the limit is {} {}", problem, limit, unit);
   return Parse::over_limit;
 }

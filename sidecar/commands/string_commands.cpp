@@ -86,10 +86,12 @@ void set(KeyspaceCall& call) {
   const Item* before = looks ? call.find(call.arguments[1]) : nullptr;
   if (options->get && !call.reply_fits(reply_size(before))) return;
   const bool stores = before == nullptr ? !options->if_present : !options->if_absent;
+  if (options->get) {
+    reply_value(call, before);
+  } else {
+    stores ? call.reply.ok() : call.reply.null();
+  }
   if (stores) call.draft.put(call.arguments[1], call.arguments[2]);
-  if (options->get) return reply_value(call, before);
-  if (!stores) return call.reply.null();
-  call.reply.ok();
 }
 
 void mget(KeyspaceCall& call) {

@@ -5,12 +5,18 @@
 #include "base/codec.hpp"
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
+#include "sidecar/state/field_writer.hpp"
 
 namespace sherd::sidecar {
 namespace {
 
 constexpr uint8_t format_version = 1;
 constexpr size_t usual_change_bytes = 4 * KiB;
+
+template <typename T>
+uint8_t kind_of() {
+  return static_cast<uint8_t>(Operation(T()).index());
+}
 
 uint64_t checksum_of(ByteView bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
@@ -39,12 +45,28 @@ bool is_known(const Operation& operation) {
       operation);
 }
 
-void require_readable(ByteView operations) {
+/// Empty unless the operation names one.
+std::string_view key_of(const Operation& operation) {
+  return std::visit(
+      [](const auto& named) {
+        std::string_view key;
+        if constexpr (requires { named.key; }) key = text_of(named.key);
+        return key;
+      },
+      operation);
+}
+
+/// Returns each operation's key.
+std::vector<std::string_view> require_readable(ByteView operations) {
+  std::vector<std::string_view> keys;
   for (Reader reader(operations); !reader.finished();) {
-    if (!is_known(reader.read<Operation>()) || !reader.ok()) {
+    const auto operation = reader.read<Operation>();
+    if (!is_known(operation) || !reader.ok()) {
       throw Error("a committed change holds an operation that this build cannot read; upgrade it");
     }
+    keys.push_back(key_of(operation));
   }
+  return keys;
 }
 
 void restore(State& state, const CopyOutcome& copy) {
@@ -66,9 +88,9 @@ void restore(State& state, const CopyString& copy) {
 
 void apply_whole(State& state, ByteView change) {
   const ByteView operations = unwrap(change);
-  require_readable(operations);
+  const std::vector<std::string_view> keys = require_readable(operations);
   const Overloaded apply{
-      [&](const PutString& put) { state.keyspace.put(Item::make(text_of(put.key), text_of(put.value))); },
+      [&](const PutString& put) { state.keyspace.write(text_of(put.key), text_of(put.value)); },
       [&](const EraseKey& erase) { state.keyspace.erase(text_of(erase.key)); },
       [&](const OpenSession& open) { state.sessions.apply(open); },
       [&](const RecordOutcome& record) { state.sessions.apply(record); },
@@ -76,24 +98,55 @@ void apply_whole(State& state, ByteView change) {
       [&](const CopyOutcome& copy) { restore(state, copy); },
       [&](const CopyString& copy) { restore(state, copy); },
   };
-  for (Reader reader(operations); !reader.finished();) std::visit(apply, reader.read<Operation>());
+  Reader reader(operations);
+  for (size_t index = 0; index < keys.size(); ++index) {
+    if (index % Keyspace::prefetch_keys == 0) state.keyspace.prefetch(std::span(keys).subspan(index));
+    std::visit(apply, reader.read<Operation>());
+  }
 }
 
 }  // namespace
 
+void ChangeWriter::begin() {
+  out_.reserve(usual_change_bytes);
+  Writer{out_}(format_version);
+}
+
+void ChangeWriter::reserve(size_t bytes) { out_.reserve(out_.size() + bytes); }
+
 void ChangeWriter::add(const Operation& operation) {
-  Writer writer(out_);
-  if (out_.empty()) {
-    out_.reserve(usual_change_bytes);
-    writer(format_version);
-  }
-  writer(operation);
+  if (out_.empty()) begin();
+  Writer{out_}(operation);
+}
+
+void ChangeWriter::add(const PutString& put) {
+  if (out_.empty()) begin();
+  constexpr size_t fixed_bytes = sizeof(uint8_t) + sizeof put.database + 2 * count_bytes;
+  FieldWriter writer(out_.extend(fixed_bytes + put.key.size() + put.value.size()));
+  writer.put(kind_of<PutString>());
+  writer.put(put.database);
+  writer.put(put.key);
+  writer.put(put.value);
+}
+
+void ChangeWriter::add(const CopyString& copy) {
+  if (out_.empty()) begin();
+  constexpr size_t fixed_bytes = sizeof(uint8_t) + sizeof copy.database + 2 * sizeof(uint32_t) + 2 * count_bytes;
+  FieldWriter writer(out_.extend(fixed_bytes + copy.key.size() + copy.value.bytes.size()));
+  writer.put(kind_of<CopyString>());
+  writer.put(copy.database);
+  writer.put(copy.key);
+  writer.put(copy.value.total);
+  writer.put(copy.value.offset);
+  writer.put(copy.value.bytes);
 }
 
 Plaintext ChangeWriter::finish() {
   SHERD_ASSERT(!empty());
   Writer{out_}(checksum_of(out_.view()));
   SHERD_ASSERT(out_.size() <= limits::change_bytes);
+  // A change is kept until the slowest voter has it, so room that was reserved in vain must not be.
+  if (out_.capacity() > 2 * out_.size() + usual_change_bytes) return {Bytes::copy_of(std::exchange(out_, {}).view())};
   return {Bytes(std::move(out_))};
 }
 
@@ -107,7 +160,7 @@ void apply_change(State& state, std::span<const Plaintext> pieces) {
 bool starts_snapshot(std::span<const Plaintext> pieces) {
   size_t position = sizeof format_version;
   for (const Plaintext& piece : pieces) {
-    if (position < piece.bytes.size()) return piece.bytes.view()[position] == Operation(SessionTable()).index();
+    if (position < piece.bytes.size()) return piece.bytes.view()[position] == kind_of<SessionTable>();
     position -= piece.bytes.size();
   }
   return false;

@@ -68,12 +68,19 @@ using Operation = std::variant<PutString, EraseKey, OpenSession, RecordOutcome, 
 class ChangeWriter {
  public:
   void add(const Operation& operation);
+  /// The same bytes, written sooner.
+  void add(const PutString& put);
+  void add(const CopyString& copy);
+  /// Makes room for that many more, so that the change is not moved as it grows.
+  void reserve(size_t bytes);
   bool empty() const { return out_.empty(); }
   size_t size() const { return out_.size(); }
   /// Needs at least one operation, and leaves the writer empty.
   Plaintext finish();
 
  private:
+  void begin();
+
   Buffer out_;
 };
 

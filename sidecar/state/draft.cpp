@@ -4,9 +4,7 @@ namespace sherd::sidecar {
 
 void Draft::put(std::string_view key, std::string_view value) {
   change_.add(PutString{.key = bytes_of(key), .value = bytes_of(value)});
-  Item::Owner item = Item::make(key, value);
-  const Item* after = item.get();
-  undo_.push_back({keyspace_->put(std::move(item)), after});
+  undo_.push_back(keyspace_->write(key, value, &overwritten_));
 }
 
 bool Draft::erase(std::string_view key) {
@@ -19,7 +17,14 @@ bool Draft::erase(std::string_view key) {
 
 void Draft::roll_back() {
   for (; !undo_.empty(); undo_.pop_back()) {
-    Undo& last = undo_.back();
+    Keyspace::Written& last = undo_.back();
+    if (last.in_place) {
+      const size_t start = overwritten_.size() - last.after->value().size();
+      const bool restored = keyspace_->write(last.after->key(), text_of(overwritten_.view().subspan(start))).in_place;
+      SHERD_ASSERT(restored);
+      overwritten_.resize(start);
+      continue;
+    }
     const Item::Owner removed =
         last.before ? keyspace_->put(std::move(last.before)) : keyspace_->erase(last.after->key());
     SHERD_ASSERT(removed.get() == last.after);

@@ -14,7 +14,7 @@ class Draft {
  public:
   explicit Draft(Keyspace& keyspace) : keyspace_(&keyspace) {}
 
-  /// An item found here stays readable after this draft replaces or erases it.
+  /// An item found here may be gone, or have another value, after the next edit.
   const Keyspace& keyspace() const { return *keyspace_; }
   void put(std::string_view key, std::string_view value);
   /// False if the key was absent.
@@ -25,16 +25,12 @@ class Draft {
   void roll_back();
 
  private:
-  struct Undo {
-    /// Null if the key was absent.
-    Item::Owner before;
-    /// Null if it was erased. Owned by the keyspace, or by a later Undo.
-    const Item* after = nullptr;
-  };
-
   Keyspace* keyspace_;
   ChangeWriter change_;
-  std::vector<Undo> undo_;
+  /// `after` is null if the key was erased. Otherwise it is owned by the keyspace, or by a later edit.
+  std::vector<Keyspace::Written> undo_;
+  /// The old values of the edits that were made in place, end to end.
+  Buffer overwritten_;
 };
 
 }  // namespace sherd::sidecar

@@ -1,4 +1,4 @@
-// A key and its value in one allocation. An item never changes: a write replaces it, so undoing one copies nothing.
+// A key and its value in one allocation. Only its keyspace may change an item, and never its size.
 #pragma once
 
 #include <algorithm>
@@ -26,6 +26,12 @@ class Item {
   std::string_view value() const { return {text() + key_size_, value_size_}; }
 
  private:
+  friend class Keyspace;
+
+  void overwrite(std::string_view value) {
+    std::copy(value.begin(), value.end(), reinterpret_cast<char*>(this + 1) + key_size_);
+  }
+
   Item(size_t key_size, size_t value_size)
       : key_size_(static_cast<uint32_t>(key_size)), value_size_(static_cast<uint32_t>(value_size)) {}
   const char* text() const { return reinterpret_cast<const char*>(this + 1); }

@@ -71,6 +71,10 @@ TEST_CASE("malformed input is named, however it is split") {
       {"*111111111111111111111", "invalid multibulk length"},
       {"*1\r\n:1\r\n", "expected '$', got ':'"},
       {"*1\r\n$-1\r\n", "invalid bulk length"},
+      {"*1\r\n$01\r\n", "invalid bulk length"},
+      {"*1\r\n$1:\r\n", "invalid bulk length"},
+      {"*1\r\n$/1\r\n", "invalid bulk length"},
+      {"*1\r\n$1\r\r\n", "invalid bulk length"},
       {"*1\r\n$99999999999999999999\r\n", "invalid bulk length"},
       {"*1\r\n$1\r\nabc", "expected CRLF after a bulk string"},
       {"get \"a\r\n", "unbalanced quotes in request"},
@@ -89,6 +93,9 @@ TEST_CASE("the parser's limits are exact, and are met on a header alone") {
   CHECK(parse("*1048577\r\n").problem == "invalid multibulk length: the limit is 1048576 arguments");
   CHECK(parse("*1\r\n$67108864\r\n").last == Parse::incomplete);
   CHECK(parse("*1\r\n$67108865\r\n").problem == "invalid bulk length: the limit is 67108864 bytes");
+  for (const std::string length : {"999999999", "1000000000", "4294967297"}) {
+    CHECK(parse("*1\r\n$" + length + "\r\n").last == Parse::over_limit);
+  }
   CHECK(parse(std::string(65535, 'a') + "\n").commands.size() == 1);
   CHECK(parse(std::string(65536, 'a') + "\n").problem == "too big inline request: the limit is 65536 bytes");
 

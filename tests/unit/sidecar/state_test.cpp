@@ -74,6 +74,65 @@ TEST_CASE("the keyspace follows a map through growth, shrinking, commits and rol
   CHECK(speculative.size() < most_keys / 3);
 }
 
+TEST_CASE("a scan meets once every key that stays, while tables grow and shrink under it") {
+  sim::SeededRandomness random(GENERATE(1U, 2U));
+  Keyspace keyspace(random.below(1000));
+  constexpr size_t staying = 150'000;
+  for (size_t key = 0; key < staying; ++key) keyspace.write(std::to_string(key), "");
+  const auto churn = [&](bool adding) {
+    for (size_t key = staying; key < 4 * staying; ++key) {
+      if (adding) keyspace.write(std::to_string(key), "");
+      if (!adding) keyspace.erase(std::to_string(key));
+    }
+  };
+
+  std::vector<int> meetings(4 * staying);
+  uint64_t place = 0;
+  size_t steps = 0;
+  do {
+    std::vector<const Item*> met;
+    place = keyspace.scan(place, met);
+    for (const Item* item : met) ++meetings.at(std::stoul(std::string(item->key())));
+    if (++steps % 701 == 0) churn(steps % 2 == 1);
+  } while (place != 0);
+  CHECK(steps > 3 * 701);
+  CHECK(std::ranges::all_of(std::span(meetings).first(staying), [](int count) { return count == 1; }));
+  CHECK(std::ranges::max(meetings) == 1);
+}
+
+TEST_CASE("a value that is overwritten in place is no longer watched, and comes back with a rollback") {
+  Keyspace keyspace(1);
+  const Item* item = keyspace.write("k", "one").after;
+  keyspace.watch("k");
+  Draft first(keyspace);
+  first.put("k", "two");
+  CHECK(keyspace.find("k") == item);
+  CHECK(keyspace.watched() == nullptr);
+
+  Draft second(keyspace);
+  for (const char* value : {"six", "seven", "eight", "ten"}) second.put("k", value);
+  second.erase("k");
+  second.put("k", "new");
+  second.roll_back();
+  CHECK(matches(keyspace, {{"k", "two"}}));
+  first.roll_back();
+  CHECK(matches(keyspace, {{"k", "one"}}));
+}
+
+TEST_CASE("the quick encodings of an operation are the general one's") {
+  const auto check = [](const auto& operation) {
+    ChangeWriter quick;
+    ChangeWriter general;
+    quick.add(operation);
+    general.add(Operation(operation));
+    CHECK(to_hex(quick.finish().bytes.view()) == to_hex(general.finish().bytes.view()));
+  };
+  check(PutString{.database = 3, .key = bytes_of("key"), .value = bytes_of("value")});
+  check(PutString{});
+  check(
+      CopyString{.database = 3, .key = bytes_of("key"), .value = {.total = 9, .offset = 4, .bytes = bytes_of("part")}});
+}
+
 TEST_CASE("keyspaces that differ in a key or a value are unequal") {
   Keyspace first(1);
   Keyspace second(2);
