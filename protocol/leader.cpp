@@ -20,9 +20,10 @@ Leader::Leader(Surroundings& around, Learner& learner, Ballot ballot, Slot commi
     : around_(around),
       learner_(learner),
       ballot_(ballot),
-      pipeline_(around.cluster, around.quorums, ballot, around.linked),
+      pipeline_(around.cluster, around.quorums, ballot, around.linked, around.tuning.spare_interval),
       reported_committed_(committed),
       inquire_at_(now),
+      confirmers_(around.tuning.spare_interval),
       committed_at_(now) {
   followers_.fill({.heard_at = now});
   pipeline_.start_after(learner_.applied());
@@ -47,14 +48,12 @@ void Leader::end_snapshot() {
   propose({.header = {.kind = EntryKind::manifest, .public_body = encode(manifest)}});
 }
 
-void Leader::confirm(uint64_t ticket) {
-  ticket_ = std::max(ticket_, ticket);
-  heartbeat_due_ = true;
-}
+void Leader::confirm(uint64_t ticket) { ticket_ = std::max(ticket_, ticket); }
 
 void Leader::on_link(NodeId node, bool up) {
   pipeline_.on_link(node, up);
   heartbeat_due_ |= up;
+  confirmers_.on_trouble(node);
 }
 
 void Leader::on_accepted(NodeId from, const Accepted& accepted, Instant now) {
@@ -74,14 +73,14 @@ void Leader::on_accepted(NodeId from, const Accepted& accepted, Instant now) {
   }
   if (accepted.ticket > follower.ticket && accepted.ticket <= ticket_) {
     follower.ticket = accepted.ticket;
-    for (const NodeId voter : around_.cluster.voters()) count_confirmations(followers_[voter.value].ticket);
+    for (const NodeId voter : around_.cluster.voters()) count_confirmations(followers_[voter.value].ticket, now);
   }
   if (!accepted.missing.empty() && around_.cluster.member(from).votes()) repair(from, accepted, now);
 }
 
 /// Any higher ballot that has a Q1 has a promise from one of every Q2. So if a Q2 had promised nothing higher after
 /// the ticket was drawn, no other leader had committed anything by then.
-void Leader::count_confirmations(uint64_t ticket) {
+void Leader::count_confirmations(uint64_t ticket, Instant now) {
   if (ticket <= confirmed_ticket_) return;
   NodeSet confirmers;
   for (const NodeId voter : around_.cluster.voters()) {
@@ -89,6 +88,7 @@ void Leader::count_confirmations(uint64_t ticket) {
   }
   if (!around_.quorums.is_q2(confirmers)) return;
   confirmed_ticket_ = ticket;
+  confirmers_.on_quorum(ticket, confirmers, now);
   around_.effects.events.emplace_back(Confirmed{ballot_, ticket});
 }
 
@@ -182,13 +182,23 @@ void Leader::tick(Instant now) {
       around_.effects.requests.emplace_back(Inquiry{ballot_, first, first + urgent_slots > reported_committed_});
     }
   }
+  confirmers_.advance(ticket_, 0, now);
+  heartbeat_due_ |= confirmers_.released() > std::max(announced_ticket_, confirmed_ticket_);
   if (heartbeat_due_ || now >= next_heartbeat()) {
     heartbeat_due_ = false;
     heartbeat_at_ = now;
     announced_ = pipeline_.committed();
-    for (const NodeId node : around_.linked | NodeSet{around_.self}) {
-      around_.effects.signals.push_back({node, Commit{watermark(), ticket_, serving()}});
-    }
+    announced_ticket_ = ticket_;
+    send_commit(around_.linked | NodeSet{around_.self});
+  } else if (asked_ticket_ < ticket_) {
+    send_commit(confirmers_.quick());
+  }
+}
+
+void Leader::send_commit(NodeSet recipients) {
+  asked_ticket_ = ticket_;
+  for (const NodeId node : recipients) {
+    around_.effects.signals.push_back({node, Commit{watermark(), ticket_, serving()}});
   }
 }
 
@@ -200,6 +210,8 @@ Instant Leader::next_heartbeat() const {
   return announced_ < pipeline_.committed() ? std::min(regular, committed_at_ + announce_after) : regular;
 }
 
-Instant Leader::deadline() const { return std::min(next_heartbeat(), barrier_ ? never : inquire_at_); }
+Instant Leader::deadline() const {
+  return std::min({next_heartbeat(), pipeline_.deadline(), confirmers_.deadline(), barrier_ ? never : inquire_at_});
+}
 
 }  // namespace sherd

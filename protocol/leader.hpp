@@ -66,9 +66,10 @@ class Leader {
   Slot next_to_recover() const { return proposing_ ? pipeline_.next_slot() : learner_.applied() + 1; }
   void recover(Finding finding);
   void append(DealtEntry entry);
-  void count_confirmations(uint64_t ticket);
+  void count_confirmations(uint64_t ticket, Instant now);
   void repair(NodeId voter, const Accepted& accepted, Instant now);
   void tell_of_space();
+  void send_commit(NodeSet recipients);
   Instant next_heartbeat() const;
 
   Surroundings& around_;
@@ -91,6 +92,10 @@ class Leader {
 
   uint64_t ticket_ = 0;
   uint64_t confirmed_ticket_ = 0;
+  Spares confirmers_;
+  /// The newest ticket that the quick voters were sent, and that everyone was.
+  uint64_t asked_ticket_ = 0;
+  uint64_t announced_ticket_ = 0;
   /// What followers last heard of the watermark, and when it last moved.
   Slot announced_;
   Instant committed_at_;

@@ -18,8 +18,9 @@ constexpr Duration resend_after = 100ms;
 
 }  // namespace
 
-Pipeline::Pipeline(const Cluster& cluster, const Quorums& quorums, Ballot ballot, NodeSet linked)
-    : quorums_(quorums), ballot_(ballot), linked_(linked | NodeSet{ballot.node}) {
+Pipeline::Pipeline(const Cluster& cluster, const Quorums& quorums, Ballot ballot, NodeSet linked,
+                   Duration spare_interval)
+    : quorums_(quorums), ballot_(ballot), linked_(linked | NodeSet{ballot.node}), spares_(spare_interval) {
   for (const Member& member : cluster.members) {
     const bool warm_follower = member.may_lead() && member.id != ballot.node;
     if (member.votes() || warm_follower) progress_.push_back({.node = member.id, .votes = member.votes()});
@@ -47,6 +48,7 @@ bool Pipeline::has_room() const {
 
 void Pipeline::on_link(NodeId node, bool up) {
   up ? linked_.add(node) : linked_.remove(node);
+  spares_.on_trouble(node);
   // Whatever was on the old link is gone, and the node may have restarted. Its votes stand: they were durable.
   if (Progress* progress = progress_of(node)) {
     *progress = {.node = node, .votes = progress->votes};
@@ -72,7 +74,9 @@ std::vector<DealtEntry> Pipeline::on_accepted(NodeId voter, const Accepted& acce
   std::vector<DealtEntry> committed;
   while (committed_ + 1 < next_slot() && quorums_.is_q2(at(committed_ + 1).votes)) {
     committed.push_back(at(++committed_).entry);
+    spares_.on_quorum(committed_.value, at(committed_).votes, now);
   }
+  if (accepted.short_of_space) spares_.on_trouble(voter);
   const Slot before = progress->settled;
   settle(*progress);
   if (progress->settled != before) progress->active_at = now;
@@ -86,13 +90,15 @@ std::optional<DealOrder> Pipeline::next_order(const Capacity& capacity, Instant 
   NodeSet recipients;
   // A voter's reserve is spent only when nothing could be committed without it.
   const NodeSet ready = (linked_ & capacity.ready) - (short_of_space() ? NodeSet{} : full_);
+  spares_.advance(next_slot().value - 1, end_offset_, now);
   for (Progress& progress : progress_) {
     if (!ready.contains(progress.node)) continue;
     const bool turned_away = progress.settled + 1 < progress.next && capacity.drained.contains(progress.node) &&
                              !progress.writing && now >= progress.active_at + resend_after;
     if (turned_away) progress.next = progress.settled + 1;
     while (progress.next < next_slot() && !needs(progress, progress.next)) ++progress.next;
-    if (!may_send(progress) || progress.next < slot) continue;
+    const bool held_back = progress.next.value > spares_.released() && !spares_.quick().contains(progress.node);
+    if (!may_send(progress) || held_back || progress.next < slot) continue;
     if (progress.next > slot) recipients = {};
     slot = progress.next;
     recipients.add(progress.node);

@@ -10,6 +10,7 @@
 
 #include "protocol/effects.hpp"
 #include "protocol/quorums.hpp"
+#include "protocol/spares.hpp"
 
 namespace sherd {
 
@@ -29,7 +30,7 @@ struct Capacity {
 
 class Pipeline {
  public:
-  Pipeline(const Cluster& cluster, const Quorums& quorums, Ballot ballot, NodeSet linked);
+  Pipeline(const Cluster& cluster, const Quorums& quorums, Ballot ballot, NodeSet linked, Duration spare_interval);
 
   /// Before the first append: the log is already committed this far.
   void start_after(Slot committed);
@@ -40,6 +41,7 @@ class Pipeline {
   /// Counts the votes, and returns the entries that they commit, in order.
   std::vector<DealtEntry> on_accepted(NodeId voter, const Accepted& accepted, Instant now);
   std::optional<DealOrder> next_order(const Capacity& capacity, Instant now);
+  Instant deadline() const { return spares_.deadline(); }
 
   /// Whether a commit needs a voter that is down to its reserve.
   bool short_of_space() const { return !(linked_ & full_).empty() && !quorums_.is_q2(linked_ - full_); }
@@ -78,6 +80,7 @@ class Pipeline {
   NodeSet linked_;
   /// Voters that are down to their reserve.
   NodeSet full_;
+  Spares spares_;
   std::vector<Progress> progress_;
   std::deque<InFlight> entries_;
   Slot first_{1};

@@ -11,6 +11,8 @@ struct Tuning {
   Duration heartbeat = 50ms;
   /// How long a silent leader is waited for. One whose control connection closes is not waited for at all.
   Duration election_timeout = 1s;
+  /// Under load, voters beyond the quickest Q2 hear from their leader this often. See protocol/spares.hpp.
+  Duration spare_interval = 2ms;
   /// A link's keys are replaced after sealing this much, which is under half of what TLS 1.3 allows AES-GCM.
   size_t rekey_bytes = 128 * GiB;
   CoefficientSource coefficients = CoefficientSource::aes_ctr;

@@ -36,7 +36,7 @@ std::vector<config::TableSchema> node_schema() {
        {"address", "password_file", "request_deadline", "max_memory", "max_connections", "client_memory",
         "pipeline_depth"}},
       {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
-      {"tuning", {"heartbeat", "election_timeout", "coefficients"}},
+      {"tuning", {"heartbeat", "election_timeout", "spare_interval", "coefficients"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
       {"log", {"level"}},
   });
@@ -195,6 +195,7 @@ Tuning read_tuning(const Section& section) {
   Tuning tuning;
   tuning.heartbeat = section.duration("heartbeat", 1ms, 10s, tuning.heartbeat);
   tuning.election_timeout = section.duration("election_timeout", 10ms, 10min, tuning.election_timeout);
+  tuning.spare_interval = section.duration("spare_interval", 0ms, 20ms, tuning.spare_interval);
   tuning.coefficients = section.choice("coefficients", config::coefficient_sources, tuning.coefficients);
   if (tuning.heartbeat * least_heartbeats_per_timeout > tuning.election_timeout) {
     section.refuse(section.has("heartbeat") ? "heartbeat" : "election_timeout",

@@ -136,6 +136,11 @@ TEST_CASE_METHOD(Compacting,
 
 TEST_CASE_METHOD(Compacting, "T18: a manifest that a new leader recovers still has its snapshot") {
   second.kill();
+  // An accept that went late to a spare voter would tell it that the manifest is committed.
+  first.kill();
+  first.config.tuning.spare_interval = 0s;
+  first.start();
+  simulation.await_leader();
   simulation.network.filter = [](HostId, HostId, const ClearHeader& header, ByteView) {
     return header.kind != MessageKind::commit;
   };

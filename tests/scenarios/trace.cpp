@@ -26,6 +26,8 @@ Trace::Trace(SchemePolicy scheme, uint64_t seed) : simulation(trace_cluster(sche
     return delivers(to, header);
   };
   for (Host& host : simulation.hosts) {
+    // The script alone says whom an entry reaches.
+    host.config.tuning.spare_interval = 0s;
     if (!host.member().trusted) host.start();
   }
   take_over("P1", "ABCDE");

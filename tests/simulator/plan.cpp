@@ -70,6 +70,7 @@ Plan draw_plan(SeededRandomness& random) {
   Plan plan{.cluster = draw_cluster(random, heavy)};
   plan.tuning.election_timeout = pick<Duration>(random, {60ms, 100ms, 200ms});
   plan.tuning.heartbeat = plan.tuning.election_timeout / 3;
+  plan.tuning.spare_interval = pick<Duration>(random, {0ms, 2ms, 10ms, 20ms});
   if (random.chance(0.2)) plan.tuning.rekey_bytes = pick(random, {16 * KiB, 128 * KiB});
   if (random.chance(0.2)) plan.tuning.coefficients = CoefficientSource::system;
   plan.sidecar.request_deadline = pick<Duration>(random, {40ms, 200ms, 1s});

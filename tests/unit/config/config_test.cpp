@@ -97,6 +97,7 @@ listen = "0.0.0.0:9"
 [tuning]
 heartbeat = "20 ms"
 election_timeout = "10s"
+spare_interval = "0ms"
 coefficients = "system"
 [cores]
 dataplane = 0
@@ -122,6 +123,7 @@ level = "debug"
   CHECK(node.control_listen == at("0.0.0.0:9"));
   CHECK(node.tuning.heartbeat == 20ms);
   CHECK(node.tuning.election_timeout == 10s);
+  CHECK(node.tuning.spare_interval == 0s);
   CHECK(node.tuning.coefficients == CoefficientSource::system);
   CHECK(node.cores.dataplane == 0U);
   CHECK(node.cores.log == 1U);
@@ -208,6 +210,7 @@ TEST_CASE_METHOD(NodeFolder, "settings that do not go together are refused") {
       {Overrides{"cores.log=1", "cores.sharing=2,1"}, "--set: cores.sharing: core 1 is already given to cores.log"},
       {Overrides{"cores.sharing=2,2"}, "core 2 is already given"},
       {Overrides{"tuning.heartbeat=500ms"}, "tuning.heartbeat: election_timeout (1s) must be at least 4 times"},
+      {Overrides{"tuning.spare_interval=21ms"}, "tuning.spare_interval: "},
       {Overrides{"tuning.election_timeout=100ms"}, "tuning.election_timeout: "},
       {Overrides{"resp.password_file=", "resp.address=0.0.0.0:7379"}, "Set resp.password_file"},
       {Overrides{"data.driver=pci"}, "data.device: the pci driver needs this key"},
