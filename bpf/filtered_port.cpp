@@ -20,6 +20,7 @@ class FilteredPort final : public DatagramPort {
   size_t largest_datagram() const override { return port_->largest_datagram(); }
   bool allocate(size_t count, std::vector<Packet>& out) override { return port_->allocate(count, out); }
   void send(const Address& to, std::span<const Packet* const> packets) override { port_->send(to, packets); }
+  void send_each(std::span<const Burst> bursts) override { port_->send_each(bursts); }
   std::span<const MutableBytes> receive() override { return port_->receive(); }
   bool wakes_loop() const override { return port_->wakes_loop(); }
   DatagramFilter* filter() override { return &filter_; }

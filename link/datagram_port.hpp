@@ -66,6 +66,15 @@ class DatagramPort {
   /// sent: it may send it again to the same address, or destroy it at once.
   virtual void send(const Address& to, std::span<const Packet* const> packets) = 0;
 
+  struct Burst {
+    const Address* to = nullptr;
+    std::span<const Packet* const> packets;
+  };
+  /// As send() for each. A port that wakes other processes does it in one step, so that none holds up the rest.
+  virtual void send_each(std::span<const Burst> bursts) {
+    for (const Burst& burst : bursts) send(*burst.to, burst.packets);
+  }
+
   /// One burst of arrivals, never blocking. They may be changed in place, and stay valid until the next call.
   /// An empty burst means that there is nothing more for now.
   virtual std::span<const MutableBytes> receive() = 0;

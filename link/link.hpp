@@ -28,8 +28,9 @@ class Link {
   void send(OutgoingMessage message);
   /// Goes out with the next flush, or is lost if there is no packet to spare.
   void send(const Label& label, const Signal& signal);
-  /// Transmits what is due. True if there was any.
-  bool flush(Instant now);
+  /// What is due to be transmitted, if anything. Call sent() once it has been.
+  DatagramPort::Burst take_due(Instant now);
+  void sent() { signals_.clear(); }
 
   /// `datagram` is at least a header and a tag long, and carries this link's id.
   std::optional<Arrival> receive(const ClearHeader& header, MutableBytes datagram, Instant now);
@@ -45,7 +46,10 @@ class Link {
  private:
   using FilterKey = std::array<uint8_t, 16>;
 
-  void seal(Packet& packet, const Label& label, uint64_t sequence, size_t body_bytes);
+  ClearHeader header_for(const Label& label) const;
+  /// Writes the clear header with that sequence, and the nonce that goes with it.
+  void frame(Packet& packet, const ClearHeader& header, uint64_t sequence, size_t body_bytes, Aead::Nonce& nonce);
+  void seal(const Packet& packet, const Aead::Nonce& nonce);
   void queue_signal(const Label& label, const Signal* signal);
   std::optional<Signal> receive_signal(const ClearHeader& header, ByteView body, Instant now);
   std::optional<Bytes> receive_fragment(const ClearHeader& header, ByteView body, Instant now);

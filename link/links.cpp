@@ -23,7 +23,9 @@ std::optional<OutgoingMessage> Links::lay_out(const Label& label, size_t bytes) 
   size_t largest = port_.largest_datagram();
   for (const NodeId peer : peers_) largest = std::min(largest, to(peer)->largest_datagram());
   OutgoingMessage message{label, bytes, stride_for(largest)};
-  if (!port_.allocate((bytes + message.stride - 1) / message.stride, message.packets)) return std::nullopt;
+  const size_t count = (bytes + message.stride - 1) / message.stride;
+  message.packets.reserve(count);
+  if (!port_.allocate(count, message.packets)) return std::nullopt;
   return message;
 }
 
@@ -57,9 +59,14 @@ Link* Links::by_incoming_id(uint32_t id) {
 }
 
 bool Links::flush(Instant now) {
-  bool sent = false;
-  for (const NodeId peer : peers_) sent |= to(peer)->flush(now);
-  return sent;
+  bursts_.clear();
+  for (const NodeId peer : peers_) {
+    if (const DatagramPort::Burst burst = to(peer)->take_due(now); !burst.packets.empty()) bursts_.push_back(burst);
+  }
+  if (bursts_.empty()) return false;
+  port_.send_each(bursts_);
+  for (const NodeId peer : peers_) to(peer)->sent();
+  return true;
 }
 
 Instant Links::deadline() const {

@@ -42,6 +42,7 @@ class Links {
   AeadSource& ciphers_;
   LinkCounters counters_;
   NodeSet peers_;
+  std::vector<DatagramPort::Burst> bursts_;
   std::array<std::unique_ptr<Link>, limits::highest_node_id + 1> links_;
 };
 

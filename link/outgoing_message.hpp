@@ -15,8 +15,9 @@ struct OutgoingMessage {
   size_t stride = 0;
   std::vector<Packet> packets;
 
+  uint8_t* bytes_in(size_t packet) const { return packets[packet].data() + fragment_offset; }
   /// Where the message's byte at `offset` goes.
-  uint8_t* at(size_t offset) const { return packets[offset / stride].data() + fragment_offset + offset % stride; }
+  uint8_t* at(size_t offset) const { return bytes_in(offset / stride) + offset % stride; }
   /// How many bytes from `offset` on are in the same packet.
   size_t run_at(size_t offset) const { return std::min(stride - offset % stride, bytes - offset); }
 

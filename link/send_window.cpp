@@ -7,6 +7,9 @@ namespace {
 
 constexpr double least_window = 8;
 constexpr double back_off = 0.7;
+/// Less loss than this, over the last few hundred fragments, may be a noisy path and not a full one.
+constexpr double tolerated_loss = 0.025;
+constexpr double loss_memory = 256;
 /// A fragment is lost once this many later ones have arrived.
 constexpr uint64_t reordering = 3;
 /// Covers the receiver's delayed receipt and a busy scheduler.
@@ -14,6 +17,14 @@ constexpr Duration probe_slack = 5ms;
 constexpr Duration longest_probe_interval = 500ms;
 
 }  // namespace
+
+void SendWindow::grow() {
+  std::vector<Fragment> larger(std::max<size_t>(16, 2 * fragments_.size()));
+  for (uint64_t sequence = first_; sequence != end_; ++sequence)
+    larger[sequence % larger.size()] = std::move(at(sequence));
+  fragments_ = std::move(larger);
+  mask_ = fragments_.size() - 1;
+}
 
 bool SendWindow::on_receipt(const Receipt& receipt, Instant now) {
   if (receipt.next > first_queued_ || receipt.later.size() > window_fragments / 8) return false;
@@ -27,7 +38,7 @@ bool SendWindow::on_receipt(const Receipt& receipt, Instant now) {
     end = sequence;
   }
   if (newest_sample_ >= 0s) sample_round_trip(std::exchange(newest_sample_, -1ns));
-  for (; !fragments_.empty() && fragments_.front().state == State::arrived; ++first_) fragments_.pop_front();
+  while (first_ != end_ && at(first_).state == State::arrived) ++first_;
   detect_losses(end, now);
   return true;
 }
@@ -39,6 +50,7 @@ void SendWindow::arrive(Fragment& fragment, Instant now) {
   fragment.packet = {};
   timer_from_ = now;
   probes_ = 0;
+  loss_ -= loss_ * (1 / loss_memory);
 
   // A receipt does not say which transmission arrived. One that comes too soon must be for an earlier one.
   const Duration age = now - fragment.sent_at;
@@ -46,7 +58,7 @@ void SendWindow::arrive(Fragment& fragment, Instant now) {
   if (!fragment.repeated || age >= std::min(shortest_round_trip_, round_trip_)) {
     latest_arrived_order_ = std::max(latest_arrived_order_, fragment.order);
   }
-  if (fragment.order > backed_off_through_) {
+  if (fragment.order > backed_off_through_ && window_ < window_fragments) {
     window_ = std::min<double>(window_ + (window_ < slow_start_until_ ? 1 : 1 / window_), window_fragments);
   }
 }
@@ -70,11 +82,17 @@ void SendWindow::detect_losses(uint64_t before, Instant now) {
     fragment.state = State::lost;
     --in_flight_;
     ++lost_;
-    if (fragment.order > backed_off_through_) {
+    loss_ += (1 - loss_) / loss_memory;
+    if (fragment.order > backed_off_through_ && congested()) {
       backed_off_through_ = orders_;
       window_ = slow_start_until_ = std::max(window_ * back_off, least_window);
     }
   }
+}
+
+/// A full path shows as heavy loss, or as a queue that lengthens the round trip.
+bool SendWindow::congested() const {
+  return loss_ > tolerated_loss || round_trip_ - shortest_round_trip_ > std::max(shortest_round_trip_ / 4, probe_slack);
 }
 
 size_t SendWindow::take_due(Instant now, std::vector<const Packet*>& out) {
@@ -102,7 +120,7 @@ void SendWindow::probe(Instant now, std::vector<const Packet*>& out) {
   }
 }
 
-void SendWindow::transmit(Fragment& fragment, Instant now, std::vector<const Packet*>& out) {
+inline void SendWindow::transmit(Fragment& fragment, Instant now, std::vector<const Packet*>& out) {
   if (in_flight_ == 0) timer_from_ = now;
   if (fragment.state == State::lost) --lost_;
   if (fragment.state != State::in_flight) ++in_flight_;

@@ -23,6 +23,7 @@ class BufferPool {
     if (memory == MAP_FAILED) {
       throw Error("cannot reserve {} bytes for packets: {}", count_ * stride_, describe_errno(errno));
     }
+    madvise(memory, count_ * stride_, MADV_HUGEPAGE);
     memory_ = static_cast<uint8_t*>(memory);
   }
   BufferPool(const BufferPool&) = delete;

@@ -24,7 +24,6 @@ constexpr size_t run_datagrams = 64;
 constexpr size_t run_bytes = 65'507;
 
 constexpr size_t runs_per_send = 64;
-constexpr size_t datagrams_per_send = 1024;
 constexpr size_t runs_per_receive = 16;
 /// Room for the largest run. The odd size keeps the buffers' first lines out of each other's cache sets.
 constexpr size_t receive_buffer_bytes = 64 * KiB + 320;
@@ -106,25 +105,32 @@ class UdpPort final : public DatagramPort {
     return true;
   }
 
-  void send(const Address& to, Packets packets) override {
-    destination_bytes_ = to.to_socket(destination_);
-    bool segment = segments_;
-    while (!packets.empty()) {
-      const unsigned runs = gather(packets.first(std::min(packets.size(), datagrams_per_send)), segment);
-      const int sent = sendmmsg(socket_.get(), outgoing_.data(), runs, 0);
+  void send(const Address& to, Packets packets) override { send_each(std::array{Burst{&to, packets}}); }
+
+  void send_each(std::span<const Burst> bursts) override {
+    unsent_.assign(bursts.rbegin(), bursts.rend());
+    // The route of the first unsent burst has refused to segment.
+    bool refused = false;
+    const auto drop_first = [&](size_t packets) {
+      unsent_.back().packets = unsent_.back().packets.subspan(packets);
+      for (; !unsent_.empty() && unsent_.back().packets.empty(); refused = false) unsent_.pop_back();
+    };
+    std::erase_if(unsent_, [](const Burst& burst) { return burst.packets.empty(); });
+    while (!unsent_.empty()) {
+      const int sent = sendmmsg(socket_.get(), outgoing_.data(), gather(refused), 0);
       if (sent > 0) {
         for (const mmsghdr& run : std::span(outgoing_).first(static_cast<size_t>(sent))) {
-          packets = packets.subspan(run.msg_hdr.msg_iovlen);
+          drop_first(run.msg_hdr.msg_iovlen);
         }
       } else if (outgoing_.front().msg_hdr.msg_iovlen > 1 && (errno == EIO || errno == EINVAL || errno == EMSGSIZE)) {
-        // This route cannot segment, or has a smaller MTU. Other routes may do better, so the next call asks again.
+        // This route cannot segment, or has a smaller MTU. Other routes may do better, so the next burst asks again.
         if (!std::exchange(reported_refusal_, true)) {
           log::warning("the route to {} refuses UDP segmentation ({}), which is slower; check that mtu fits the path",
-                       to.text(), describe_errno(errno));
+                       unsent_.back().to->text(), describe_errno(errno));
         }
-        segment = false;
+        refused = true;
       } else if (errno != EINTR) {
-        return;  // A full buffer or a missing route: the rest would fare no better.
+        drop_first(unsent_.back().packets.size());  // A full buffer or a missing route: the rest would fare no better.
       }
     }
   }
@@ -149,19 +155,25 @@ class UdpPort final : public DatagramPort {
  private:
   void release(void* handle) noexcept override { pool_.give_back(static_cast<uint8_t*>(handle)); }
 
-  /// Describes as many of `packets` as fit in `outgoing_`, and returns how many runs they make.
-  unsigned gather(Packets packets, bool segment) {
+  /// Describes as much of what is unsent as fits in `outgoing_`, and returns how many runs that makes.
+  unsigned gather(bool first_refused) {
     unsigned runs = 0;
-    for (iovec* piece = pieces_.data(); !packets.empty() && runs < runs_per_send; ++runs) {
-      const size_t length = segment ? run_length(packets) : 1;
-      msghdr& message = outgoing_[runs].msg_hdr;
-      message = {.msg_name = &destination_, .msg_namelen = destination_bytes_, .msg_iov = piece, .msg_iovlen = length};
-      if (length > 1) ask_for_segments(message, outgoing_sizes_[runs], packets.front()->size());
-      for (const Packet* packet : packets.first(length)) {
-        SHERD_ASSERT(packet->size() <= largest_datagram_);
-        *piece++ = {packet->data(), packet->size()};
+    iovec* piece = pieces_.data();
+    for (auto burst = unsent_.rbegin(); burst != unsent_.rend() && runs < runs_per_send; ++burst) {
+      const bool segment = segments_ && !(first_refused && burst == unsent_.rbegin());
+      sockaddr_storage& destination = destinations_[runs];
+      const socklen_t destination_bytes = burst->to->to_socket(destination);
+      for (Packets packets = burst->packets; !packets.empty() && runs < runs_per_send; ++runs) {
+        const size_t length = segment ? run_length(packets) : 1;
+        msghdr& message = outgoing_[runs].msg_hdr;
+        message = {.msg_name = &destination, .msg_namelen = destination_bytes, .msg_iov = piece, .msg_iovlen = length};
+        if (length > 1) ask_for_segments(message, outgoing_sizes_[runs], packets.front()->size());
+        for (const Packet* packet : packets.first(length)) {
+          SHERD_ASSERT(packet->size() <= largest_datagram_);
+          *piece++ = {packet->data(), packet->size()};
+        }
+        packets = packets.subspan(length);
       }
-      packets = packets.subspan(length);
     }
     return runs;
   }
@@ -173,11 +185,12 @@ class UdpPort final : public DatagramPort {
 
   bool segments_ = false;
   bool reported_refusal_ = false;
-  sockaddr_storage destination_{};
-  socklen_t destination_bytes_ = 0;
+  /// The last is sent first.
+  std::vector<Burst> unsent_;
+  std::array<sockaddr_storage, runs_per_send> destinations_{};
   std::array<mmsghdr, runs_per_send> outgoing_{};
   std::array<SegmentSize, runs_per_send> outgoing_sizes_{};
-  std::array<iovec, datagrams_per_send> pieces_{};
+  std::array<iovec, runs_per_send * run_datagrams> pieces_{};
 
   BufferPool receive_pool_;
   bool readable_ = false;

@@ -122,21 +122,31 @@ TEST_CASE_METHOD(Linked, "a dead path is probed ever more rarely, and the window
   CHECK(received.size() == sent.size());
 }
 
-TEST_CASE_METHOD(Linked, "loss shrinks the window") {
-  const auto most_in_one_burst = [&](double loss) {
-    network.weather = {.delay = 10ms, .loss = loss};
+TEST_CASE_METHOD(Linked, "loss shrinks the window if it is heavy, or comes with a longer round trip") {
+  const auto most_in_one_burst = [&](double loss, Duration delay = 10ms) {
+    network.weather = {.delay = delay, .loss = loss};
     for (int count = 0; count < 20; ++count) send(limits::entry_bytes);
     size_t burst = 0;
     while (left.to(right_id)->held() > 1000) {
       const size_t before = captured.size();
-      run_for(20ms);
+      run_for(2 * delay);
       burst = captured.size() - before;
     }
     run_for(60s);
     return burst;
   };
   CHECK(most_in_one_burst(0) > 500);
-  CHECK(most_in_one_burst(0.05) < 50);
+  SECTION("heavy") { CHECK(most_in_one_burst(0.05) < 50); }
+  // The window falls once in a round trip, so slight loss takes a while to bring it down.
+  const auto in_the_end = [&](Duration delay) {
+    for (int count = 0; count < 2; ++count) most_in_one_burst(0.005, delay);
+    for (int count = 0; count < 20; ++count) send(limits::entry_bytes);
+    const size_t before = captured.size();
+    run_for(5 * 2 * delay);
+    return (captured.size() - before) / 5;
+  };
+  SECTION("slight, on a path with no queue") { CHECK(in_the_end(10ms) > 300); }
+  SECTION("slight, behind a queue") { CHECK(in_the_end(20ms) < 75); }
 }
 
 TEST_CASE_METHOD(Linked, "a cut, forged or replayed datagram is counted and dropped") {

@@ -66,6 +66,25 @@ TEST_CASE_METHOD(Loopback, "udp: what cannot be sent is dropped, and the port ca
   CHECK(traffic.delivers(*one, *other, datagrams(10, 10, {100})));
 }
 
+TEST_CASE_METHOD(Loopback, "udp: bursts that go together reach their own peers, past one that cannot be sent") {
+  const auto sender = open_udp_port({.address = address_of("127.0.0.1:0")}, 1500, traffic.loop);
+  // The second has more runs than one system call takes.
+  const Datagrams first = GENERATE(datagrams(0, 3, {100}), datagrams(0, 200, {20, 30, 40, 50}));
+  const Datagrams last = datagrams(200, 100, {1472, 1472, 9});
+  const std::array held{packets_of(*sender, first), packets_of(*sender, datagrams(0, 5, {7})), std::vector<Packet>(),
+                        packets_of(*sender, last)};
+  const std::array addresses{one->address(), address_of("127.0.0.1:0"), one->address(), other->address()};
+  std::array<std::vector<const Packet*>, 4> pointers;
+  std::vector<DatagramPort::Burst> bursts;
+  for (size_t index = 0; index < held.size(); ++index) {
+    for (const Packet& packet : held[index]) pointers[index].push_back(&packet);
+    bursts.push_back({&addresses[index], pointers[index]});
+  }
+  sender->send_each(bursts);
+  CHECK((traffic.collect(*one, first.size(), *sender) == first));
+  CHECK((traffic.collect(*other, last.size(), *sender) == last));
+}
+
 TEST_CASE_METHOD(Loopback, "udp: what stops a port from opening is named") {
   const auto open = [&](const PortSettings& settings) { return open_udp_port(settings, 1, traffic.loop); };
   const Address free = address_of("127.0.0.1:0");
