@@ -8,6 +8,8 @@ namespace sherd {
 namespace {
 
 constexpr size_t most_reusable = 2;
+/// A log that has taken a file this recently is likely to take the rest.
+constexpr Duration busy_for = 1min;
 /// Files that wait their turn are recycled as the log grows, so no rate of writes can outrun this.
 constexpr Duration pause_per_mebibyte = 16ms;
 
@@ -20,8 +22,11 @@ Compactor::Compactor(BlockDevice& device, Root& root, LogIndex& index, size_t se
 }
 
 bool Compactor::advance(uint32_t busy, Instant now) {
+  if (std::exchange(just_taken_, false)) busy_until_ = now + busy_for;
+  const size_t left_over = unlisted_.size();
   bool unlisted = false;
   while (unlist(busy)) unlisted = true;
+  if (unlisted) surplus_ = left_over;
   return release(now) || unlisted;
 }
 
@@ -44,13 +49,15 @@ bool Compactor::unlist(uint32_t busy) {
 }
 
 bool Compactor::release(Instant now) {
-  pausing_ = false;
+  paused_until_ = never;
   if (removing_ || unlisted_.empty() || !root_.durable(unlisted_.front().revision)) return false;
   Unlisted& next = unlisted_.front();
-  if (!next.damaged && next.file.bytes == segment_bytes_ && reusable_.size() < most_reusable) {
+  const bool usable = !next.damaged && next.file.bytes == segment_bytes_;
+  const Instant due = usable && surplus_ == 0 ? std::max(remove_at_, busy_until_) : remove_at_;
+  if (usable && reusable_.size() < most_reusable) {
     reusable_.push_back(std::move(next.file.name));
-  } else if (now < remove_at_) {
-    pausing_ = true;
+  } else if (now < due) {
+    paused_until_ = due;
     return false;
   } else {
     remove_at_ = now + pause_per_mebibyte * (next.file.bytes / MiB);
@@ -58,6 +65,7 @@ bool Compactor::release(Instant now) {
     device_.submit(DiskOperation::remove(std::move(next.file.name), disk_user::compactor));
   }
   unlisted_.pop_front();
+  if (surplus_ != 0) --surplus_;
   return true;
 }
 
@@ -69,6 +77,7 @@ void Compactor::complete(const DiskOperation& operation) {
 std::string Compactor::take_reusable() {
   std::string file = std::move(reusable_.back());
   reusable_.pop_back();
+  just_taken_ = true;
   return file;
 }
 

@@ -1,7 +1,8 @@
 // Frees the leading segments that hold no slot above any log's kept floor.
 //
-// A segment is first taken out of the root, and only once both copies agree is its file touched. A few files are kept
-// for the supply, because blocks that have been written before sync faster. The others are deleted, at a
+// A segment is first taken out of the root, and only once both copies agree is its file touched. Files are kept for
+// the supply, because blocks that have been written before sync faster: all of them while the log is busy, and
+// otherwise a few. The rest, and any that a whole round between two snapshots did not need, are deleted. That goes at a
 // pace, since freeing gigabytes at once stalls the syncs of a file system that discards them.
 #pragma once
 
@@ -20,7 +21,7 @@ class Compactor {
 
   /// Leaves alone the segments from `busy` on. Says whether it did anything.
   bool advance(uint32_t busy, Instant now);
-  Instant deadline() const { return pausing_ ? remove_at_ : never; }
+  Instant deadline() const { return paused_until_; }
   void complete(const DiskOperation& operation);
 
   bool has_reusable() const { return !reusable_.empty(); }
@@ -46,7 +47,11 @@ class Compactor {
   std::deque<Unlisted> unlisted_;
   std::vector<std::string> reusable_;
   bool removing_ = false;
-  bool pausing_ = false;
+  /// How many of the unlisted, from the front, were still waiting when more were freed.
+  size_t surplus_ = 0;
+  bool just_taken_ = false;
+  Instant busy_until_;
+  Instant paused_until_ = never;
   Instant remove_at_;
 };
 

@@ -103,6 +103,43 @@ TEST_CASE("a jump keeps what lies below it, and calls chosen only what is") {
   CHECK(slots_of(rig.read(1).entries) == Slots{far + 1, far + 2});
 }
 
+TEST_CASE("a busy log reuses all that it frees, and gives back what it has no more use for") {
+  Rig rig;
+  uint64_t slot = 0;
+  // The most and the least that the folder holds on the way, in segments.
+  const auto round = [&](size_t segments) {
+    uint64_t most = 0;
+    uint64_t least = UINT64_MAX;
+    for (size_t count = 0; count < 3 * segments; ++count) {
+      rig.now += 100ms;
+      rig.write(large(++slot));
+      most = std::max(most, rig.disk.used_bytes() / least_segment_bytes);
+      least = std::min(least, rig.disk.used_bytes() / least_segment_bytes);
+    }
+    rig.push(commit(slot));
+    rig.write(floor_at(slot - 1, true));
+    return std::pair(most, least);
+  };
+  for (int count = 0; count < 3; ++count) round(20);
+  const auto [most, least] = round(20);
+  CHECK(most <= 25);
+  CHECK(least + 1 >= most);
+
+  SECTION("when less is written between floors") {
+    for (int count = 0; count < 2; ++count) round(5);
+    CHECK(round(5).first <= 12);
+  }
+  SECTION("when it has been idle") {
+    for (int second = 0; second < 62; ++second) {
+      rig.now += 1s;
+      rig.settle();
+    }
+    CHECK(rig.disk.used_bytes() / least_segment_bytes <= 6);
+  }
+  rig.restart();
+  CHECK(slots_of(rig.read_all()) == Slots{slot});
+}
+
 TEST_CASE("the folder's size follows the distance between floors") {
   // A 32nd of 16 MiB segments, 10 MB of live data and a floor every 85 MB.
   Rig rig(1, 512 * KiB);
