@@ -1,10 +1,25 @@
 #include "base/bytes.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <charconv>
 #include <new>
 
 namespace sherd {
+namespace {
+
+constexpr size_t large_bytes = size_t{256} * 1024;
+
+/// An allocator keeps freed memory for a while, and a huge page is resident whole. So what a buffer has outgrown, and
+/// the room that it has yet to use, could otherwise take more than twice its size.
+void return_pages(MutableBytes memory) {
+  constexpr size_t page_bytes = 4096;
+  memory = memory.subspan(std::min(memory.size(), -reinterpret_cast<uintptr_t>(memory.data()) % page_bytes));
+  madvise(memory.data(), memory.size() / page_bytes * page_bytes, MADV_DONTNEED);
+}
+
+}  // namespace
 
 std::string to_hex(ByteView bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
@@ -33,8 +48,15 @@ void Buffer::erase_front(size_t count) {
 
 void Buffer::grow(size_t least) {
   const size_t capacity = std::max({least, capacity_ + capacity_ / 2, size_t{64}});
-  void* grown = std::realloc(data_, capacity);
+  const bool large = size_ >= large_bytes;
+  void* grown = large ? std::malloc(capacity) : std::realloc(data_, capacity);
   if (grown == nullptr) throw std::bad_alloc();
+  if (large) {
+    std::memcpy(grown, data_, size_);
+    return_pages({data_, capacity_});
+    return_pages({static_cast<uint8_t*>(grown) + size_, capacity - size_});
+    std::free(data_);
+  }
   data_ = static_cast<uint8_t*>(grown);
   capacity_ = capacity;
 }

@@ -7,3 +7,10 @@ node_dep = declare_dependency(link_with: node_lib, dependencies: node_deps)
 node_main = files('host.cpp', 'main.cpp')
 node_main_deps = [node_dep, config_dep, aead_dep, udp_dep, tls_dep, dpdk_dep, disk_dep,
   dependency('CLI11', include_type: 'system')]
+
+# The sanitizers bring their own allocator.
+jemalloc = dependency('jemalloc', required: get_option('jemalloc').disable_auto_if(get_option('b_sanitize') != 'none'))
+if jemalloc.found()
+  node_main += files('allocator.cpp')
+  node_main_deps += jemalloc
+endif

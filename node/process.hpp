@@ -8,7 +8,8 @@ namespace sherd {
 /// Readable after SIGTERM or SIGINT. Call it before any thread starts, so that all of them inherit the mask.
 Descriptor catch_stop_signals();
 
-/// Entry-sized buffers come and go with every batch. By default each would be mapped, faulted in and unmapped.
+/// Entry-sized buffers come and go with every batch. In the C library's allocator each would be mapped, faulted in and
+/// unmapped.
 void keep_batch_memory();
 
 }  // namespace sherd

@@ -3,8 +3,8 @@
 
 build_packages=(
   ccache clang-19 g++ iproute2 libbpf-dev libcli11-dev libdpdk-dev libfmt-dev libipsec-mb-dev libisal-dev
-  libsodium-dev libspdlog-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev meson ninja-build
-  nlohmann-json3-dev pkgconf python3 redis-tools
+  libjemalloc-dev libsodium-dev libspdlog-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev meson
+  ninja-build nlohmann-json3-dev pkgconf python3 redis-tools
 )
 test_packages=(
   ca-certificates catch2 e2fsprogs libgfshare-dev librapidcheck-dev libsimde-dev mount nftables openssl
