@@ -103,7 +103,7 @@ bool run_bench(const BenchOptions& options) {
   require_writable(options.json_file);
   require_writable(options.html_file);
   allow_descriptors(plan);
-  const Keys keys(new_id(), plan.keys);
+  const Keys keys(options.keep.value_or(new_id()), plan.keys);
   Report report{.started = utc_now(),
                 .note = options.note,
                 .plan = plan,
@@ -116,8 +116,9 @@ bool run_bench(const BenchOptions& options) {
   await_service(report.target.endpoints, keys, plan.timeout);
   if (report.server.product.empty())
     complain("the server gives no INFO, so whether it could evict keys is not checked");
-  progress.note(fmt::format("Measuring {}, with keys under {}\nIf this is killed, remove them with: {}",
-                            describe_endpoints(report.target), keys.prefix(), clean_command(options, keys)));
+  progress.note(fmt::format("Measuring {}, with keys under {}\n{} remove them with: {}",
+                            describe_endpoints(report.target), keys.prefix(),
+                            options.keep ? "Afterwards," : "If this is killed,", clean_command(options, keys)));
   try {
     measure(report, keys, progress);
   } catch (const std::exception& error) {
@@ -128,11 +129,12 @@ bool run_bench(const BenchOptions& options) {
   if (report.error.empty() && !report.interrupted && std::ranges::none_of(report.runs, served)) {
     report.error = "no request succeeded";
   }
-  clean_up(report, options, keys, progress);
+  report.keys_removed = !options.keep;
+  if (!options.keep) clean_up(report, options, keys, progress);
   const bool published = publish(report, options);
   if (!report.error.empty()) complain(report.error);
   if (report.interrupted) complain("interrupted");
-  return published && report.keys_removed && !report.interrupted && report.error.empty();
+  return published && (report.keys_removed || options.keep) && !report.interrupted && report.error.empty();
 }
 
 void run_clean(const BenchOptions& options, std::string_view id) {

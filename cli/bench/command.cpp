@@ -107,6 +107,7 @@ void add_plan_flags(CLI::App& command, PlanFlags& flags) {
              "Outstanding on each (default 1; open loop: up to 8192)");
   add_number(command, "--threads", flags.threads, 1, most_threads, "That generate the load (default 1)");
   add_number(command, "--keys", flags.keys, 1, most_keys, "How many to use (default 10000, or what fits in 64 MiB)");
+  command.add_flag("--fill", flags.fill, "Write every key before the runs, as is done for --reads");
   add_time(command, "--ramp", flags.ramp, 0s, "Load before each run, not counted");
   add_time(command, "--duration", flags.duration, 10ms, "The counted part of each run");
   add_time(command, "--timeout", flags.timeout, 10ms, "The longest wait for replies, and so the drain");
@@ -149,9 +150,14 @@ Command add_bench(CLI::App& app) {
   add_plan_flags(*command, flags->plan);
   add_output_flags(*command, flags->options);
   const auto parse_id = [](const std::string& text) { return Keys::is_id(text) ? std::optional(text) : std::nullopt; };
-  add_parsed(*command, "--clean", flags->clean, "Only remove the keys that a killed benchmark left",
+  CLI::Option* keep = add_parsed(*command, "--keep", flags->options.keep,
+                                 "Use the keys of this id, and leave them for the next benchmark",
+                                 "12 hex digits of your choice, in lower case", parse_id)
+                          ->type_name("ID");
+  add_parsed(*command, "--clean", flags->clean, "Only remove the keys that a benchmark left",
              "the 12 hex digits that follow sherd-bench: in its keys", parse_id)
-      ->type_name("ID");
+      ->type_name("ID")
+      ->excludes(keep);
   add_line_rate(*command);
   command->callback([flags] { settle(*flags); });
   command->footer(R"(Example:

@@ -132,7 +132,7 @@ void measure(Report& report, const Keys& keys, const Progress& progress) {
   for (const size_t size : plan.sizes) {
     if (urgency() != Urgency::none) return;
     const Workload workload(keys, size, plan.seed);
-    if (plan.read_percent != 0) {
+    if (plan.fill) {
       progress.update(fmt::format("Filling {} keys", show_count(keys.count())));
       fill_keys(report.target.endpoints, workload, plan.timeout);
     }

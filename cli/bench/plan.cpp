@@ -50,6 +50,7 @@ Plan plan_from(const PlanFlags& flags) {
             .connections = flags.connections.value_or(default_connections),
             .threads = flags.threads.value_or(1),
             .read_percent = flags.read_percent.value_or(0),
+            .fill = flags.fill || flags.read_percent.value_or(0) != 0,
             .seed = flags.seed.value_or(1),
             .ramp = flags.ramp,
             .duration = flags.duration,

@@ -21,6 +21,7 @@ struct PlanFlags {
   std::vector<size_t> sizes{50};
   std::vector<uint32_t> rates;
   bool capacity = false;
+  bool fill = false;
   std::optional<unsigned> connections;
   std::optional<unsigned> pipeline;
   std::optional<unsigned> threads;
@@ -45,6 +46,8 @@ struct Plan {
   unsigned pipeline = 0;
   unsigned threads = 0;
   unsigned read_percent = 0;
+  /// Whether every key is written before the runs.
+  bool fill = false;
   uint32_t keys = 0;
   uint32_t seed = 0;
   Duration ramp{};

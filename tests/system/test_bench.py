@@ -378,3 +378,17 @@ def test_line_rate_is_the_program_beside_sherd_with_its_arguments_untouched(tmp_
     beside.chmod(0o755)
     done = run()
     assert (done.returncode, done.stdout.splitlines()) == (7, arguments)
+
+
+def test_kept_keys_are_filled_once_and_stay_until_they_are_cleaned(redis_server):
+    client, target = redis_server
+    flags = [*target, "--keys", 5000, "--rate", 20, *BRIEFLY]
+    report = bench(*flags, "--keep", "0123456789ab", "--fill")
+    assert (report["key_prefix"], report["keys_removed"]) == ("sherd-bench:0123456789ab:", False)
+    assert client.dbsize() == 5001
+    bench(*flags, "--keep", "0123456789ab")
+    assert client.dbsize() == 5001
+    assert "12 hex digits" in refusal(*flags, "--keep", "mine", code=2)
+    assert "excludes" in refusal(*flags, "--keep", "0123456789ab", "--clean", "0123456789ab", code=2)
+    assert sherd("bench", *target, "--keys", 5000, "--clean", "0123456789ab").returncode == 0
+    assert client.keys() == [b"mine"]
