@@ -12,8 +12,7 @@ from pathlib import Path
 import lab
 
 WORKLOADS = {
-    "Pipelined writes a second": ("-t set -d 50 -c 50 -P 64 -n 1280000", "rps"),
-    "The same, over 100,000 keys": ("-t set -d 50 -c 50 -P 64 -n 1280000 -r 100000", "rps"),
+    "Pipelined writes a second, to one key": ("-t set -d 50 -c 50 -P 64 -n 1280000", "rps"),
     "Pipelined reads a second": ("-t get -c 50 -P 64 -n 1280000 -r 100000", "rps"),
     "One client's write, p50 in ms": ("-t set -d 50 -c 1 -n 2000", "p50_latency_ms"),
 }

@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,17 @@ class Load:
     ramp_seconds: float
     window_seconds: float
     value_bytes: int = 50
-    # Poisson arrivals a second, over ten connections. Without it, one client waits for each reply.
+    # Poisson arrivals a second, over ten connections. Without it, a closed loop.
     rate: int | None = None
     timeout_seconds: float = 10
     interval_seconds: float = 0.1
+    # The closed loop's connections, pipeline and reads.
+    closed: Mapping[str, int] = field(default_factory=lambda: {"connections": 1})
+    keys: int = KEYS
+    # Flags that only `sherd bench` takes.
+    extra: tuple[str, ...] = ()
 
     def flags(self) -> list[str]:
-        """Both generators take these."""
         times = {
             "ramp": self.ramp_seconds,
             "duration": self.window_seconds,
@@ -41,8 +46,9 @@ class Load:
             "interval": self.interval_seconds,
         }
         flags = [f"--{name}={round(seconds * 1000)}ms" for name, seconds in times.items()]
-        flags += [f"--sizes={self.value_bytes}", f"--keys={KEYS}"]
-        return [*flags, f"--rate={self.rate}", "--connections=10"] if self.rate else [*flags, "--connections=1"]
+        flags += [f"--sizes={self.value_bytes}", f"--keys={self.keys}", *self.extra]
+        loop = {"rate": self.rate, "connections": 10} if self.rate else self.closed
+        return [*flags, *(f"--{name}={number}" for name, number in loop.items())]
 
 
 class Contender:
@@ -60,8 +66,13 @@ class Contender:
             command.append(f"--password-file={self.store.password_file}")
         return command
 
-    def measure(self, load: Load, meanwhile: Callable[[], None] | None = None) -> Run:
-        """Loads the leader. If something is to happen meanwhile, the generator may use the other members too."""
+    def measure(
+        self, load: Load, meanwhile: Callable[[], None] | None = None, until: Callable[[], None] | None = None
+    ) -> Run:
+        """Loads the leader. If something is to happen meanwhile, the generator may use the other members too.
+
+        The window ends early once `until` returns.
+        """
         leader = settled_leader(self.store)
         others = [name for name in self.store.addresses if name != leader and meanwhile]
         command = [*lab.TIED, *self.generator([leader, *others]), *load.flags()]
@@ -72,6 +83,9 @@ class Contender:
                 greeting = process.stderr.readline()
                 if meanwhile:
                     meanwhile()
+                if until:
+                    until()
+                    process.send_signal(signal.SIGINT)
                 output, complaints = process.communicate(timeout=load.window_seconds + 120)
             finally:
                 process.kill()

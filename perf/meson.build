@@ -3,3 +3,5 @@ gfshare = dependency('libgfshare', required: false)
 if ipsec_mb.found() and gfshare.found()
   executable('split_bench', 'split_bench.cpp', dependencies: [sharing_dep, ipsec_mb_dep, isal, gfshare])
 endif
+
+executable('deal_bench', 'deal_bench.cpp', dependencies: [dataplane_dep, aead_dep, udp_dep, sodium])

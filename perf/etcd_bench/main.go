@@ -31,6 +31,8 @@ var (
 	valueBytes  = flag.Int("sizes", 50, "the size of a value")
 	rate        = flag.Float64("rate", 0, "Poisson arrivals a second; without it, a closed loop")
 	connections = flag.Int("connections", 10, "clients, each with connections of its own")
+	pipeline    = flag.Int("pipeline", 1, "in the closed loop, the requests outstanding on each client")
+	reads       = flag.Int("reads", 0, "the percentage of linearizable Gets among the Puts; with any, the keys are filled first")
 	keys        = flag.Int("keys", 10000, "how many keys to choose from")
 	ramp        = flag.Duration("ramp", time.Second, "load before the window, not counted")
 	window      = flag.Duration("duration", 5*time.Second, "the window")
@@ -38,7 +40,10 @@ var (
 	interval    = flag.Duration("interval", 100*time.Millisecond, "the step of the timeline")
 )
 
-var errUnsent = errors.New("due, but never sent")
+var (
+	errUnsent     = errors.New("due, but never sent")
+	errWrongValue = errors.New("a Get found no value of the size that was written")
+)
 
 // Times are from the start of the ramp.
 type outcome struct {
@@ -65,22 +70,50 @@ func (l *load) record(due, lag time.Duration, err error) {
 	l.outcomes = append(l.outcomes, outcome{due, lag, ended, err})
 }
 
-func (l *load) put(client *clientv3.Client) error {
+func keyName(number int) string { return fmt.Sprintf("etcd-bench:%021d", number) }
+
+func (l *load) request(client *clientv3.Client) error {
 	patience, cancel := context.WithTimeout(l.drain, *timeout)
 	defer cancel()
-	_, err := client.Put(patience, fmt.Sprintf("etcd-bench:%021d", rand.Intn(*keys)), l.value)
+	key := keyName(rand.Intn(*keys))
+	if rand.Intn(100) >= *reads {
+		_, err := client.Put(patience, key, l.value)
+		return err
+	}
+	found, err := client.Get(patience, key)
+	if err == nil && (len(found.Kvs) != 1 || len(found.Kvs[0].Value) != len(l.value)) {
+		return errWrongValue
+	}
 	return err
 }
 
+func fill(client *clientv3.Client, value string) error {
+	// etcd takes at most 128 operations, and 1.5 MiB, in a transaction.
+	most := 1 + 100*1024/(len(value)+1024)
+	for first := 0; first < *keys; first += most {
+		var puts []clientv3.Op
+		for number := first; number < first+most && number < *keys; number++ {
+			puts = append(puts, clientv3.OpPut(keyName(number), value))
+		}
+		patience, cancel := context.WithTimeout(context.Background(), *timeout)
+		_, err := client.Txn(patience).Then(puts...).Commit()
+		cancel()
+		if err != nil {
+			return fmt.Errorf("cannot fill the keys: %w", err)
+		}
+	}
+	return nil
+}
+
 func (l *load) closedLoop() {
-	for _, client := range l.clients {
+	for caller := 0; caller < len(l.clients)**pipeline; caller++ {
 		l.pending.Add(1)
 		go func(client *clientv3.Client) {
 			defer l.pending.Done()
 			for sent := l.now(); sent < *ramp+*window; sent = l.now() {
-				l.record(sent, 0, l.put(client))
+				l.record(sent, 0, l.request(client))
 			}
-		}(client)
+		}(l.clients[caller%len(l.clients)])
 	}
 }
 
@@ -121,7 +154,7 @@ func (l *load) openLoop() {
 		go func(client *clientv3.Client, due time.Duration) {
 			defer l.pending.Done()
 			lag := l.now() - free
-			l.record(due, lag, l.put(client))
+			l.record(due, lag, l.request(client))
 			<-room
 		}(l.clients[turn%len(l.clients)], due)
 	}
@@ -156,11 +189,17 @@ func run() error {
 	if !(*rate >= 0 && *rate <= 1e7) || *ramp < 0 {
 		return errors.New("--rate must be from 0 to 10,000,000, and --ramp must not be negative")
 	}
+	if *pipeline < 1 || *reads < 0 || *reads > 100 {
+		return errors.New("--pipeline must be above zero, and --reads from 0 to 100")
+	}
 	value := make([]byte, *valueBytes)
 	if _, err := cryptorand.Read(value); err != nil {
 		return err
 	}
 	clients, err := connect()
+	if err == nil && *reads > 0 {
+		err = fill(clients[0], string(value))
+	}
 	if err != nil {
 		return err
 	}
