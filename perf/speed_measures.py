@@ -69,7 +69,9 @@ def cluster(name: str, net: str, bridged: bool = False) -> Iterator[tuple[Conten
 
 def flawless(contender: Contender, load: Load, until: Callable[[], None] | None = None) -> Run:
     run = contender.measure(load, until=until)
-    if run["first_error"] or run["ok"] != run["offered"] or not run["ok"]:
+    # An open loop that is ended early leaves unsent what had just become due.
+    excused = run["errors"]["unsent"] if until else 0
+    if run["first_error"] or run["ok"] + excused != run["offered"] or not run["ok"]:
         raise SystemExit(f"{contender.name} served {run['ok']} of {run['offered']} requests: {run['first_error']}")
     return run
 
