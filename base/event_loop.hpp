@@ -20,6 +20,11 @@ class EventLoop {
   explicit EventLoop(const Clock& clock, Idling idling = Idling::sleep);
 
   void add(Stage& stage) { stages_.push_back(&stage); }
+  /// Forgets the stages, and any stop(). Only while no thread runs it.
+  void reset() {
+    stages_.clear();
+    stopping_ = false;
+  }
   /// Polls the stages, then waits for at most `longest` if they had nothing to do.
   void turn(Duration longest);
   /// Turns until stop().

@@ -34,6 +34,13 @@ inline constexpr size_t highest_node_id = 63;
 inline constexpr size_t name_bytes = 32;
 inline constexpr size_t configuration_bytes = 1 * MiB;
 inline constexpr size_t password_bytes = 1 * KiB;
+/// All that is public about an epoch, encoded. It must fit an entry's public body, and a connection's first frame.
+inline constexpr size_t charter_bytes = 12 * KiB;
+inline constexpr size_t users = 1024;
+inline constexpr size_t least_password_bytes = 16;
+/// A recovery kit finds its cluster after this many changes of authority.
+inline constexpr size_t endorsements = 24;
+inline constexpr size_t revoked_certificates = 10'000;
 
 // The log.
 /// The plaintext of one slot. A larger change is staged in pieces.

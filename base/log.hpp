@@ -9,8 +9,11 @@ namespace sherd::log {
 
 enum class Level { debug, info, warning, error, off };
 
-/// Call before starting threads. `name` prefixes every line.
-void configure(std::string_view name, Level least);
+/// With `json`, each line is an object with the keys time, node, level and message.
+enum class Format { text, json };
+
+/// Call before starting threads. `name` is in every line.
+void configure(std::string_view name, Level least, Format format = Format::text);
 void write(Level level, fmt::string_view format, fmt::format_args args);
 
 template <typename... Args>

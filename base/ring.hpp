@@ -26,6 +26,8 @@ class Ring {
     consumer_ = &consumer;
   }
 
+  void disconnect() { producer_ = consumer_ = nullptr; }
+
   /// Producer only. While this is false, the next push succeeds.
   bool full() {
     if (!at_capacity()) return false;

@@ -8,11 +8,12 @@
 #include <filesystem>
 #include <functional>
 
+#include "cli/init_flags.hpp"
+#include "cli/outcome.hpp"
+#include "node/config/quantities.hpp"
 #include "node/config/spellings.hpp"
 
 namespace sherd::cli {
-
-enum ExitCode : int { success = 0, failure = 1, bad_usage = 2, no_leader = 3 };
 
 struct Command {
   CLI::App* app;
@@ -22,6 +23,8 @@ struct Command {
 
 Command add_doctor(CLI::App& app);
 Command add_bench(CLI::App& app);
+/// Those that change a running cluster.
+std::vector<Command> add_admin_commands(CLI::App& app);
 
 /// `parse` returns nothing for text that it does not take.
 template <typename Target, typename Parse>
@@ -66,5 +69,42 @@ inline CLI::Option* add_folder(CLI::App& command, const std::string& flag, std::
   const auto parse = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
   return add_parsed(command, flag, target, help, "a folder", parse)->type_name(flag.starts_with('-') ? "DIR" : "");
 }
+
+template <typename Target>
+CLI::Option* add_file(CLI::App& command, const std::string& flag, Target& target, const std::string& help) {
+  const auto parse = [](const std::string& text) {
+    // `--json --quiet` is a file's name forgotten.
+    return text.empty() || text.starts_with("--") ? std::nullopt : std::optional(text);
+  };
+  return add_parsed(command, flag, target, help, "a file", parse)->type_name(flag.starts_with('-') ? "FILE" : "");
+}
+
+template <typename Target>
+CLI::Option* add_time(CLI::App& command, const std::string& flag, Target& target, Duration least, Duration most,
+                      const std::string& help) {
+  const auto parse = [=](std::string_view text) {
+    const std::optional<Duration> time = parse_duration(text);
+    return time && *time >= least && *time <= most ? time : std::nullopt;
+  };
+  const std::string expected =
+      fmt::format("a time from {} to {} with its unit, such as 10s", format_duration(least), format_duration(most));
+  return add_parsed(command, flag, target, help, expected, parse)->type_name("TIME");
+}
+
+inline void add_validity(CLI::App& command, std::optional<unsigned>& days, const std::string& otherwise) {
+  const auto parse = [](std::string_view text) -> std::optional<unsigned> {
+    const Duration time = parse_duration(text).value_or(0s);
+    return time >= 24h && time % 24h == 0s && time <= 36'500 * 24h ? std::optional(static_cast<unsigned>(time / 24h))
+                                                                   : std::nullopt;
+  };
+  add_parsed(command, "--valid-for", days, fmt::format("How long nodes' certificates last (default {})", otherwise),
+             "whole days from 1d to 36500d, such as 365d", parse)
+      ->type_name("DAYS");
+}
+
+/// The flags for t, the quorums and the scheme.
+void add_rule_flags(CLI::App& command, InitFlags& flags);
+
+inline constexpr Duration longest_timeout = 30 * 24h;
 
 }  // namespace sherd::cli

@@ -20,6 +20,23 @@ void say(std::string_view line) { write_line(stdout, fmt::format("{}\n", line));
 
 void complain(std::string_view line) { write_line(stderr, fmt::format("sherd: {}\n", line)); }
 
+void show_progress(std::string_view line) { write_line(stderr, fmt::format("{}\n", line)); }
+
+std::string align(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (size_t column = 0; column + 1 < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t column = 0; column + 1 < row.size(); ++column)
+      text += fmt::format("{:{}}  ", row[column], widths[column]);
+    text += row.back() + "\n";
+  }
+  return text;
+}
+
 std::string shell_word(std::string_view word) {
   const auto plain = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||

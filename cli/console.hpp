@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sherd::cli {
 
@@ -10,6 +11,14 @@ namespace sherd::cli {
 void say(std::string_view line);
 /// A line on stderr, under the program's name.
 void complain(std::string_view line);
+
+/// A line on stderr about work that is under way.
+void show_progress(std::string_view line);
+
+/// The last cell of a row runs on freely.
+using Row = std::vector<std::string>;
+/// In columns. The first row is the longest.
+std::string align(const std::vector<Row>& rows);
 
 /// Quoted if need be, so that a suggested command can be pasted.
 std::string shell_word(std::string_view word);

@@ -89,6 +89,9 @@ std::vector<std::string> overrides_for(const PortSettings& port) {
           fmt::format("data.gateway={}", port.gateway ? port.gateway->host_text() : "")};
 }
 
+/// With --json, stdout has only the line that says the cluster is ready.
+void tell(const DevOptions& options, std::string_view line) { options.json ? show_progress(line) : say(line); }
+
 struct DevNode {
   std::string name;
   NodeConfig config;
@@ -104,7 +107,7 @@ class DevCluster {
   /// Checks all that can be checked before a process starts, so that a mistake is reported once.
   DevCluster(const DevOptions& options, const fs::path& program, const std::optional<DevNetwork>& network,
              const Signals& signals)
-      : folder_(options.folder), admin_(open_cluster(folder_)), signals_(signals) {
+      : options_(options), folder_(options.folder), admin_(open_cluster(folder_)), signals_(signals) {
     if (admin_.recovered) {
       throw Error("{} holds one recovered node, not a cluster. Start it with sherd-node --config", folder_.string());
     }
@@ -119,7 +122,7 @@ class DevCluster {
       node.command = {program, "--config", file};
       for (const std::string& assignment : overrides) node.command.insert(node.command.end(), {"--set", assignment});
     }
-    require_agreement(options.layout, folder_, first_trusted().config);
+    require_agreement(options.layout, folder_, admin_.description.cluster, first_trusted().config);
     // Their answers would be taken for those of our own nodes.
     for (const NodeReport& node : ask_cluster(admin_, status_timeout).nodes) {
       if (!node.status) continue;
@@ -137,7 +140,7 @@ class DevCluster {
       throw;
     }
     stop_all();
-    say(fmt::format("Stopped. The data stays in {}.", folder_.string()));
+    tell(options_, fmt::format("Stopped. The data stays in {}.", folder_.string()));
   }
 
  private:
@@ -151,29 +154,31 @@ class DevCluster {
   /// False if asked to stop first.
   bool wait_until_ready() {
     Instant next_excuse = clock_.now() + slow_start;
+    const Instant deadline = options_.timeout ? clock_.now() + *options_.timeout : never;
     while (!signals_.wait(pause_between_questions)) {
       const ClusterReport report = ask_cluster(admin_, status_timeout);
-      for (size_t index = 0; index < nodes_.size(); ++index) follow_start(nodes_[index], report.nodes[index]);
+      for (DevNode& node : nodes_) follow_start(node, report.find(node.name));
       if (report.leader() != nullptr && std::ranges::all_of(nodes_, &DevNode::seen_up)) {
         announce_ready(report.leader()->member);
         return true;
       }
+      if (clock_.now() >= deadline) throw TimedOut("the cluster was not ready within --timeout");
       if (clock_.now() < next_excuse) continue;
       next_excuse = never;
-      say(fmt::format("\nNot ready yet. --verbose shows the nodes' logs.\n{}", format_table(report)));
+      tell(options_, fmt::format("\nNot ready yet. --verbose shows the nodes' logs.\n{}", format_table(report)));
     }
     return false;
   }
 
-  static void follow_start(DevNode& node, const NodeReport& report) {
+  void follow_start(DevNode& node, const NodeReport* report) const {
     if (const std::optional<int> end = node.process->notice_end()) {
       throw Error("the cluster did not start: {} {}{}", node.name, describe_end(*end),
                   WIFEXITED(*end) && *end != 0 ? ", for the reason that it gave above" : "");
     }
-    if (!report.status || std::exchange(node.seen_up, true)) return;
+    if (report == nullptr || !report->status || std::exchange(node.seen_up, true)) return;
     const std::optional<Address>& resp = node.config.resp_address;
-    say(fmt::format("  {:<3} is up  {:<9}  pid {}{}", node.name, resp ? "trusted" : "untrusted", node.process->id(),
-                    resp ? "  Redis on " + resp->text() : ""));
+    tell(options_, fmt::format("  {:<3} is up  {:<9}  pid {}{}", node.name, resp ? "trusted" : "untrusted",
+                               node.process->id(), resp ? "  Redis on " + resp->text() : ""));
   }
 
   void announce_ready(const Member& leader) const {
@@ -185,7 +190,9 @@ class DevCluster {
       client =
           fmt::format("REDISCLI_AUTH=$(cat {}) {}", shell_word((folder_ / cluster_files::password).string()), client);
     }
-    say(fmt::format("Ready: {} leads. Try `{} set greeting hello`. Ctrl-C stops the cluster.", leader.name, client));
+    tell(options_,
+         fmt::format("Ready: {} leads. Try `{} set greeting hello`. Ctrl-C stops the cluster.", leader.name, client));
+    if (options_.json) say(format_json({{"leader", leader.name}, {"folder", folder_.string()}, {"resp", resp.text()}}));
   }
 
   void supervise() {
@@ -223,6 +230,7 @@ class DevCluster {
 
   size_t running_nodes() const { return static_cast<size_t>(std::ranges::count_if(nodes_, &DevNode::running)); }
 
+  const DevOptions& options_;
   fs::path folder_;
   AdminConfig admin_;
   const Signals& signals_;
@@ -246,8 +254,8 @@ void run_dev(const DevOptions& options) {
     cluster = lay_out_cluster(options.folder, flags);
   }
   DevCluster nodes(options, program, net.network, signals);
-  say(fmt::format("{} {}: {}\nNetwork: {}", fresh ? "Laid out" : "Starting", options.folder.string(),
-                  describe_layout(cluster), net.explanation));
+  tell(options, fmt::format("{} {}: {}\nNetwork: {}", fresh ? "Laid out" : "Starting", options.folder.string(),
+                            describe_layout(cluster), net.explanation));
   nodes.run();
 }
 

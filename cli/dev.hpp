@@ -13,6 +13,9 @@ struct DevOptions {
   std::filesystem::path folder = "sherd-dev";
   DevNet net = DevNet::automatic;
   bool verbose = false;
+  bool json = false;
+  /// For the cluster to become ready.
+  std::optional<Duration> timeout;
   InitFlags layout;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/randomness.hpp"
+#include "cli/authority.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
 #include "cli/new_files.hpp"
@@ -12,7 +13,6 @@ namespace sherd::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Access = StagedFolder::Access;
 
 Address port_of(const Member& member, Band band, const InitFlags& flags) {
   const int port = flags.base_port.value_or(default_base_port) + static_cast<int>(band) + member.id.value - 1;
@@ -20,79 +20,77 @@ Address port_of(const Member& member, Band band, const InitFlags& flags) {
   return {.host = {127, 0, 0, 1}, .port = static_cast<uint16_t>(port)};
 }
 
-ClusterDescription new_description(const InitFlags& flags) {
+Layout loopback_layout(const InitFlags& flags) {
   const LayoutPlan plan = safe_plan_from(flags);
-  ClusterDescription description{cluster_from(plan), plan.site_loss};
-  Cluster& cluster = description.cluster;
-  SystemRandomness randomness;
-  randomness.fill(cluster.id);
+  Layout layout{{cluster_from(plan), plan.site_loss}};
+  Cluster& cluster = layout.description.cluster;
   cluster.scheme = flags.scheme.value_or(cluster.scheme);
-  for (Member& member : cluster.members) {
-    randomness.fill(member.folder);
-    description.control_addresses[member.id] = port_of(member, Band::control, flags);
+  for (const Member& member : cluster.members) {
+    layout.description.control_addresses[member.id] = port_of(member, Band::control, flags);
+    NewNode& node = layout.nodes.emplace_back(NewNode{member.id, port_of(member, Band::data, flags)});
+    node.metrics_address = port_of(member, Band::metrics, flags);
+    if (member.trusted) node.resp_address = port_of(member, Band::resp, flags);
   }
-  return description;
+  return layout;
 }
 
-class ClusterWriter {
- public:
-  ClusterWriter(const fs::path& folder, const InitFlags& flags)
-      : flags_(flags),
-        description_(new_description(flags)),
-        authority_(make_authority("Sherd cluster " + to_hex(description_.cluster.id))),
-        recovery_root_(make_authority("Sherd recovery " + to_hex(description_.cluster.id))),
-        staged_(folder) {
-    if (!flags.no_password) password_ = new_password_file();
-  }
-
-  Cluster write() {
-    for (const Member& member : description_.cluster.members) write_node(member);
-    add_admin(staged_, description_, std::nullopt, roots(), authority_);
-    write_authority();
-    write_recovery_kit();
-    if (password_) staged_.add_file(cluster_files::password, *password_, Access::secret);
-    staged_.commit();
-    return description_.cluster;
-  }
-
- private:
-  void write_node(const Member& member) {
-    const fs::path home = member.name;
-    staged_.add_folder(home);
-    NewNode node{member.id, port_of(member, Band::data, flags_), std::nullopt, password_.has_value()};
-    if (member.trusted) node.resp_address = port_of(member, Band::resp, flags_);
-    add_node(staged_, home, description_, node, roots(),
-             issue_certificate(authority_, {authority_of(member), member.name}));
-    if (member.trusted && password_) staged_.add_file(home / node_files::password, *password_, Access::secret);
-  }
-
-  Roots roots() const { return {authority_.certificate, recovery_root_.certificate}; }
-
-  void write_authority() {
-    const fs::path home = cluster_files::authority_folder;
-    staged_.add_folder(home);
-    staged_.add_file(home / node_files::authority, authority_.certificate, Access::ordinary);
-    staged_.add_file(home / cluster_files::authority_key, authority_.key, Access::secret);
-  }
-
-  void write_recovery_kit() {
-    const std::string kit = format_recovery_kit({description_, authority_.certificate, recovery_root_});
-    const fs::path file = staged_.add_file(cluster_files::recovery_kit, kit, Access::secret);
-    // The day it is needed is too late to learn that it does not load.
-    SHERD_ASSERT(format_recovery_kit(load_recovery_kit(file)) == kit);
-  }
-
-  const InitFlags& flags_;
-  ClusterDescription description_;
-  Credential authority_;
-  Credential recovery_root_;
-  std::optional<std::string> password_;
-  StagedFolder staged_;
-};
+void add_recovery_kit(StagedFolder& staged, const RecoveryKit& kit) {
+  const std::string text = format_recovery_kit(kit);
+  const fs::path file = staged.add_file(cluster_files::recovery_kit, text, FileAccess::secret);
+  // The day it is needed is too late to learn that it does not load.
+  SHERD_ASSERT(format_recovery_kit(load_recovery_kit(file)) == text);
+}
 
 }  // namespace
 
-Cluster lay_out_cluster(const fs::path& folder, const InitFlags& flags) { return ClusterWriter(folder, flags).write(); }
+Layout layout_from(const InitFlags& flags) {
+  Layout layout = flags.from ? load_layout_file(*flags.from) : loopback_layout(flags);
+  for (NewNode& node : layout.nodes) {
+    require_free_name(layout.description.cluster.member(node.self).name);
+    node.has_password = !flags.no_password;
+    if (node.has_password || !node.resp_address || node.resp_address->is_loopback()) continue;
+    throw Error("--no-password is for loopback only, and {} serves clients on {}",
+                layout.description.cluster.member(node.self).name, node.resp_address->text());
+  }
+  return layout;
+}
+
+void lay_out_cluster(const fs::path& folder, Layout& layout, const InitFlags& flags, const FillFolders& fill) {
+  const ClusterDescription& description = layout.description;
+  Cluster& cluster = layout.description.cluster;
+  SystemRandomness randomness;
+  randomness.fill(cluster.id);
+  for (Member& member : cluster.members) randomness.fill(member.folder);
+  const Credential authority = make_authority("Sherd cluster " + to_hex(cluster.id));
+  const Credential recovery_root = make_authority("Sherd recovery " + to_hex(cluster.id));
+  const Roots roots{authority.certificate, recovery_root.certificate};
+  const std::string password = new_password_file();
+
+  StagedFolder staged(folder);
+  std::vector<fs::path> data_folders;
+  for (const NewNode& node : layout.nodes) {
+    const Member& member = cluster.member(node.self);
+    const fs::path home = member.name;
+    staged.add_folder(home);
+    const Credential own = issue_certificate(authority, identity_of(member, cluster.epoch),
+                                             {client_hosts(description, node), flags.valid_days});
+    data_folders.push_back(add_node(staged, home, description, node, roots, own));
+    if (member.trusted && node.has_password) staged.add_file(home / node_files::password, password, FileAccess::secret);
+  }
+  add_admin(staged, description, std::nullopt, roots,
+            issue_certificate(authority, {Authority::administrator, "admin"}));
+  AuthorityFolder::add_first(staged, authority);
+  add_recovery_kit(staged, {description, authority.certificate, recovery_root});
+  if (!flags.no_password) staged.add_file(cluster_files::password, password, FileAccess::secret);
+  if (fill) fill(cluster, data_folders);
+  staged.commit();
+}
+
+Cluster lay_out_cluster(const fs::path& folder, const InitFlags& flags) {
+  Layout layout = layout_from(flags);
+  lay_out_cluster(folder, layout, flags);
+  return layout.description.cluster;
+}
 
 std::string describe_layout(const Cluster& cluster) {
   const Quorums quorums(cluster);
@@ -109,21 +107,49 @@ std::string describe_layout(const Cluster& cluster) {
                                              : " Losing all trusted nodes can lose acknowledged writes.");
 }
 
-void run_init(const fs::path& folder, const InitFlags& flags) {
-  const Cluster cluster = lay_out_cluster(folder, flags);
-  const Member& first = cluster.members.front();
+Facts facts_of(const Cluster& cluster) {
+  const Quorums quorums(cluster);
+  std::vector<std::string> names(cluster.members.size());
+  std::ranges::transform(cluster.members, names.begin(), &Member::name);
+  return {{"members", names},
+          {"threshold", cluster.threshold},
+          {"quorums", std::string(spell(config::quorum_kinds, cluster.quorums.kind))},
+          {"q1", quorums.q1_size()},
+          {"q2", quorums.q2_size()},
+          {"failures_survived", failures_survived(cluster)},
+          {"survives_site_loss", survives_site_loss(cluster)}};
+}
+
+Outcome describe_new_cluster(const fs::path& folder, const Layout& layout, const InitFlags& flags) {
+  const Cluster& cluster = layout.description.cluster;
   const auto word = [](const fs::path& path) { return shell_word(path.string()); };
-  const std::string login =
-      flags.no_password ? "" : fmt::format("REDISCLI_AUTH=$(cat {}) ", word(folder / cluster_files::password));
-  say(fmt::format(R"(Laid out {}: {}
-
-  Start every node:  sherd dev --dir {}
+  std::string steps;
+  if (flags.from) {
+    steps = fmt::format(R"(  Move each bundle to its host, and keep no copy:  {}
+  There, start it:  sherd-node --config NAME/{}
+  Then, from here:  sherd status --cluster {})",
+                        word(folder / "NAME"), node_files::configuration, word(folder));
+  } else {
+    steps = fmt::format(
+        R"(  Start every node:  sherd dev --dir {}
   or one at a time:  sherd-node --config {}
-  Then connect:      {}redis-cli -p {}
+  Then connect:      {}redis-cli -p {})",
+        word(folder), word(node_config_file(folder, cluster.members.front())),
+        flags.no_password ? "" : fmt::format("REDISCLI_AUTH=$(cat {}) ", word(folder / cluster_files::password)),
+        layout.nodes.front().resp_address.value().port);
+  }
+  const std::string kit = (folder / cluster_files::recovery_kit).string();
+  return {
+      fmt::format(
+          "Laid out {}: {}\n\n{}\n\n{} gives access to all the data. Keep it secret, and away from the trusted nodes.",
+          folder.string(), describe_layout(cluster), steps, kit),
+      {{"folder", folder.string()}, {"recovery_kit", kit}, {"cluster", facts_of(cluster)}}};
+}
 
-{} gives access to all the data. Keep it secret, and away from the trusted nodes.)",
-                  folder.string(), describe_layout(cluster), word(folder), word(node_config_file(folder, first)), login,
-                  port_of(first, Band::resp, flags).port, (folder / cluster_files::recovery_kit).string()));
+Outcome run_init(const fs::path& folder, const InitFlags& flags) {
+  Layout layout = layout_from(flags);
+  lay_out_cluster(folder, layout, flags);
+  return describe_new_cluster(folder, layout, flags);
 }
 
 }  // namespace sherd::cli

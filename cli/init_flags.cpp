@@ -9,25 +9,21 @@
 #include "protocol/quorums.hpp"
 
 namespace sherd::cli {
-namespace {
 
-QuorumRule quorum_rule_from(const InitFlags& flags, const LayoutPlan& plan) {
+QuorumRule quorum_rule_from(const InitFlags& flags, size_t voters, unsigned threshold) {
   if (flags.grid_columns) return {.kind = QuorumKind::grid, .columns = *flags.grid_columns};
   if (!flags.q1 && !flags.q2) return {};
-  const int voters = plan.trusted + plan.untrusted;
-  const int other = voters + plan.threshold - (flags.q1 ? *flags.q1 : *flags.q2);
-  const auto partner = static_cast<uint8_t>(std::max(1, std::min({other, voters, UINT8_MAX})));
+  const int other = static_cast<int>(voters + threshold) - (flags.q1 ? *flags.q1 : *flags.q2);
+  const auto partner = static_cast<uint8_t>(std::max(1, std::min({other, static_cast<int>(voters), UINT8_MAX})));
   return {.kind = QuorumKind::flexible, .q1 = flags.q1.value_or(partner), .q2 = flags.q2.value_or(partner)};
 }
-
-}  // namespace
 
 LayoutPlan safe_plan_from(const InitFlags& flags) {
   LayoutPlan plan;
   plan.trusted = flags.trusted.value_or(plan.trusted);
   plan.untrusted = flags.untrusted.value_or(plan.untrusted);
   plan.threshold = flags.threshold.value_or(plan.threshold);
-  plan.quorums = quorum_rule_from(flags, plan);
+  plan.quorums = quorum_rule_from(flags, plan.trusted + plan.untrusted, plan.threshold);
   plan.store_only = {flags.store_only.begin(), flags.store_only.end()};
   plan.site_loss = flags.accept_site_loss ? SiteLoss::accepted : SiteLoss::must_survive;
 
@@ -47,8 +43,8 @@ LayoutPlan safe_plan_from(const InitFlags& flags) {
   return plan;
 }
 
-void require_agreement(const InitFlags& flags, const std::filesystem::path& folder, const NodeConfig& first) {
-  const Cluster& cluster = first.cluster;
+void require_agreement(const InitFlags& flags, const std::filesystem::path& folder, const Cluster& cluster,
+                       const NodeConfig& first) {
   std::vector<std::string> conflicts;
   const auto compare = [&](std::string_view flag, const auto& given, const auto& actual) {
     if (!given || fmt::to_string(*given) == fmt::to_string(actual)) return;

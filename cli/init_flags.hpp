@@ -16,10 +16,19 @@ inline constexpr uint16_t ports_per_cluster = 100;
 inline constexpr uint16_t highest_base_port = UINT16_MAX - ports_per_cluster + 1;
 
 /// Each kind of port has a band above the base, in which a member's place is its id less one.
-enum class Band : uint16_t { resp = 0, control = limits::members, data = 2 * limits::members };
+enum class Band : uint16_t {
+  resp = 0,
+  metrics = limits::voters,
+  control = limits::members,
+  data = 2 * limits::members
+};
 static_assert(3 * limits::members <= ports_per_cluster);
 
 struct InitFlags {
+  /// A cluster file, in place of the flags that describe a layout on loopback.
+  std::optional<std::filesystem::path> from;
+  /// Of the nodes' certificates.
+  std::optional<unsigned> valid_days;
   std::optional<uint8_t> trusted;
   std::optional<uint8_t> untrusted;
   std::optional<uint8_t> threshold;
@@ -34,11 +43,15 @@ struct InitFlags {
   bool no_password = false;
 };
 
+/// Given one size, the other is the smallest that is safe. Majority, given none.
+QuorumRule quorum_rule_from(const InitFlags& flags, size_t voters, unsigned threshold);
+
 /// Throws an Error with the reason and the nearest safe layout if the flags ask for an unsafe one.
 LayoutPlan safe_plan_from(const InitFlags& flags);
 
 /// Throws an Error that lists the flags which say otherwise than the cluster in `folder`, whose first trusted node
 /// is `first`.
-void require_agreement(const InitFlags& flags, const std::filesystem::path& folder, const NodeConfig& first);
+void require_agreement(const InitFlags& flags, const std::filesystem::path& folder, const Cluster& cluster,
+                       const NodeConfig& first);
 
 }  // namespace sherd::cli

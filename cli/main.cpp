@@ -2,8 +2,10 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include "cli/backup/snapshot.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/command_line.hpp"
+#include "cli/config_check.hpp"
 #include "cli/console.hpp"
 #include "cli/dev.hpp"
 #include "cli/init.hpp"
@@ -15,53 +17,100 @@
 namespace sherd::cli {
 namespace {
 
-constexpr Duration longest_status_timeout = 1h;
+namespace fs = std::filesystem;
 
-struct StatusOptions {
-  std::filesystem::path folder = DevOptions{}.folder;
+/// Only one command runs, so they can share these.
+struct Flags {
   bool json = false;
-  Duration timeout = 1s;
+  std::optional<Duration> timeout;
+  fs::path path;
+  std::vector<fs::path> paths;
+  InitFlags layout;
+  DevOptions dev;
+  RecoverOptions recover;
+  AdminOptions admin;
+  bool watch = false;
+  Duration interval = 1s;
+  bool plaintext = false;
+  bool partial = false;
 };
 
 void add_layout_flags(CLI::App& command, InitFlags& flags) {
   // Counts past the limits get through here, so that the refusal can name the nearest layout that works.
   add_number(command, "--trusted", flags.trusted, 0, UINT8_MAX, "Nodes that execute requests (default 2)");
   add_number(command, "--untrusted", flags.untrusted, 0, UINT8_MAX, "Nodes that only vote and hold shares (default 4)");
-  add_number(command, "--threshold", flags.threshold, 0, UINT8_MAX,
-             "Shares that it takes to read the data (default 2)");
   add_number(command, "--base-port", flags.base_port, 1, highest_base_port,
              "The first of 100 ports; tK serves Redis on N+K-1 (default 7379)");
   command.add_flag("--no-password", flags.no_password, "Let clients on loopback in without a password");
-  add_choice(command, "--scheme", flags.scheme, config::schemes, "How data is split into shares (default shamir)");
-  CLI::Option* q1 = add_number(command, "--q1", flags.q1, 1, UINT8_MAX, "Voters that it takes to elect a leader");
-  CLI::Option* q2 = add_number(command, "--q2", flags.q2, 1, UINT8_MAX, "Voters that it takes to commit a write");
-  add_number(command, "--grid", flags.grid_columns, 1, UINT8_MAX, "Grid quorums: a write needs one full row")
-      ->type_name("COLUMNS")
-      ->excludes(q1, q2);
   command.add_option("--store-only", flags.store_only, "Trusted nodes that hold no keyspace and never lead")
       ->type_name("NAME")
       ->delimiter(',');
-  command.add_flag("--accept-site-loss", flags.accept_site_loss,
-                   "Allow a layout that can lose writes with its trusted nodes");
+  add_rule_flags(command, flags);
 }
 
-CLI::App* add_init(CLI::App& app, std::filesystem::path& folder, InitFlags& flags) {
-  CLI::App* command = app.add_subcommand("init", "Lay out a new cluster in a folder");
-  add_folder(*command, "DIR", folder, "A folder that is empty or does not exist")->required();
-  add_layout_flags(*command, flags);
-  return command->footer("Example:\n  sherd init my-cluster --trusted 1 --untrusted 4");
+void add_init_flags(CLI::App& command, InitFlags& flags) {
+  add_layout_flags(command, flags);
+  add_file(command, "--from", flags.from, "A cluster file: real hosts, in place of the flags above")
+      ->excludes("--trusted", "--untrusted", "--base-port", "--store-only", "--threshold", "--scheme", "--q1", "--q2",
+                 "--grid", "--accept-site-loss");
+  add_validity(command, flags.valid_days, "for ever");
 }
 
-CLI::App* add_dev(CLI::App& app, DevOptions& options) {
+void add_output_flags(CLI::App& command, Flags& flags) {
+  command.add_flag("--json", flags.json, "Print JSON");
+  add_time(command, "--timeout", flags.timeout, 1ms, longest_timeout, "Give up after this long (default never)");
+}
+
+/// For a command that needs no running cluster.
+Command offline(CLI::App& command, Flags& flags, const std::string& example, const std::function<Outcome()>& work) {
+  add_output_flags(command, flags);
+  command.footer("Example:\n  " + example);
+  return {&command, [&flags, work] {
+            give_up_after(flags.timeout, flags.json);
+            return present(flags.json, work);
+          }};
+}
+
+Command add_init(CLI::App& app, Flags& flags) {
+  CLI::App& command = *app.add_subcommand("init", "Lay out a new cluster in a folder");
+  add_folder(command, "DIR", flags.path, "A folder that is empty or does not exist")->required();
+  add_init_flags(command, flags.layout);
+  return offline(command, flags,
+                 "sherd init my-cluster --trusted 1 --untrusted 4\n  sherd init my-cluster --from hosts.toml",
+                 [&] { return run_init(flags.path, flags.layout); });
+}
+
+Command add_config(CLI::App& app, Flags& flags) {
+  CLI::App& group = *app.add_subcommand("config", "Check a configuration, offline");
+  group.require_subcommand(1)->footer("Example:\n  sherd config check hosts.toml");
+  CLI::App& command = *group.add_subcommand("check", "Validate it, and say which failures and collusion it withstands");
+  add_file(command, "PATH", flags.path, "A cluster file, a node.toml, a recovery kit, or a folder")->required();
+  return offline(command, flags, "sherd config check hosts.toml", [&] { return check_configuration(flags.path); });
+}
+
+Command add_dev(CLI::App& app, Flags& flags) {
   constexpr config::Spellings<DevNet, 3> nets{
       {{"auto", DevNet::automatic}, {"af_xdp", DevNet::af_xdp}, {"udp", DevNet::udp}}};
+  DevOptions& options = flags.dev;
   CLI::App* command = app.add_subcommand("dev", "Run a whole cluster on this machine, until Ctrl-C");
   add_folder(*command, "--dir", options.folder, "Laid out, with no password, unless it exists (default ./sherd-dev)");
   add_choice(*command, "--net", options.net, nets,
              "af_xdp is DPDK and needs root; auto takes it if it can (default auto)");
   command->add_flag("--verbose", options.verbose, "Show the nodes' logs, not only their warnings");
   add_layout_flags(*command, options.layout);
-  return command->footer("Example:\n  sherd dev --net udp\n  redis-cli -p 7379 set greeting hello");
+  command->add_flag("--json", options.json, "Print only a line of JSON, once it is ready");
+  add_time(*command, "--timeout", options.timeout, 1ms, longest_timeout,
+           "Give up unless it is ready by then (default never)");
+  command->footer("Example:\n  sherd dev --net udp\n  redis-cli -p 7379 set greeting hello");
+  return {command, [&options] {
+            try {
+              run_dev(options);
+            } catch (const std::exception& error) {
+              if (options.json) say(format_json({{"error", error.what()}}));
+              throw;
+            }
+            return success;
+          }};
 }
 
 std::optional<Address> parse_host(const std::string& text) {
@@ -72,67 +121,120 @@ std::optional<Address> parse_host(const std::string& text) {
 
 MovedMember parse_moved_member(const std::string& text) {
   const size_t equals = text.find('=');
-  const auto address = equals == std::string::npos ? std::nullopt : Address::parse(text.substr(equals + 1));
-  if (!address || address->port == 0 || address->host == Address{}.host) {
+  const auto endpoint = equals == std::string::npos ? std::nullopt : Endpoint::parse(text.substr(equals + 1));
+  if (!endpoint || endpoint->port == 0 || endpoint->numeric().value_or(Address{.host = {1}}).host == Address{}.host) {
     throw CLI::ValidationError("--member",
-                               fmt::format("expected NAME=IP:PORT, such as u1=10.0.0.9:7413, found \"{}\"", text));
+                               fmt::format("expected NAME=HOST:PORT, such as u1=10.0.0.9:7413, found \"{}\"", text));
   }
-  return {text.substr(0, equals), *address};
+  return {text.substr(0, equals), *endpoint};
 }
 
-CLI::App* add_recover(CLI::App& app, RecoverOptions& options) {
-  CLI::App* command = app.add_subcommand("recover", "Make a node that takes over after the trusted site is lost");
-  command->add_option("--kit", options.kit, "The cluster's recovery kit")->type_name("FILE")->required();
-  add_folder(*command, "--out", options.folder, "A folder that is empty or does not exist")->required();
-  add_number(*command, "--base-port", options.base_port, 1, highest_base_port,
+Command add_recover(CLI::App& app, Flags& flags) {
+  RecoverOptions& options = flags.recover;
+  CLI::App& command = *app.add_subcommand("recover", "Make a node that takes over after the trusted site is lost");
+  command.add_option("--kit", options.kit, "The cluster's recovery kit")->type_name("FILE")->required();
+  add_folder(command, "--out", options.folder, "A folder that is empty or does not exist")->required();
+  add_number(command, "--base-port", options.base_port, 1, highest_base_port,
              "Redis on N, control on N+32 and data on N+64 (default 7379)");
-  command->add_flag("--no-password", options.no_password, "Let clients on loopback in without a password");
-  add_parsed(*command, "--host", options.host, "Where the other nodes reach this host (default 127.0.0.1)",
+  command.add_flag("--no-password", options.no_password, "Let clients on loopback in without a password");
+  add_parsed(command, "--host", options.host, "Where the other nodes reach this host (default 127.0.0.1)",
              "one of this host's IP addresses, without a port", parse_host)
       ->type_name("IP");
   const auto move = [&options](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) options.moved.push_back(parse_moved_member(text));
   };
   command
-      ->add_option_function<std::vector<std::string>>("--member", move, "A control address that is not as in the kit")
-      ->type_name("NAME=IP:PORT");
-  return command->footer(
-      "Example:\n  sherd recover --kit recovery-kit --out new-site\n  sherd-node --config new-site/node.toml\n\n"
-      "Starting that node shuts the old trusted nodes out for good.");
+      .add_option_function<std::vector<std::string>>("--member", move, "A control address that is not as in the kit")
+      ->type_name("NAME=HOST:PORT");
+  return offline(command, flags,
+                 "sherd recover --kit recovery-kit --out new-site\n  sherd-node --config new-site/node.toml\n\n"
+                 "Starting that node shuts the old trusted nodes out for good.",
+                 [&options] { return run_recover(options); });
 }
 
-CLI::App* add_salvage(CLI::App& app, std::vector<std::filesystem::path>& nodes) {
+Command add_salvage(CLI::App& app, Flags& flags) {
   CLI::App* command = app.add_subcommand("salvage", "Rebuild the keyspace offline, from data folders alone");
-  command->add_option("NODE_DIR", nodes, "Stopped nodes' folders, or their data folders")->type_name("")->required();
-  return command->footer(
+  command->add_option("NODE_DIR", flags.paths, "Stopped nodes' folders, or their data folders")
+      ->type_name("")
+      ->required();
+  add_output_flags(*command, flags);
+  command->get_option("--json")->description("End the report on stderr with a line of JSON");
+  command->footer(
       "Example:\n  sherd salvage u1 u2 u3 u4 | redis-cli -p 6379 --pipe\n\n"
       "Says on stderr how far it reached, and whether writes may be missing.");
+  return {command, [&flags] {
+            give_up_after(flags.timeout, false);
+            run_salvage(flags.paths, flags.json);
+            return success;
+          }};
 }
 
-void add_status(CLI::App& app, StatusOptions& options) {
-  CLI::App* command = app.add_subcommand("status", "Show which nodes are up, and which one leads");
-  add_folder(*command, "--cluster", options.folder, "The cluster's folder (default ./sherd-dev)");
-  command->add_flag("--json", options.json, "Print JSON, with every counter");
-  const auto parse = [](std::string_view text) {
-    const std::optional<Duration> timeout = parse_duration(text);
-    return timeout && *timeout >= 1ms && *timeout <= longest_status_timeout ? timeout : std::nullopt;
-  };
-  add_parsed(*command, "--timeout", options.timeout, "How long to wait for a node (default 1s)",
-             "a time from 1ms to 1h with its unit, such as 500ms", parse)
-      ->type_name("TIME");
-  command->footer(
-      "Example:\n  sherd status --cluster my-cluster --json\n\nExits 0 if a leader is serving, and 3 if none is.");
+std::vector<Command> add_snapshot(CLI::App& app, Flags& flags) {
+  CLI::App& group = *app.add_subcommand("snapshot", "Save, verify or restore a backup");
+  group.require_subcommand(1)->footer("Example:\n  sherd snapshot save monday --cluster my-cluster");
+
+  CLI::App& save = *group.add_subcommand("save", "Write one file of shares for each voter, and verify them");
+  add_folder(save, "DIR", flags.path, "A folder that is empty or does not exist")->required();
+  add_folder(save, "--cluster", flags.admin.folder, "The cluster's folder (default ./sherd-dev)");
+  save.add_flag("--plaintext", flags.plaintext, "Write one file that anybody can read");
+
+  CLI::App& verify = *group.add_subcommand("verify", "Check every byte, and rebuild the data in memory");
+  verify.add_flag("--partial", flags.partial, "Accept too few files to rebuild it, and check each alone");
+
+  CLI::App& restore = *group.add_subcommand("restore", "Lay out a new cluster that holds the backup");
+  add_folder(restore, "--out", flags.path, "A folder that is empty or does not exist")->required();
+  add_init_flags(restore, flags.layout);
+  for (CLI::App* command : {&verify, &restore})
+    command->add_option("PATH", flags.paths, "A backup's files, or its folder")->type_name("")->required();
+
+  return {offline(save, flags, "sherd snapshot save monday --cluster my-cluster",
+                  [&] {
+                    flags.admin.timeout = longest_timeout;
+                    Administrator admin(flags.admin);
+                    return save_snapshot(admin, flags.path, flags.plaintext);
+                  }),
+          offline(verify, flags, "sherd snapshot verify monday",
+                  [&] { return verify_snapshot(flags.paths, flags.partial ? TooFew::allowed : TooFew::refused); }),
+          offline(restore, flags, "sherd snapshot restore u1.sherd u3.sherd --out new-cluster --from hosts.toml",
+                  [&] { return restore_snapshot(flags.paths, flags.path, flags.layout); })};
 }
 
-ExitCode run_status(const StatusOptions& options) {
+ExitCode run_status(const Flags& flags) {
+  const Duration timeout = flags.timeout.value_or(1s);
   try {
-    const ClusterReport report = ask_cluster(open_cluster(options.folder), options.timeout);
-    say(options.json ? format_json(report) : format_table(report));
+    if (flags.watch) {
+      watch_cluster(open_cluster(flags.admin.folder), timeout, flags.interval, flags.json);
+      return success;
+    }
+    const ClusterReport report = ask_cluster(open_cluster(flags.admin.folder), timeout);
+    say(flags.json ? format_json(report) : format_table(report));
     return report.leader() != nullptr ? success : no_leader;
   } catch (const std::exception& error) {
-    if (options.json) say(format_json_failure(error.what()));
+    if (flags.json) say(format_json_failure(error.what()));
     throw;
   }
+}
+
+Command add_status(CLI::App& app, Flags& flags) {
+  CLI::App* command = app.add_subcommand("status", "Show which nodes are up, and which one leads");
+  add_folder(*command, "--cluster", flags.admin.folder, "The cluster's folder (default ./sherd-dev)");
+  command->add_flag("--json", flags.json, "Print JSON, with every counter");
+  add_time(*command, "--timeout", flags.timeout, 1ms, 1h, "How long to wait for a node (default 1s)");
+  CLI::Option* watch = command->add_flag("--watch", flags.watch, "Ask again and again, until Ctrl-C");
+  add_time(*command, "--interval", flags.interval, 100ms, 1h, "Between two reports (default 1s)")->needs(watch);
+  command->footer(
+      "Example:\n  sherd status --cluster my-cluster --watch\n\nExits 0 if a leader is serving, and 3 if none is.");
+  return {command, [&flags] { return run_status(flags); }};
+}
+
+/// Such as "member add ", as far as the arguments got.
+std::string words_of(const CLI::App& app) {
+  std::string words;
+  for (const CLI::App* named = &app; !named->get_subcommands().empty();) {
+    named = named->get_subcommands().front();
+    words += named->get_name() + " ";
+  }
+  return words;
 }
 
 ExitCode run(int count, char** arguments) {
@@ -140,24 +242,19 @@ ExitCode run(int count, char** arguments) {
   app.set_version_flag("--version", "sherd " SHERD_VERSION);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(32);
-  std::filesystem::path init_folder;
-  InitFlags init_flags;
-  DevOptions dev_options;
-  StatusOptions status_options;
-  RecoverOptions recover_options;
-  std::vector<std::filesystem::path> salvage_nodes;
-  const CLI::App* init = add_init(app, init_folder, init_flags);
-  const CLI::App* dev = add_dev(app, dev_options);
-  add_status(app, status_options);
-  const CLI::App* recover = add_recover(app, recover_options);
-  const CLI::App* salvage = add_salvage(app, salvage_nodes);
-  const std::array commands{add_doctor(app), add_bench(app)};
+
+  Flags flags;
+  std::vector<Command> commands{add_init(app, flags), add_config(app, flags), add_dev(app, flags),
+                                add_status(app, flags)};
+  std::ranges::move(add_admin_commands(app), std::back_inserter(commands));
+  std::ranges::move(add_snapshot(app, flags), std::back_inserter(commands));
+  commands.insert(commands.end(), {add_recover(app, flags), add_salvage(app, flags), add_doctor(app), add_bench(app)});
   app.footer(R"(Example:
   sherd dev
   redis-cli -p 7379 set greeting hello
   sherd status
 
-Exit codes: 0 success, 1 failure, 2 bad usage, 3 no leader is serving (status).)");
+Exit codes: 0 success, 1 failure, 2 bad usage, 3 no leader is serving, 4 not done within --timeout.)");
 
   try {
     app.parse(count, arguments);
@@ -165,33 +262,36 @@ Exit codes: 0 success, 1 failure, 2 bad usage, 3 no leader is serving (status).)
     app.exit(request);
     return success;
   } catch (const CLI::ParseError& error) {
-    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
-    complain(fmt::format("{}\nSee `sherd {}--help`.", error.what(), command));
-    return bad_usage;
-  }
-
-  if (app.get_subcommands().empty()) {
-    complain("name a command\n\n" + app.help());
+    complain(fmt::format("{}\nSee `sherd {}--help`.", error.what(), words_of(app)));
     return bad_usage;
   }
   for (const Command& command : commands) {
     if (*command.app) return command.run();
   }
-  if (*init) {
-    run_init(init_folder, init_flags);
-  } else if (*dev) {
-    run_dev(dev_options);
-  } else if (*recover) {
-    run_recover(recover_options);
-  } else if (*salvage) {
-    run_salvage(salvage_nodes);
-  } else {
-    return run_status(status_options);
-  }
-  return success;
+  complain("name a command\n\n" + app.help());
+  return bad_usage;
+}
+
+ExitCode exit_code_for(const std::exception& error) {
+  if (dynamic_cast<const TimedOut*>(&error) != nullptr) return timed_out;
+  return dynamic_cast<const NoLeader*>(&error) != nullptr ? no_leader : failure;
 }
 
 }  // namespace
+
+void add_rule_flags(CLI::App& command, InitFlags& flags) {
+  add_number(command, "--threshold", flags.threshold, 0, UINT8_MAX,
+             "Shares that it takes to read the data (at first 2)");
+  add_choice(command, "--scheme", flags.scheme, config::schemes, "How data is split into shares (at first shamir)");
+  CLI::Option* q1 = add_number(command, "--q1", flags.q1, 1, UINT8_MAX, "Voters that it takes to elect a leader");
+  CLI::Option* q2 = add_number(command, "--q2", flags.q2, 1, UINT8_MAX, "Voters that it takes to commit a write");
+  add_number(command, "--grid", flags.grid_columns, 1, UINT8_MAX, "Grid quorums: a write needs one full row")
+      ->type_name("COLUMNS")
+      ->excludes(q1, q2);
+  command.add_flag("--accept-site-loss", flags.accept_site_loss,
+                   "Allow a layout that can lose writes with its trusted nodes");
+}
+
 }  // namespace sherd::cli
 
 int main(int count, char** arguments) {
@@ -204,6 +304,6 @@ int main(int count, char** arguments) {
     return sherd::cli::run(count, arguments);
   } catch (const std::exception& error) {
     sherd::cli::complain(error.what());
-    return sherd::cli::failure;
+    return sherd::cli::exit_code_for(error);
   }
 }

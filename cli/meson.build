@@ -3,9 +3,12 @@ json = dependency('nlohmann_json', include_type: 'system')
 
 # sherd does not link DPDK: only sherd-node and sherd-line-rate open data ports.
 cli_lib = static_library('cli',
-  'cluster_folder.cpp', 'console.cpp', 'dev.cpp', 'dev_network.cpp', 'init.cpp', 'init_flags.cpp', 'new_files.cpp',
-  'node_process.cpp', 'recover.cpp', 'salvage.cpp', 'staged_folder.cpp',
-  'status.cpp', 'status_json.cpp', 'status_table.cpp',
+  'authority.cpp', 'cluster_folder.cpp', 'config_check.cpp', 'console.cpp', 'dev.cpp', 'dev_network.cpp', 'init.cpp',
+  'init_flags.cpp', 'new_files.cpp', 'node_process.cpp', 'outcome.cpp', 'recover.cpp', 'salvage.cpp',
+  'staged_folder.cpp', 'status.cpp', 'status_json.cpp', 'status_table.cpp', 'switchboard.cpp',
+  'admin/administrator.cpp', 'admin/bundle.cpp', 'admin/change.cpp', 'admin/credentials.cpp', 'admin/members.cpp',
+  'admin/rotation.cpp', 'admin/users.cpp',
+  'backup/restore.cpp', 'backup/save.cpp', 'backup/share_file.cpp', 'backup/verify.cpp',
   dependencies: [config_dep, disk_dep, bpf_dep, node_dep, json])
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep, node_dep])
 
@@ -13,5 +16,5 @@ subdir('doctor')
 subdir('bench')
 subdir('line_rate')
 
-cli_main = files('main.cpp')
+cli_main = files('main.cpp', 'admin/commands.cpp')
 cli_main_deps = [cli_dep, cli11, doctor_dep, bench_dep]

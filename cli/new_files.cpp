@@ -1,43 +1,66 @@
 #include "cli/new_files.hpp"
 
+#include <set>
+
 #include "base/randomness.hpp"
 #include "cli/cluster_folder.hpp"
 #include "controlplane/disk/folder_device.hpp"
+#include "controlplane/epochs/tenure.hpp"
 #include "controlplane/log/data_folder.hpp"
 
 namespace sherd::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Access = StagedFolder::Access;
 using PasswordBytes = std::array<uint8_t, 24>;
 
 }  // namespace
 
-void add_node(StagedFolder& staged, const fs::path& home, const ClusterDescription& description, const NewNode& node,
-              Roots roots, const Credential& own) {
-  staged.add_file(home / node_files::configuration, format_node_config(description, node), Access::ordinary);
-  staged.add_file(home / node_files::authority, roots.authority, Access::ordinary);
-  staged.add_file(home / node_files::recovery_root, roots.recovery, Access::ordinary);
-  staged.add_file(home / node_files::certificate, own.certificate, Access::ordinary);
-  staged.add_file(home / node_files::key, own.key, Access::secret);
+Identity identity_of(const Member& member, Epoch joined) {
+  return {authority_of(member), member.name, member.folder, joined};
+}
+
+std::vector<std::string> client_hosts(const ClusterDescription& description, const NewNode& node) {
+  if (!node.resp_address) return {};
+  std::set<std::string> hosts{"localhost", "127.0.0.1", "::1", description.control_addresses.at(node.self).host};
+  if (node.resp_address->host != Address{}.host) hosts.insert(node.resp_address->host_text());
+  return {hosts.begin(), hosts.end()};
+}
+
+void add_credentials(StagedFolder& staged, const fs::path& home, const Roots& roots, const Credential& own) {
+  staged.add_file(home / node_files::authority, roots.authority, FileAccess::ordinary);
+  staged.add_file(home / node_files::recovery_root, roots.recovery, FileAccess::ordinary);
+  staged.add_file(home / node_files::certificate, own.certificate, FileAccess::ordinary);
+  staged.add_file(home / node_files::key, own.key, FileAccess::secret);
+}
+
+fs::path add_node(StagedFolder& staged, const fs::path& home, const ClusterDescription& description,
+                  const NewNode& node, const Roots& roots, const Credential& own) {
+  staged.add_file(home / node_files::configuration, format_node_config(description, node), FileAccess::ordinary);
+  add_credentials(staged, home, roots, own);
 
   const SystemClock clock;
   EventLoop loop(clock);
-  format_folder(*open_folder(staged.add_folder(home / node_files::data_folder), loop),
-                FolderIdentity{description.cluster, node.self});
+  fs::path data = staged.add_folder(home / node_files::data_folder);
+  const std::unique_ptr<BlockDevice> folder = open_folder(data, loop);
+  const Cluster& cluster = description.cluster;
+  if (cluster.epoch == Epoch(1)) {
+    format_folder(*folder, FolderIdentity{cluster, node.self});
+  } else {
+    format_joining_folder(*folder, cluster.id, cluster.member(node.self).folder);
+  }
+  return data;
 }
 
 void add_admin(StagedFolder& staged, const ClusterDescription& description, const std::optional<Address>& recovered,
-               Roots roots, const Credential& issuer) {
+               const Roots& roots, const Credential& own) {
   const fs::path home = cluster_files::admin_folder;
-  const Credential own = issue_certificate(issuer, {Authority::administrator, "admin"});
   staged.add_folder(home);
-  staged.add_file(home / admin_files::configuration, format_admin_config(description, recovered), Access::ordinary);
-  staged.add_file(home / admin_files::authority, roots.authority, Access::ordinary);
-  staged.add_file(home / admin_files::recovery_root, roots.recovery, Access::ordinary);
-  staged.add_file(home / admin_files::certificate, own.certificate, Access::ordinary);
-  staged.add_file(home / admin_files::key, own.key, Access::secret);
+  staged.add_file(home / admin_files::configuration, format_admin_config(description, recovered), FileAccess::ordinary);
+  staged.add_file(home / admin_files::authority, roots.authority, FileAccess::ordinary);
+  staged.add_file(home / admin_files::recovery_root, roots.recovery, FileAccess::ordinary);
+  staged.add_file(home / admin_files::certificate, own.certificate, FileAccess::ordinary);
+  staged.add_file(home / admin_files::key, own.key, FileAccess::secret);
 }
 
 std::string new_password_file() { return to_hex(SystemRandomness().draw<PasswordBytes>()) + "\n"; }

@@ -1,4 +1,4 @@
-// What `sherd init` and `sherd recover` both write: a node's folder, an administrator's, and a password.
+// What several commands write: a node's folder, an administrator's, and a password.
 #pragma once
 
 #include <filesystem>
@@ -11,19 +11,29 @@
 
 namespace sherd::cli {
 
-/// The two certificates that everyone in a cluster trusts, in PEM.
+/// The certificates that everyone in a cluster trusts, in PEM.
 struct Roots {
-  std::string_view authority;
-  std::string_view recovery;
+  std::string authority;
+  std::string recovery;
 };
 
-/// All but the password, with a formatted data folder. `home` exists, and may be empty for the top folder.
-void add_node(StagedFolder& staged, const std::filesystem::path& home, const ClusterDescription& description,
-              const NewNode& node, Roots roots, const Credential& own);
+/// Whom the certificate of a member that joins in that epoch names.
+Identity identity_of(const Member& member, Epoch joined);
+/// The names under which Redis clients may reach the node.
+std::vector<std::string> client_hosts(const ClusterDescription& description, const NewNode& node);
+
+/// All but the password. `home` exists, and may be empty for the top folder. After the first epoch, the data folder is
+/// one that waits to hear from the cluster. Returns where that is until the commit.
+std::filesystem::path add_node(StagedFolder& staged, const std::filesystem::path& home,
+                               const ClusterDescription& description, const NewNode& node, const Roots& roots,
+                               const Credential& own);
+/// The four files of a node's credentials.
+void add_credentials(StagedFolder& staged, const std::filesystem::path& home, const Roots& roots,
+                     const Credential& own);
 
 /// `recovered` is the control address of the recovered node, if there is one.
 void add_admin(StagedFolder& staged, const ClusterDescription& description, const std::optional<Address>& recovered,
-               Roots roots, const Credential& issuer);
+               const Roots& roots, const Credential& own);
 
 std::string new_password_file();
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/randomness.hpp"
+#include "cli/authority.hpp"
 #include "cli/console.hpp"
 #include "cli/init_flags.hpp"
 #include "cli/new_files.hpp"
@@ -54,7 +55,7 @@ void move_members(ClusterDescription& description, const std::vector<MovedMember
     }
     description.control_addresses[member->id] = moved.control;
   }
-  std::map<Address, NodeId> owners;
+  std::map<Endpoint, NodeId> owners;
   for (const auto& [node, address] : description.control_addresses) {
     if (const auto [owner, fresh] = owners.emplace(address, node); !fresh) {
       throw Error("{} would both be at {}. Give one of them another address with --member",
@@ -67,14 +68,14 @@ void move_members(ClusterDescription& description, const std::vector<MovedMember
 void require_paths_to_voters(const ClusterDescription& description, const NewNode& node) {
   for (const Member& member : description.cluster.members) {
     if (member.trusted) continue;
-    const Address& address = description.control_addresses.at(member.id);
+    const Endpoint& address = description.control_addresses.at(member.id);
     if (node.data_address.is_loopback() && !address.is_loopback()) {
       throw Error(
           "{} is at {}, so it cannot send to this host's loopback. Give --host an address of this host that it can "
           "reach",
           member.name, address.text());
     }
-    if (address == node.control_address || address == node.resp_address) {
+    if (address.numeric() == node.control_address || address.numeric() == node.resp_address) {
       throw Error("{} is {}'s control address. Choose another --base-port", address.text(), member.name);
     }
   }
@@ -84,8 +85,10 @@ void write_folder(const RecoverOptions& options, const RecoveryKit& kit, const N
   StagedFolder staged(options.folder);
   const Roots roots{kit.authority, kit.root.certificate};
   add_node(staged, "", kit.description, node, roots, issue_certificate(kit.root, {Authority::recovered_node, name}));
-  add_admin(staged, kit.description, node.control_address, roots, kit.root);
-  if (node.has_password) staged.add_file(node_files::password, new_password_file(), StagedFolder::Access::secret);
+  add_admin(staged, kit.description, node.control_address, roots,
+            issue_certificate(kit.root, {Authority::administrator, "admin"}));
+  AuthorityFolder::add_next(staged, Issuer::succeeding(kit.root, "", kit.description.cluster.id));
+  if (node.has_password) staged.add_file(node_files::password, new_password_file(), FileAccess::secret);
   staged.commit();
 }
 
@@ -107,14 +110,15 @@ std::string describe_takeover(const ClusterDescription& description) {
 
 }  // namespace
 
-void run_recover(const RecoverOptions& options) {
+Outcome run_recover(const RecoverOptions& options) {
   RecoveryKit kit = load_recovery_kit(options.kit);
   require_quorums_without_site(kit.description.cluster);
   move_members(kit.description, options.moved);
   const Address host = options.host.value_or(loopback);
   const Address resp = port_on(loopback, Band::resp, options);
-  const NewNode node{recovery_seat, port_on(host, Band::data, options), resp, !options.no_password,
-                     port_on(host, Band::control, options)};
+  const NewNode node{
+      recovery_seat,        port_on(host, Band::data, options),    resp,
+      !options.no_password, port_on(host, Band::control, options), port_on(loopback, Band::metrics, options)};
   require_paths_to_voters(kit.description, node);
   const std::string name = new_name();
   write_folder(options, kit, node, name);
@@ -122,7 +126,8 @@ void run_recover(const RecoverOptions& options) {
   const auto word = [](const fs::path& path) { return shell_word(path.string()); };
   const std::string login =
       options.no_password ? "" : fmt::format("REDISCLI_AUTH=$(cat {}) ", word(options.folder / node_files::password));
-  say(fmt::format(R"(Laid out {} for the recovered node {}. The cluster is not changed yet.
+  std::string text =
+      fmt::format(R"(Laid out {} for the recovered node {}. The cluster is not changed yet.
 {}
 
   Start it:      sherd-node --config {}
@@ -131,7 +136,8 @@ void run_recover(const RecoverOptions& options) {
 
 Take the kit off this host again: it can still take the cluster over.)",
                   options.folder.string(), name, describe_takeover(kit.description),
-                  word(options.folder / node_files::configuration), word(options.folder), login, resp.port));
+                  word(options.folder / node_files::configuration), word(options.folder), login, resp.port);
+  return {std::move(text), {{"folder", options.folder.string()}, {"name", name}, {"resp", resp.text()}}};
 }
 
 }  // namespace sherd::cli

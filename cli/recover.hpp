@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "base/address.hpp"
+#include "base/endpoint.hpp"
+#include "cli/outcome.hpp"
 
 namespace sherd::cli {
 
 struct MovedMember {
   std::string name;
-  Address control;
+  Endpoint control;
 };
 
 struct RecoverOptions {
@@ -27,6 +28,6 @@ struct RecoverOptions {
 };
 
 /// Never overwrites. If it throws, nothing is left behind.
-void run_recover(const RecoverOptions& options);
+Outcome run_recover(const RecoverOptions& options);
 
 }  // namespace sherd::cli

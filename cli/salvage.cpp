@@ -1,15 +1,16 @@
 #include "cli/salvage.hpp"
 
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "base/error.hpp"
 #include "cli/console.hpp"
+#include "cli/outcome.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "node/config/node_template.hpp"
+#include "node/process.hpp"
 #include "node/salvage.hpp"
 #include "protocol/resp/reply_writer.hpp"
 
@@ -70,12 +71,11 @@ void report(const Salvaged& salvaged) {
 
 }  // namespace
 
-void run_salvage(const std::vector<fs::path>& nodes) {
+void run_salvage(const std::vector<fs::path>& nodes, bool json) {
   if (isatty(STDOUT_FILENO) == 1) {
     throw Error("this would print every key and value on the terminal. Pipe it to `redis-cli --pipe`, or to a file");
   }
-  // A limit on core files does not hold for a crash handler that is given the core through a pipe.
-  if (prctl(PR_SET_DUMPABLE, 0) != 0) throw Error("cannot turn core dumps off: {}", describe_errno(errno));
+  forbid_core_dumps();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
@@ -95,6 +95,11 @@ void run_salvage(const std::vector<fs::path>& nodes) {
   for (const std::string& warning : salvaged.warnings) complain("warning: " + warning);
   print_commands(salvaged.state.keyspace);
   report(salvaged);
+  if (!json) return;
+  show_progress(format_json({{"keys", salvaged.state.keyspace.size()},
+                             {"from", salvaged.voters},
+                             {"slot", salvaged.reached.value},
+                             {"complete", salvaged.complete}}));
 }
 
 }  // namespace sherd::cli

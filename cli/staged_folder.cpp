@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <cerrno>
 #include <ranges>
 
@@ -15,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* staging_name = ".unfinished";
+constexpr std::array held_signals{SIGINT, SIGTERM, SIGHUP, SIGALRM};
 constexpr mode_t private_folder = 0700;
 constexpr mode_t ordinary_folder = 0777;
 
@@ -45,7 +47,7 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 StagedFolder::SignalsHeld::SignalsHeld() {
   sigset_t held;
   sigemptyset(&held);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&held, signal);
+  for (const int signal : held_signals) sigaddset(&held, signal);
   pthread_sigmask(SIG_BLOCK, &held, &before_);
 }
 
@@ -55,10 +57,10 @@ StagedFolder::StagedFolder(fs::path target) : target_(std::move(target)), stagin
   if (target_.empty()) throw Error("the folder's name is empty");
   if (std::error_code ignored; fs::exists(staging_, ignored)) {
     throw Error(
-        "another `sherd init` is laying out {}, or was killed while it did. If none is running, delete that folder",
+        "another `sherd` command is writing {}, or was killed while it did. If none is running, delete that folder",
         target_.string());
   }
-  if (!is_vacant(target_)) refuse_occupied(target_);
+  require_vacant(target_);
   try {
     make_with_parents(target_);
     // Of two runs at once, only one can make this.
@@ -78,13 +80,17 @@ bool StagedFolder::is_vacant(const fs::path& target) {
   return !fs::exists(target, ignored) || (fs::is_directory(target, ignored) && entries_of(target).empty());
 }
 
+void StagedFolder::require_vacant(const fs::path& target) {
+  if (!is_vacant(target)) refuse_occupied(target);
+}
+
 fs::path StagedFolder::add_folder(const fs::path& name) {
   fs::path path = staging_ / name;
   if (mkdir(path.c_str(), private_folder) != 0) fail("create", target_ / name);
   return path;
 }
 
-fs::path StagedFolder::add_file(const fs::path& name, std::string_view content, Access access) {
+fs::path StagedFolder::add_file(const fs::path& name, std::string_view content, FileAccess access) {
   fs::path path = staging_ / name;
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, static_cast<mode_t>(access)));
   if (!file) fail("create", target_ / name);
@@ -95,6 +101,16 @@ fs::path StagedFolder::add_file(const fs::path& name, std::string_view content, 
   }
   if (fsync(file.get()) != 0) fail("write", target_ / name);
   return path;
+}
+
+void StagedFolder::stop_if_interrupted() {
+  sigset_t waiting;
+  sigpending(&waiting);
+  for (const int signal : held_signals) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (sigismember(&waiting, signal) == 1 && action.sa_handler != SIG_IGN) throw Error("interrupted");
+  }
 }
 
 void StagedFolder::commit() {

@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "node/config/text_file.hpp"
+
 namespace sherd::cli {
 
 class StagedFolder {
  public:
-  enum class Access : mode_t { secret = 0600, ordinary = 0644 };
-
   /// Throws an Error if `target` holds anything.
   explicit StagedFolder(std::filesystem::path target);
   StagedFolder(const StagedFolder&) = delete;
@@ -21,15 +21,19 @@ class StagedFolder {
 
   /// Whether a StagedFolder could be made there.
   static bool is_vacant(const std::filesystem::path& target);
+  /// Throws what the constructor would, if not.
+  static void require_vacant(const std::filesystem::path& target);
 
   /// Names are relative to the target. Both return where the thing is until commit(). Folders are private.
   std::filesystem::path add_folder(const std::filesystem::path& name);
-  std::filesystem::path add_file(const std::filesystem::path& name, std::string_view content, Access access);
+  std::filesystem::path add_file(const std::filesystem::path& name, std::string_view content, FileAccess access);
   /// Everything is on disk when this returns.
   void commit();
+  /// For long work: throws an Error if a signal is waiting, which then takes effect once the folder is gone.
+  static void stop_if_interrupted();
 
  private:
-  /// Ctrl-C and SIGTERM wait until the folder is whole, or gone.
+  /// Ctrl-C, SIGTERM and a time-out wait until the folder is whole, or gone.
   class SignalsHeld {
    public:
     SignalsHeld();

@@ -1,97 +1,106 @@
 #include "cli/status.hpp"
 
-#include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <numeric>
+#include <thread>
 
-#include "base/event_loop.hpp"
 #include "cli/console.hpp"
-#include "link/control_channel.hpp"
-#include "link/tls/certificates.hpp"
+#include "cli/switchboard.hpp"
 #include "node/config/quantities.hpp"
+#include "protocol/sidecar_gauges.hpp"
 
 namespace sherd::cli {
 namespace {
 
-constexpr size_t longest_refusal = 300;
+/// Epochs that one report follows. A node says which is the latest that it knows, so one step is the rule.
+constexpr int most_steps = 4;
 
-/// One question to one member.
-class Inquiry {
- public:
-  Inquiry(NodeReport& report, const ClusterId& cluster, ControlNetwork& network)
-      : report_(report), cluster_(cluster), channel_(network.connect(report.address)) {
-    channel_.set_frame_limit(limits::status_bytes);
-    channel_.send(Hello{.cluster = cluster});
-    channel_.send(StatusRequest{});
-  }
-
-  bool poll() {
-    if (settled()) return false;
-    const uint64_t received = channel_.bytes_received();
-    const bool sent = channel_.flush();
-    std::optional<ControlMessage> message = channel_.receive();
-    if (message) hear(*message);
-    if (!report_.status) report_.problem = channel_.closed();
-    return settled() || sent || message || channel_.bytes_received() != received;
-  }
-
-  bool settled() const { return report_.status || !report_.problem.empty(); }
-
- private:
-  void hear(ControlMessage& message) {
-    if (!std::exchange(greeted_, true)) {
-      if (std::string reason = objection(message); !reason.empty()) channel_.close(std::move(reason));
-    } else if (auto* status = std::get_if<NodeStatus>(&message)) {
-      report_.status = std::move(*status);
+/// True once there is no more to learn.
+bool inquire(Call& call, NodeReport& node) {
+  if (std::optional<ControlMessage> message = std::exchange(call.received(), std::nullopt)) {
+    if (auto* details = std::get_if<Details>(&*message)) node.details = std::move(*details);
+    if (auto* status = std::get_if<NodeStatus>(&*message); status != nullptr && !node.status) {
+      node.status = std::move(*status);
+      if (call.hello().value().knows_epochs()) call.send(DetailsRequest{});
     }
   }
+  return !call.problem().empty() || (node.status && (node.details || !call.hello().value().knows_epochs()));
+}
 
-  std::string objection(const ControlMessage& first) {
-    const Identity& peer = *channel_.stream().peer();
-    if (!certifies(peer, report_.member)) {
-      return fmt::format("{} ({}) answers at its address", peer.name, sherd::name_of(peer.authority));
-    }
-    if (const auto* refusal = std::get_if<Refusal>(&first))
-      return "it refuses: " + printable(refusal->reason, longest_refusal);
-    const auto* hello = std::get_if<Hello>(&first);
-    if (hello == nullptr) return "it did not say hello";
-    if (hello->oldest_version > wire_version || hello->newest_version < wire_version) {
-      return fmt::format("it speaks wire versions {} to {}, and this program speaks {}", hello->oldest_version,
-                         hello->newest_version, wire_version);
-    }
-    return hello->cluster == cluster_ ? "" : "it belongs to another cluster";
+ClusterReport ask_listed(const AdminConfig& admin, Duration timeout) {
+  ClusterReport report{admin.description.cluster};
+  for (const Member& member : report.cluster.members) {
+    report.nodes.push_back({member, admin.description.control_addresses.at(member.id)});
   }
+  if (admin.recovered) report.nodes.push_back({report.cluster.member(recovery_seat), *admin.recovered});
+  ask_nodes(admin, report.nodes, timeout);
+  return report;
+}
 
-  NodeReport& report_;
-  ClusterId cluster_;
-  ControlChannel channel_;
-  bool greeted_ = false;
-};
-
-struct Inquiries final : Stage {
-  std::deque<Inquiry> all;
-
-  bool settled() const { return std::ranges::all_of(all, &Inquiry::settled); }
-
-  bool poll(Instant) override {
-    bool worked = false;
-    for (Inquiry& inquiry : all) worked |= inquiry.poll();
-    return worked;
+void subtract_latencies(ClusterReport& report, const ClusterReport& before) {
+  for (NodeReport& node : report.nodes) {
+    const NodeReport* earlier = before.find(node.member.name);
+    if (!node.details || earlier == nullptr || !earlier->details) continue;
+    std::vector<uint64_t>& counts = node.details->latencies;
+    // If any has fallen, the node has restarted.
+    if (!std::ranges::equal(counts, earlier->details->latencies, std::greater_equal())) continue;
+    std::ranges::transform(counts, earlier->details->latencies, counts.begin(), std::minus());
   }
-
-  /// The turn in which the last answer comes must not go on to sleep.
-  Instant deadline() const override { return settled() ? Instant{} : never; }
-};
+}
 
 }  // namespace
+
+uint64_t NodeReport::counter(std::string_view name) const {
+  if (!status) return 0;
+  const auto found = std::ranges::find(status->counters, name, &Counter::name);
+  return found == status->counters.end() ? 0 : found->value;
+}
+
+std::optional<Duration> NodeReport::latency(double share) const {
+  if (!details || details->latencies.size() != latency_buckets) return std::nullopt;
+  const uint64_t total = std::accumulate(details->latencies.begin(), details->latencies.end(), uint64_t{0});
+  if (total == 0) return std::nullopt;
+  uint64_t below = 0;
+  for (size_t bucket = 0; bucket + 1 < latency_buckets; ++bucket) {
+    below += details->latencies[bucket];
+    if (static_cast<double>(below) >= share * static_cast<double>(total)) return latency_bound(bucket);
+  }
+  return Duration::max();
+}
 
 const NodeReport* ClusterReport::leader() const {
   const NodeReport* best = nullptr;
   for (const NodeReport& node : nodes) {
     if (!node.member.trusted || !node.status || node.status->role != Role::leader) continue;
+    if (node.charter() != nullptr && node.charter()->epoch() < cluster.epoch) continue;
     if (best == nullptr || node.status->leader > best->status->leader) best = &node;
   }
   return best;
+}
+
+const NodeReport* ClusterReport::find(std::string_view name) const {
+  const auto found = std::ranges::find_if(nodes, [&](const NodeReport& node) { return node.member.name == name; });
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+const Charter* ClusterReport::charter() const {
+  const Charter* latest = nullptr;
+  for (const NodeReport& node : nodes) {
+    const Charter* told = node.charter();
+    if (told == nullptr || told->cluster.id != cluster.id || !well_formed(*told)) continue;
+    if (latest == nullptr || told->epoch() > latest->epoch()) latest = told;
+  }
+  return latest;
+}
+
+std::vector<std::string> ClusterReport::fences() const {
+  std::vector<std::string> longest;
+  for (const NodeReport& node : nodes) {
+    if (node.details && node.details->fences.size() > longest.size()) longest = node.details->fences;
+  }
+  return longest;
 }
 
 size_t ClusterReport::nodes_up() const {
@@ -99,31 +108,91 @@ size_t ClusterReport::nodes_up() const {
       std::ranges::count_if(nodes, [](const NodeReport& node) { return node.status.has_value(); }));
 }
 
+bool ClusterReport::is_fenced(const Member& member) const {
+  if (!member.trusted || member.id == recovery_seat) return false;
+  const Charter* latest = charter();
+  const std::vector<std::string> committed = fences();
+  if (latest == nullptr || latest->cluster != cluster || committed.empty()) return after_recovery();
+  return !unfenced_members(*latest, committed).contains(member.id);
+}
+
+NodeSet ClusterReport::working() const {
+  NodeSet found;
+  const NodeReport* head = leader();
+  for (const NodeReport& node : nodes) {
+    if (head != nullptr && head->details && node.member.votes() &&
+        std::ranges::count(head->details->answering, node.member.id) == 0)
+      continue;
+    const bool behind = node.details && (node.charter() == nullptr || node.charter()->epoch() < cluster.epoch);
+    if (node.status && !behind && !is_fenced(node.member) && node.counter("short_of_space") == 0)
+      found.add(node.member.id);
+  }
+  return found;
+}
+
+std::optional<size_t> ClusterReport::failures_left() const { return sherd::failures_left(cluster, working()); }
+
+std::optional<uint64_t> ClusterReport::lag_of(const NodeReport& node) const {
+  const NodeReport* head = leader();
+  if (head == nullptr || !node.status || !working().contains(node.member.id)) return std::nullopt;
+  const auto reached = [](const NodeReport& each) {
+    return each.member.votes() ? each.status.value().committed : each.status.value().applied;
+  };
+  return reached(*head) - std::min(reached(*head), reached(node));
+}
+
 std::string ClusterReport::name_of(NodeId node) const {
   const Member* member = cluster.find(node);
   return member != nullptr ? member->name : std::to_string(node.value);
 }
 
+void ask_nodes(const AdminConfig& admin, std::vector<NodeReport>& nodes, Duration timeout) {
+  Switchboard board(admin);
+  std::vector<Call*> calls;
+  for (const NodeReport& node : nodes)
+    calls.emplace_back(&board.dial({node.member, node.address}))->send(StatusRequest{});
+  board.wait(timeout, [&] {
+    bool settled = true;
+    for (size_t index = 0; index < nodes.size(); ++index) settled &= inquire(*calls[index], nodes[index]);
+    return settled;
+  });
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    NodeReport& node = nodes[index];
+    if (node.status && (node.details || !calls[index]->hello().value().knows_epochs())) continue;
+    node.status.reset();
+    node.problem =
+        calls[index]->problem().empty() ? "no answer within " + format_duration(timeout) : calls[index]->problem();
+  }
+}
+
+AdminConfig brought_up_to_date(AdminConfig admin, const ClusterReport& report) {
+  const Charter* charter = report.charter();
+  if (charter == nullptr || charter->epoch() <= admin.description.cluster.epoch) return admin;
+  admin.description = describe(*charter, admin.description);
+  const NodeReport& last = report.nodes.back();
+  const bool gone = !report.after_recovery() || !last.details || last.details->membership == Membership::removed;
+  if (gone && !charter->fences.empty() && charter->fences.back() <= charter->retired) admin.recovered.reset();
+  return admin;
+}
+
 ClusterReport ask_cluster(const AdminConfig& admin, Duration timeout) {
-  ClusterReport report{admin.description.cluster};
-  for (const Member& member : report.cluster.members) {
-    report.nodes.push_back({member, admin.description.control_addresses.at(member.id)});
+  AdminConfig current = admin;
+  for (int step = 1;; ++step) {
+    ClusterReport report = ask_listed(current, timeout);
+    current = brought_up_to_date(std::move(current), report);
+    if (current.description.cluster.epoch == report.cluster.epoch || step == most_steps) return report;
   }
-  if (admin.recovered) report.nodes.push_back({report.cluster.member(recovery_seat), *admin.recovered});
+}
 
-  const SystemClock clock;
-  EventLoop loop(clock);
-  const std::unique_ptr<ControlNetwork> network = open_tls_network(admin.credentials, std::nullopt, loop);
-  Inquiries inquiries;
-  for (NodeReport& node : report.nodes) inquiries.all.emplace_back(node, report.cluster.id, *network);
-  loop.add(inquiries);
-  const Instant deadline = clock.now() + timeout;
-  while (!inquiries.settled() && clock.now() < deadline) loop.turn(deadline - clock.now());
-
-  for (NodeReport& node : report.nodes) {
-    if (!node.status && node.problem.empty()) node.problem = "no answer within " + format_duration(timeout);
+void watch_cluster(AdminConfig admin, Duration timeout, Duration interval, bool json) {
+  const bool redraws = !json && isatty(STDOUT_FILENO) == 1;
+  for (ClusterReport before; std::ferror(stdout) == 0; std::this_thread::sleep_for(interval)) {
+    ClusterReport shown = ask_cluster(admin, timeout);
+    admin = brought_up_to_date(std::move(admin), shown);
+    subtract_latencies(shown, std::exchange(before, shown));
+    say(json ? format_json(shown, JsonLayout::one_line)
+             : (redraws ? "\033[H\033[2J" : "") + format_table(shown) + "\n");
   }
-  return report;
 }
 
 std::string_view name_of(Role role) {
@@ -138,6 +207,13 @@ std::string_view name_of(Role role) {
       return "leader";
   }
   return "unknown";
+}
+
+std::string kind_of(const Member& member, const ClusterReport& report) {
+  if (!member.trusted) return "untrusted";
+  if (report.is_fenced(member)) return "replaced";
+  if (member.store_only) return "store-only";
+  return member.votes() ? "trusted" : "non-voting";
 }
 
 }  // namespace sherd::cli

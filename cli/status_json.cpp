@@ -10,6 +10,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+Json or_null(const auto& value) { return value ? Json(*value) : Json(); }
+
 Json json_of(const Ballot& ballot, const ClusterReport& report) {
   if (ballot == Ballot{}) return nullptr;
   // As text, because many readers of JSON round integers above 2^53.
@@ -44,12 +46,26 @@ Json json_of(const NodeReport& node, const ClusterReport& report) {
   for (const NodeId peer : status.links) json["links"].push_back(report.name_of(peer));
   json["counters"] = Json::object();
   for (const Counter& counter : status.counters) json["counters"][counter.name] = counter.value;
+  json["lag"] = or_null(report.lag_of(node));
+  if (!node.details) return json;
+  json["epoch"] = node.charter() != nullptr ? Json(node.charter()->epoch().value) : Json();
+  json["ready"] = node.details->ready;
+  json["holds_earlier_shares"] = !node.details->tidings.erased;
+  json["certificate_expires"] = node.details->credentials.expires_unix_seconds;
+  for (const auto& [name, share] : {std::pair("p50", 0.5), std::pair("p99", 0.99)}) {
+    const std::optional<Duration> bound = node.latency(share);
+    json["latency_bound_us"][name] = bound ? Json(*bound / 1us) : Json();
+  }
   return json;
 }
 
 Json layout_of(const ClusterReport& report) {
   const Cluster& cluster = report.cluster;
   const Quorums quorums(cluster);
+  NodeSet unfenced;
+  for (const Member& member : cluster.members) {
+    if (!report.is_fenced(member)) unfenced.add(member.id);
+  }
   return {{"id", to_hex(cluster.id)},
           {"epoch", cluster.epoch.value},
           {"threshold", cluster.threshold},
@@ -57,23 +73,26 @@ Json layout_of(const ClusterReport& report) {
           {"quorums", spell(config::quorum_kinds, cluster.quorums.kind)},
           {"q1", quorums.q1_size()},
           {"q2", quorums.q2_size()},
-          {"failures_survived",
-           report.after_recovery() ? failures_survived_after_site_loss(cluster) : failures_survived(cluster)},
+          {"failures_survived", failures_left(cluster, unfenced).value_or(0)},
+          {"failures_left", or_null(report.failures_left())},
           {"survives_site_loss", survives_site_loss(cluster)}};
 }
 
 /// What a node or a path holds need not be UTF-8.
-std::string text_of(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
+std::string text_of(const Json& json, JsonLayout layout = JsonLayout::indented) {
+  return json.dump(layout == JsonLayout::indented ? 2 : -1, ' ', true, Json::error_handler_t::replace);
+}
 
 }  // namespace
 
-std::string format_json(const ClusterReport& report) {
+std::string format_json(const ClusterReport& report, JsonLayout layout) {
   const NodeReport* leader = report.leader();
   Json nodes = Json::array();
   for (const NodeReport& node : report.nodes) nodes.push_back(json_of(node, report));
   return text_of({{"leader", leader != nullptr ? Json(leader->member.name) : Json()},
                   {"cluster", layout_of(report)},
-                  {"nodes", nodes}});
+                  {"nodes", nodes}},
+                 layout);
 }
 
 std::string format_json_failure(std::string_view error) {

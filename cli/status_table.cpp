@@ -4,63 +4,54 @@
 
 #include "cli/console.hpp"
 #include "cli/status.hpp"
+#include "link/tls/certificates.hpp"
 #include "protocol/quorums.hpp"
 
 namespace sherd::cli {
 namespace {
 
-/// The last cell of a row runs on freely.
-using Row = std::vector<std::string>;
-
-std::string kind_of(const Member& member, const ClusterReport& report) {
-  if (!member.trusted) return "untrusted";
-  if (report.after_recovery() && member.id != recovery_seat) return "replaced";
-  if (member.store_only) return "store-only";
-  return member.votes() ? "trusted" : "non-voting";
-}
-
-uint64_t counter(const NodeStatus& status, std::string_view name) {
-  const auto found = std::ranges::find(status.counters, name, &Counter::name);
-  return found == status.counters.end() ? 0 : found->value;
-}
-
-std::string disk_state(const NodeStatus& status) {
-  const bool full = counter(status, "short_of_space") != 0;
-  const uint64_t damaged = counter(status, "slots_damaged");
+std::string disk_state(const NodeReport& node) {
+  const bool full = node.counter("short_of_space") != 0;
+  const uint64_t damaged = node.counter("slots_damaged");
   if (damaged == 0) return full ? "FULL" : "ok";
   return (full ? "FULL, " : "") + count_of(damaged, "damaged slot");
+}
+
+std::string latency_cell(const NodeReport& node, double share) {
+  const std::optional<Duration> bound = node.latency(share);
+  if (!bound) return "-";
+  return *bound == Duration::max()
+             ? "long"
+             : fmt::format("<{:.{}f}ms", static_cast<double>(*bound / 1us) / 1000, *bound < 10ms ? 1 : 0);
+}
+
+std::string state_of(const NodeReport& node, const ClusterReport& report) {
+  if (node.details && node.details->membership == Membership::awaited) return "joining";
+  if (const Charter* own = node.charter(); own != nullptr && own->epoch() < report.cluster.epoch) return "outdated";
+  const bool unheard =
+      report.leader() != nullptr && node.details && !node.details->ready && !report.working().contains(node.member.id);
+  return unheard ? "cut off" : std::string(name_of(node.status.value().role));
 }
 
 Row row_of(const NodeReport& node, const ClusterReport& report) {
   const std::string kind = kind_of(node.member, report);
   if (!node.status) return {node.member.name, kind, node.address.text(), "down: " + node.problem};
   const NodeStatus& status = *node.status;
+  const std::optional<uint64_t> lag = report.lag_of(node);
   return {node.member.name,
           kind,
           node.address.text(),
-          std::string(name_of(status.role)),
+          state_of(node, report),
           std::to_string(status.floor.value),
           std::to_string(status.committed.value),
           node.member.may_lead() ? std::to_string(status.applied.value) : "-",
+          lag ? std::to_string(*lag) : "-",
+          latency_cell(node, 0.5),
+          latency_cell(node, 0.99),
           std::to_string(status.links.size()),
-          disk_state(status),
+          disk_state(node),
           printable(status.port, limits::name_bytes),
           printable(status.version, limits::name_bytes)};
-}
-
-std::string align(const std::vector<Row>& rows) {
-  std::vector<size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (size_t column = 0; column + 1 < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (size_t column = 0; column + 1 < row.size(); ++column)
-      text += fmt::format("{:{}}  ", row[column], widths[column]);
-    text += row.back() + "\n";
-  }
-  return text;
 }
 
 /// Empty if no node has an XDP program.
@@ -84,14 +75,43 @@ std::string filter_table(const ClusterReport& report) {
   for (const NodeReport& node : report.nodes) {
     if (!node.status || std::ranges::none_of(node.status->counters, is_verdict)) continue;
     Row& row = rows.emplace_back(Row{node.member.name});
-    for (const auto& [heading, name] : columns) row.push_back(std::to_string(counter(*node.status, name)));
+    for (const auto& [heading, name] : columns) row.push_back(std::to_string(node.counter(name)));
   }
   return rows.size() == 1 ? "" : align(rows) + "\n";
 }
 
+std::string warnings_on(const ClusterReport& report) {
+  std::string text;
+  for (const NodeReport& node : report.nodes) {
+    if (!node.details || node.details->credentials.serial.empty()) continue;
+    if (const std::optional<int64_t> days = days_to_expiry_if_near(node.details->credentials.expires_unix_seconds)) {
+      text +=
+          fmt::format("{}'s certificate {}. Run `sherd credentials rotate`.\n", node.member.name,
+                      *days < 0 ? "has expired" : "expires within " + count_of(static_cast<size_t>(*days + 1), "day"));
+    }
+  }
+  return text;
+}
+
+std::string margin_of(const ClusterReport& report, const NodeReport& leader) {
+  const size_t failures = report.failures_left().value_or(0);
+  if (failures == 0) return "It can take no more failures.";
+  const NodeSet working = report.working();
+  const auto may_lead = [&](const NodeReport& node) {
+    return node.member.may_lead() && working.contains(node.member.id);
+  };
+  const auto leaders = static_cast<size_t>(std::ranges::count_if(report.nodes, may_lead));
+  std::string exception;
+  if (leaders <= failures)
+    exception =
+        leaders > 1 ? ", if one trusted node is left" : fmt::format(", but only {} can lead", leader.member.name);
+  return fmt::format("It can take {} more failure{}{}.", failures, failures == 1 ? "" : "s", exception);
+}
+
 std::string verdict_on(const ClusterReport& report) {
   const std::string up = fmt::format("{} of {} up.", report.nodes_up(), count_of(report.nodes.size(), "node"));
-  if (const NodeReport* leader = report.leader()) return fmt::format("{} leads. {}", leader->member.name, up);
+  if (const NodeReport* leader = report.leader())
+    return fmt::format("{} leads. {}\n{}", leader->member.name, up, margin_of(report, *leader));
   NodeSet alive;
   bool any_may_lead = false;
   for (const NodeReport& node : report.nodes) {
@@ -100,7 +120,7 @@ std::string verdict_on(const ClusterReport& report) {
       return fmt::format("{} follows a recovered node. Ask with the folder that `sherd recover` made. {}",
                          node.member.name, up);
     }
-    if (report.after_recovery() && report.cluster.trusted().contains(node.member.id)) continue;
+    if (report.is_fenced(node.member)) continue;
     alive.add(node.member.id);
     any_may_lead = any_may_lead || node.member.may_lead();
   }
@@ -114,10 +134,10 @@ std::string verdict_on(const ClusterReport& report) {
 }  // namespace
 
 std::string format_table(const ClusterReport& report) {
-  std::vector<Row> rows{
-      {"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LINKS", "DISK", "PORT", "VERSION"}};
+  std::vector<Row> rows{{"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LAG", "P50", "P99",
+                         "LINKS", "DISK", "PORT", "VERSION"}};
   for (const NodeReport& node : report.nodes) rows.push_back(row_of(node, report));
-  return align(rows) + "\n" + filter_table(report) + verdict_on(report);
+  return align(rows) + "\n" + filter_table(report) + warnings_on(report) + verdict_on(report);
 }
 
 }  // namespace sherd::cli

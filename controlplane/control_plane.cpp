@@ -22,17 +22,17 @@ bool drain_into(std::deque<T>& waiting, Ring<T>& ring) {
 
 }  // namespace
 
-ControlPlane::ControlPlane(const Cluster& cluster, NodeId self, const Tuning& tuning,
-                           const std::map<NodeId, Address>& addresses, const PortDescription& port,
+ControlPlane::ControlPlane(const Charter& charter, NodeId self, const Tuning& tuning, const PortDescription& port,
                            const Standing& at_start, Wiring wiring)
-    : cluster_(cluster),
+    : charter_(charter),
+      cluster_(charter.cluster),
       self_(self),
       port_kind_(port.kind),
       wiring_(wiring),
-      election_(cluster, self, tuning, wiring.randomness.draw<uint64_t>(), to_dataplane_),
-      sessions_(cluster, self, addresses, port, at_start, wiring.network, wiring.randomness, *this),
+      election_(cluster_, self, tuning, wiring.randomness.draw<uint64_t>(), to_dataplane_),
+      sessions_(charter, self, port, at_start, wiring.network, wiring.randomness, *this),
       pages_(wiring.log),
-      gatherer_(cluster, sealed_log, *this) {}
+      gatherer_(cluster_, sealed_log, *this) {}
 
 bool ControlPlane::poll(Instant now) {
   now_ = now;
@@ -137,6 +137,7 @@ bool ControlPlane::relay() {
 
 void ControlPlane::on_opened(NodeId peer) {
   if (cluster_.member(self_).trusted && cluster_.member(peer).trusted) to_sidecar_.emplace_back(RelayReset{peer});
+  wiring_.overseer.on_opened(cluster_.member(peer));
 }
 
 void ControlPlane::on_keys(const LinkUp& keys) {
@@ -182,6 +183,7 @@ bool ControlPlane::on_message(NodeId peer, ControlMessage message, Instant now) 
                           to_sidecar_.emplace_back(Relayed{peer, {std::move(relay.message)}});
                           return true;
                         },
+                        [&](Chore& chore) { return wiring_.overseer.on_notice(chore); },
                         [](auto&) { return false; },
                     },
                     message);
@@ -204,7 +206,7 @@ void ControlPlane::regenerated(NodeId voter, Repair repair) {
   }
 }
 
-NodeStatus ControlPlane::status() {
+NodeStatus ControlPlane::status() const {
   NodeStatus status{.version = SHERD_VERSION,
                     .role = standing_.role,
                     .leader = standing_.leader,

@@ -1,5 +1,5 @@
-// The stage that does everything slow or rare: connections and link keys, elections, catch-up, forwarding between
-// sidecars, and status. It meets the dataplane, the log and the sidecar only in rings.
+// The stage that does everything slow or rare in one epoch: connections and link keys, elections, catch-up, forwarding
+// between sidecars, and status. It meets the dataplane, the log and the sidecar only in rings.
 #pragma once
 
 #include <deque>
@@ -18,7 +18,17 @@ namespace sherd {
 
 class ControlPlane final : public Stage, private Sessions::Owner, private Gatherer::Owner {
  public:
+  class Overseer {
+   public:
+    virtual ~Overseer() = default;
+    virtual void on_tidings(const Tidings& tidings) = 0;
+    virtual void on_opened(const Member& peer) = 0;
+    /// From a trusted peer. False if it is not a kind that is passed on.
+    virtual bool on_notice(const Chore& chore) = 0;
+  };
+
   struct Wiring {
+    Overseer& overseer;
     PlaneRings& planes;
     LogRings& log;
     SidecarRings& sidecar;
@@ -28,12 +38,20 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
     const DatagramFilter* filter = nullptr;
   };
 
-  ControlPlane(const Cluster& cluster, NodeId self, const Tuning& tuning, const std::map<NodeId, Address>& addresses,
-               const PortDescription& port, const Standing& at_start, Wiring wiring);
+  /// The charter has the addresses to dial, and must outlive it.
+  ControlPlane(const Charter& charter, NodeId self, const Tuning& tuning, const PortDescription& port,
+               const Standing& at_start, Wiring wiring);
 
   bool poll(Instant now) override;
   Instant deadline() const override;
-  NodeStatus status() override;
+
+  NodeStatus status() const;
+  const Standing& standing() const { return standing_; }
+  const Charter& charter() const { return charter_; }
+  NodeId self() const { return self_; }
+  Sessions& sessions() { return sessions_; }
+  void campaign_after(Duration delay) { election_.begin_after(delay); }
+  bool take_over(Instant now) { return election_.take_over(now); }
 
  private:
   bool has_room() override;
@@ -41,6 +59,7 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
   void on_keys(const LinkUp& keys) override;
   void on_closed(NodeId peer) override;
   void on_outdated(NodeId witness) override;
+  void on_tidings(const Tidings& tidings) override { wiring_.overseer.on_tidings(tidings); }
   bool on_message(NodeId peer, ControlMessage message, Instant now) override;
 
   NodeSet reachable() const override;
@@ -54,6 +73,7 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
   bool relay();
   bool hand_over();
 
+  const Charter& charter_;
   const Cluster& cluster_;
   NodeId self_;
   std::string port_kind_;

@@ -1,7 +1,8 @@
 subdir('log')
 # A library of its own, so that a simulation links without liburing.
 subdir('disk')
+subdir('epochs')
 
-controlplane_lib = static_library('controlplane', 'admission.cpp', 'control_plane.cpp', 'gatherer.cpp', 'page_server.cpp', 
-  'sessions.cpp',  dependencies: link_dep)
+controlplane_lib = static_library('controlplane', 'admission.cpp', 'control_plane.cpp', 'gatherer.cpp',
+  'page_server.cpp', 'reception.cpp', 'sessions.cpp', epoch_sources, dependencies: link_dep)
 controlplane_dep = declare_dependency(link_with: controlplane_lib, dependencies: [link_dep, log_dep])

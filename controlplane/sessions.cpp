@@ -8,20 +8,11 @@
 namespace sherd {
 namespace {
 
-constexpr Duration keep_alive_every = 1s;
-constexpr Duration longest_silence = 5s;
 constexpr Duration shortest_dial_pause = 10ms;
 constexpr Duration longest_dial_pause = 200ms;
 constexpr int messages_per_turn = 256;
 /// The smallest MTU, less IPv6 and UDP headers.
 constexpr size_t least_datagram = limits::least_mtu - 48;
-
-/// A peer's words, made safe for a log.
-std::string printable(const std::string& text) {
-  std::string shown = text.substr(0, 300);
-  std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return shown;
-}
 
 LinkKeys derive_keys(ControlStream& stream, uint32_t generation, NodeId sender, uint32_t link_id) {
   LinkKeys keys{.link_id = link_id};
@@ -34,11 +25,10 @@ LinkKeys derive_keys(ControlStream& stream, uint32_t generation, NodeId sender, 
 
 }  // namespace
 
-Sessions::Sessions(const Cluster& cluster, NodeId self, const std::map<NodeId, Address>& addresses,
-                   PortDescription port, const Standing& at_start, ControlNetwork& network, Randomness& randomness,
-                   Owner& owner)
-    : self_(cluster.member(self)),
-      admission_(cluster, self),
+Sessions::Sessions(const Charter& charter, NodeId self, PortDescription port, const Standing& at_start,
+                   ControlNetwork& network, Randomness& randomness, Owner& owner)
+    : self_(charter.cluster.member(self)),
+      admission_(charter, self),
       progress_at_start_(at_start.progress),
       progress_{randomness.draw<uint64_t>(), at_start.progress},
       port_(std::move(port)),
@@ -46,86 +36,37 @@ Sessions::Sessions(const Cluster& cluster, NodeId self, const std::map<NodeId, A
       randomness_(randomness),
       owner_(owner) {
   admission_.set_fences(at_start.fences);
-  for (const NodeId peer : cluster.everyone() | NodeSet{recovery_seat}) {
-    const Member& member = cluster.member(peer);
+  for (const NodeId peer : charter.cluster.everyone() | NodeSet{recovery_seat}) {
+    const Member& member = charter.cluster.member(peer);
     if (!admission_.talks_to(member)) continue;
-    const bool dials = self_.trusted && (!member.trusted || self < peer);
+    const bool dials = admission_.dials(member);
     sessions_.emplace(peer, Session{.member = &member,
-                                    .address = dials ? addresses.at(peer) : Address{},
+                                    .address = dials ? charter.posting(peer).control : Endpoint{},
                                     .dials = dials,
                                     .dial_pause = shortest_dial_pause});
   }
 }
 
-void Sessions::Connection::open(std::unique_ptr<ControlStream> stream, Instant now) {
-  channel = std::make_unique<ControlChannel>(std::move(stream));
-  heard_at = now;
-  bytes_heard = 0;
-}
-
-void Sessions::Connection::watch(Instant now) {
-  if (std::exchange(bytes_heard, channel->bytes_received()) != channel->bytes_received()) heard_at = now;
-  if (now >= heard_at + longest_silence) channel->close("it has been silent for 5 s");
-}
-
 bool Sessions::receive(Instant now) {
   bool worked = false;
-  if (std::unique_ptr<ControlStream> stream = network_.accept()) {
-    if (guests_.size() == limits::guest_connections) guests_.pop_front();
-    guests_.emplace_back().connection.open(std::move(stream), now);
-    worked = true;
-  }
   if (!owner_.has_room()) return worked;
-  for (Guest& guest : guests_) worked |= tend(guest, now);
-  guests_.remove_if([](const Guest& guest) { return guest.connection.channel == nullptr; });
   for (auto& [peer, session] : sessions_) worked |= tend(session, now);
   return worked;
 }
 
-bool Sessions::tend(Guest& guest, Instant now) {
-  ControlChannel& channel = *guest.connection.channel;
-  const std::optional<ControlMessage> message = channel.backlog() == 0 ? channel.receive() : std::nullopt;
-  guest.connection.watch(now);
-  if (message && !guest.greeted && std::holds_alternative<Hello>(*message)) {
-    greet(guest, std::get<Hello>(*message), now);
-  } else if (message && guest.greeted && std::holds_alternative<StatusRequest>(*message)) {
-    channel.send(owner_.status());
-  } else if (message) {
-    channel.close("it sent a message that its role does not allow");
-  }
-  if (guest.connection.channel == nullptr || channel.closed().empty()) return message.has_value();
-
-  if (!guest.greeted) {
-    ++refused_;
-    if (std::exchange(last_refusal_, channel.closed()) != channel.closed()) {
-      log::warning("refused a control connection from {}: {}", channel.stream().peer_address().text(), last_refusal_);
-    }
-  }
-  guest.connection = {};
-  return true;
+std::string Sessions::objection(const Hello& hello, const Identity& identity) const {
+  return outdated_ ? fmt::format("{} is stopping", self_.name) : admission_.objection(hello, identity);
 }
 
-void Sessions::greet(Guest& guest, const Hello& hello, Instant now) {
-  ControlChannel& channel = *guest.connection.channel;
-  const Identity& identity = *channel.stream().peer();
-  const Member* member = admission_.member_for(identity);
-  std::string reason = outdated_ ? fmt::format("{} is stopping", self_.name) : admission_.objection(hello, identity);
-  // Only a Hello is sure to be understood by another version.
-  const bool understood = hello.oldest_version <= wire_version && wire_version <= hello.newest_version;
-  reason.empty() || !understood ? channel.send(admission_.hello()) : channel.send(Refusal{reason});
-  channel.flush();
-  if (!reason.empty()) return channel.close(std::move(reason));
-  guest.greeted = true;
-  if (member == nullptr) return;
-
+void Sessions::take(Line line, const Hello& hello, Instant now) {
   // A peer that dials again has lost the old connection, whether or not we have noticed.
-  Session& session = sessions_.at(member->id);
+  Session& session = sessions_.at(admission_.member_for(*line.channel->stream().peer())->id);
   if (session.connection.channel != nullptr) {
     session.connection.channel->close("it has connected again");
     end(session, now);
   }
-  session.connection = std::move(guest.connection);
-  begin(session, now);
+  session.connection = std::move(line);
+  begin(session, hello, now);
 }
 
 void Sessions::on_standing(const Standing& standing) {
@@ -152,7 +93,7 @@ void Sessions::check_memory(const Session& witness, const FolderProgress& rememb
 }
 
 bool Sessions::tend(Session& session, Instant now) {
-  Connection& connection = session.connection;
+  Line& connection = session.connection;
   if (connection.channel == nullptr) {
     if (!session.dials || outdated_ || now < session.dial_at) return false;
     connection.open(network_.connect(session.address), now);
@@ -166,7 +107,7 @@ bool Sessions::tend(Session& session, Instant now) {
     handle(session, std::move(*message), now);
   }
   if (open_.contains(session.member->id) && now >= session.keep_alive_at) {
-    session.keep_alive_at = now + keep_alive_every;
+    session.keep_alive_at = now + Line::keep_alive_every;
     if (connection.channel->backlog() == 0) connection.channel->send(KeepAlive{progress_});
   }
   if (owner_.has_room()) connection.watch(now);
@@ -181,10 +122,19 @@ void Sessions::handle(Session& session, ControlMessage message, Instant now) {
   if (!open_.contains(session.member->id)) {
     const Identity& identity = *channel.stream().peer();
     std::string reason = "it did not say hello";
-    if (const auto* refusal = std::get_if<Refusal>(&message)) reason = "it refuses: " + printable(refusal->reason);
-    if (const auto* hello = std::get_if<Hello>(&message)) reason = admission_.objection(*hello, identity);
+    if (const auto* refusal = std::get_if<Refusal>(&message)) reason = "it refuses: " + safe_to_log(refusal->reason);
+    const auto* hello = std::get_if<Hello>(&message);
+    if (hello != nullptr) reason = admission_.objection(*hello, identity);
+    // Whoever has taken a member's place at its address is as well informed.
+    if (const auto* tidings = std::get_if<Tidings>(&message);
+        tidings != nullptr && identity.authority != Authority::administrator) {
+      const bool successor = admission_.is_successor(identity, *session.member);
+      const bool known = admission_.member_for(identity) == session.member && admission_.exclusion(identity).empty();
+      if (known || successor) owner_.on_tidings(*tidings);
+      return channel.close(session.last_complaint = "it is in another epoch");
+    }
     if (admission_.member_for(identity) != session.member) reason = fmt::format("{} answers there", identity.name);
-    reason.empty() ? begin(session, now) : channel.close(std::move(reason));
+    hello != nullptr&& reason.empty() ? begin(session, *hello, now) : channel.close(std::move(reason));
   } else if (const auto* remembered = std::get_if<Remembered>(&message)) {
     check_memory(session, remembered->receiver);
   } else if (const auto* offer = std::get_if<LinkOffer>(&message)) {
@@ -199,10 +149,11 @@ void Sessions::handle(Session& session, ControlMessage message, Instant now) {
   }
 }
 
-void Sessions::begin(Session& session, Instant now) {
+void Sessions::begin(Session& session, const Hello& hello, Instant now) {
+  session.knows_epochs = hello.knows_epochs();
   const bool between_trusted = self_.trusted && session.member->trusted;
   session.connection.channel->set_frame_limit(between_trusted ? limits::trusted_frame_bytes : limits::frame_bytes);
-  session.keep_alive_at = now + keep_alive_every;
+  session.keep_alive_at = now + Line::keep_alive_every;
   session.dial_pause = shortest_dial_pause;
   session.agreed_generation = 0;
   session.last_complaint.clear();
@@ -289,16 +240,14 @@ bool Sessions::flush() {
   for (auto& [peer, session] : sessions_) {
     if (session.connection.channel != nullptr) worked |= session.connection.channel->flush();
   }
-  for (Guest& guest : guests_) worked |= guest.connection.channel->flush();
   return worked;
 }
 
 Instant Sessions::deadline() const {
   Instant earliest = never;
-  for (const Guest& guest : guests_) earliest = std::min(earliest, guest.connection.heard_at + longest_silence);
   for (const auto& [peer, session] : sessions_) {
     if (session.connection.channel != nullptr) {
-      earliest = std::min(earliest, session.connection.heard_at + longest_silence);
+      earliest = std::min(earliest, session.connection.deadline());
       if (open_.contains(peer)) earliest = std::min(earliest, session.keep_alive_at);
     } else if (session.dials && !outdated_) {
       earliest = std::min(earliest, session.dial_at);

@@ -1,12 +1,9 @@
-// A node's control connections: it dials and accepts them, checks who is at the other end and what they may ask,
+// A member's control connections to the others of its epoch: it checks who is at the other end and what they may ask,
 // and agrees each datagram link's keys over them. A link lives exactly as long as its connection.
-//
-// Trusted nodes dial untrusted ones, so the site needs no open port; between trusted nodes the lower id dials.
 //
 // Peers also remember how far each other's folders have got, which exposes a voter restored from an older copy.
 #pragma once
 
-#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,7 +11,7 @@
 
 #include "base/randomness.hpp"
 #include "controlplane/admission.hpp"
-#include "link/control_channel.hpp"
+#include "controlplane/line.hpp"
 #include "protocol/plane_messages.hpp"
 
 namespace sherd {
@@ -40,11 +37,19 @@ class Sessions {
     virtual void on_outdated(NodeId witness) = 0;
     /// Only messages that the peer's role allows. False if it is malformed, which closes the connection.
     virtual bool on_message(NodeId peer, ControlMessage message, Instant now) = 0;
-    virtual NodeStatus status() = 0;
+    /// From a peer that is in another epoch.
+    virtual void on_tidings(const Tidings& tidings) = 0;
   };
 
-  Sessions(const Cluster& cluster, NodeId self, const std::map<NodeId, Address>& addresses, PortDescription port,
-           const Standing& at_start, ControlNetwork& network, Randomness& randomness, Owner& owner);
+  Sessions(const Charter& charter, NodeId self, PortDescription port, const Standing& at_start, ControlNetwork& network,
+           Randomness& randomness, Owner& owner);
+
+  Hello hello() const { return admission_.hello(); }
+  /// Why a peer that has dialled is refused. Empty if it is not.
+  std::string objection(const Hello& hello, const Identity& identity) const;
+  /// The connection of a peer that is not refused, and has been sent this node's hello.
+  void take(Line line, const Hello& hello, Instant now);
+  const Admission& admission() const { return admission_; }
 
   void on_standing(const Standing& standing);
   bool receive(Instant now);
@@ -52,6 +57,7 @@ class Sessions {
   Instant deadline() const;
 
   NodeSet open() const { return open_; }
+  bool knows_epochs(NodeId peer) const { return sessions_.at(peer).knows_epochs; }
   /// Dropped unless the session is open. The caller bounds the queue by looking at backlog().
   void send(NodeId peer, const ControlMessage& message);
   size_t backlog(NodeId peer) const;
@@ -60,20 +66,12 @@ class Sessions {
   uint64_t refused() const { return refused_; }
 
  private:
-  struct Connection {
-    std::unique_ptr<ControlChannel> channel;
-    Instant heard_at;
-    uint64_t bytes_heard = 0;
-
-    void open(std::unique_ptr<ControlStream> stream, Instant now);
-    /// Closes it after a long silence.
-    void watch(Instant now);
-  };
   struct Session {
     const Member* member = nullptr;
-    Address address;
+    Endpoint address;
     bool dials = false;
-    Connection connection;
+    bool knows_epochs = false;
+    Line connection;
     Instant dial_at;
     Duration dial_pause;
     Instant keep_alive_at;
@@ -82,17 +80,10 @@ class Sessions {
     std::string last_complaint;
     FolderProgress remembered;
   };
-  /// An accepted connection that is not a member's, or not yet known to be.
-  struct Guest {
-    Connection connection;
-    bool greeted = false;
-  };
 
   bool tend(Session& session, Instant now);
-  bool tend(Guest& guest, Instant now);
-  void greet(Guest& guest, const Hello& hello, Instant now);
   void handle(Session& session, ControlMessage message, Instant now);
-  void begin(Session& session, Instant now);
+  void begin(Session& session, const Hello& hello, Instant now);
   void end(Session& session, Instant now);
   void offer_link(Session& session, uint32_t generation);
   void accept_link(Session& session, const LinkOffer& offer);
@@ -110,10 +101,7 @@ class Sessions {
   Owner& owner_;
   std::map<NodeId, Session> sessions_;
   NodeSet open_;
-  /// Oldest first. At the limit, the oldest makes way.
-  std::list<Guest> guests_;
   uint64_t refused_ = 0;
-  std::string last_refusal_;
 };
 
 }  // namespace sherd

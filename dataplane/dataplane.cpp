@@ -30,6 +30,11 @@ Dataplane::Dataplane(const Cluster& cluster, NodeId self, const std::string& rec
       batcher_(cluster, tuning, wiring.randomness),
       dispatcher_(cluster, self, sealed_log, links_, wiring.workers) {}
 
+/// The port's filter outlives an epoch.
+Dataplane::~Dataplane() {
+  for (const NodeId peer : links_.peers()) links_.close(peer);
+}
+
 bool Dataplane::poll(Instant now) {
   polled_at_ = now;
   bool worked = take_from_control_plane(now);
@@ -195,7 +200,8 @@ bool Dataplane::publish_standing(Instant now) {
   standing.counters = links_.counters();
   publish_pending_ = standing != published_;
   const bool urgent = standing.role != published_.role || standing.leader != published_.leader ||
-                      standing.promised != published_.promised || standing.fences != published_.fences;
+                      standing.promised != published_.promised || standing.fences != published_.fences ||
+                      standing.served != published_.served || standing.activation != published_.activation;
   if (!urgent && (!publish_pending_ || now < publish_at_)) return false;
   publish_at_ = now + publish_every;
   Ring<ToControlPlane>& ring = wiring_.planes.to_control_plane;

@@ -27,6 +27,15 @@ class Dataplane final : public Stage {
   Dataplane(const Cluster& cluster, NodeId self, const std::string& recovered_name, const Tuning& tuning,
             RecoveredLog recovered, Wiring wiring);
 
+  ~Dataplane() override;
+
+  /// Before it is first polled.
+  void begin_with(Seeding seeding) { replica_.begin_with(std::move(seeding)); }
+  /// For the end of its epoch, once it is polled no more: what the sidecar has yet to be told, and whether the state
+  /// will then be that seed's.
+  std::deque<SidecarEvent> take_events() { return std::exchange(effects_.events, {}); }
+  bool stopped_for(const SeedId& seed) const { return replica_.stopped_for(seed); }
+
   /// Throws Error once this node is fenced.
   bool poll(Instant now) override;
   Instant deadline() const override;

@@ -12,11 +12,12 @@ constexpr size_t ip_and_udp_header_bytes = 48;
 
 }  // namespace
 
-size_t Dispatcher::packets_needed(const Cluster& cluster, NodeId self, size_t mtu) {
+size_t Dispatcher::packets_needed(const Cluster& cluster, NodeId self, size_t mtu, size_t later_members) {
   if (!cluster.member(self).may_lead()) return packets_for_signals;
   // A link with any room left may be given one more entry, as a share and as plaintext.
   const size_t per_message = limits::datagram_message_bytes / stride_for(mtu - ip_and_udp_header_bytes) + 1;
-  return packets_for_signals + (cluster.everyone() - NodeSet{self}).size() * (Links::most_held + 2 * per_message);
+  const size_t peers = (cluster.everyone() - NodeSet{self}).size() + later_members;
+  return packets_for_signals + peers * (Links::most_held + 2 * per_message);
 }
 
 Dispatcher::Dispatcher(const Cluster& cluster, NodeId self, LogId log, Links& links, std::span<WorkerRings> workers)

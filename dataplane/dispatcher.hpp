@@ -14,8 +14,8 @@ namespace sherd {
 
 class Dispatcher {
  public:
-  /// How many packets a node's port must be able to lend.
-  static size_t packets_needed(const Cluster& cluster, NodeId self, size_t mtu);
+  /// How many packets a node's port must be able to lend, with room for that many more members.
+  static size_t packets_needed(const Cluster& cluster, NodeId self, size_t mtu, size_t later_members = 0);
 
   Dispatcher(const Cluster& cluster, NodeId self, LogId log, Links& links, std::span<WorkerRings> workers);
 

@@ -6,8 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/address.hpp"
 #include "base/bytes.hpp"
+#include "base/endpoint.hpp"
+#include "protocol/identifiers.hpp"
 
 namespace sherd {
 
@@ -52,6 +53,9 @@ enum class Authority : uint8_t {
 struct Identity {
   Authority authority = Authority::untrusted_node;
   std::string name;
+  /// A member's data folder, and the epoch in which it was to join. Certificates of the first release have neither.
+  std::optional<FolderId> folder;
+  Epoch joined{1};
 };
 
 /// The control stream interface. Until its handshake is done, read() and write() drive that and move no bytes.
@@ -67,7 +71,7 @@ class ControlNetwork {
  public:
   virtual ~ControlNetwork() = default;
   /// Never null: a connection that cannot be made shows as the stream's failure().
-  virtual std::unique_ptr<ControlStream> connect(const Address& to) = 0;
+  virtual std::unique_ptr<ControlStream> connect(const Endpoint& to) = 0;
   /// Null when nobody is waiting, or this end does not listen.
   virtual std::unique_ptr<ControlStream> accept() = 0;
 };

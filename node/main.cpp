@@ -10,8 +10,11 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
+bool logs_json = false;
+
 int run(int argc, char** argv) {
-  CLI::App app{"Runs one Sherd node in the foreground, until SIGTERM or SIGINT.", "sherd-node"};
+  CLI::App app{"Runs one Sherd node in the foreground, until SIGTERM or SIGINT. SIGHUP reloads its certificates.",
+               "sherd-node"};
   app.footer(
       "Example:\n  sherd-node --config cluster/t1/node.toml\n\n"
       "Exit codes: 0 after a signal, 1 if the node cannot start or has to stop, 2 for a mistake in the arguments.");
@@ -29,7 +32,8 @@ int run(int argc, char** argv) {
   }
 
   const sherd::NodeConfig config = sherd::load_node_config(file, overrides);
-  sherd::log::configure(config.cluster.member(config.self).name, config.log_level);
+  sherd::log::configure(config.cluster.member(config.self).name, config.log_level, config.log_format);
+  logs_json = config.log_format == sherd::log::Format::json;
   sherd::run_on_host(config);
   return 0;
 }
@@ -40,7 +44,11 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "sherd-node: %s\n", error.what());
+    if (logs_json) {
+      sherd::log::error("{}", error.what());
+    } else {
+      std::fprintf(stderr, "sherd-node: %s\n", error.what());
+    }
     return exit_failure;
   }
 }

@@ -1,12 +1,14 @@
 // A whole node: its stages, and the rings that join them. The world enters only through the interfaces given here,
 // so the same node runs on a host or in a simulation.
+//
+// The dataplane and the control plane serve one epoch. Whoever polls the stages must stop them all when
+// wants_rearranging(), call rearrange(), and ask for the stages again.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "controlplane/control_plane.hpp"
-#include "controlplane/log/log_store.hpp"
+#include "controlplane/epochs/steward.hpp"
 #include "dataplane/dataplane.hpp"
 #include "node/config/node_config.hpp"
 #include "sidecar/sidecar.hpp"
@@ -23,38 +25,63 @@ struct World {
   AeadSource& ciphers;
   /// Null on an untrusted node.
   Listener* clients = nullptr;
+  /// For the schedule of re-sharing alone.
+  std::function<uint64_t()> unix_seconds;
+  /// May be null.
+  Keeper* keeper = nullptr;
 };
 
 class Node {
  public:
+  /// What serves the epoch of which the node is a member.
+  struct Term {
+    Term(Node& node, Charter dialled, NodeId self, RecoveredLog recovered);
+
+    Charter charter;
+    PlaneRings rings;
+    Dataplane dataplane;
+    std::optional<ControlPlane> control_plane;
+  };
+
   /// Recovers the log. Throws Error if the data folder is damaged, or is not the one that this member was given.
   Node(const NodeConfig& config, World world, LogSettings log_settings = {});
 
+  /// Only on the steward's thread.
+  bool wants_rearranging() const { return steward_.duty() != Steward::Duty::none; }
+  /// Blocks for a few syncs. Throws Error if the disk fails.
+  void rearrange();
   /// Once no stage is being polled any more: makes durable what the node knew.
   void finish();
 
-  struct Rings {
-    PlaneRings planes;
-    LogRings log;
-    SidecarRings sidecar;
-    std::vector<WorkerRings> workers;
-  };
-  Rings& rings() { return rings_; }
-
-  LogStore& log() { return log_; }
-  Dataplane& dataplane() { return dataplane_; }
-  ControlPlane& control_plane() { return control_plane_; }
+  Archive& archive() { return archive_; }
+  Steward& steward() { return steward_; }
+  /// Null unless it is a member.
+  Term* term() { return term_.get(); }
   /// Null on an untrusted node.
   Sidecar* sidecar() { return sidecar_ ? &*sidecar_ : nullptr; }
+  SidecarRings& sidecar_rings() { return sidecar_rings_; }
   std::vector<SharingWorker>& workers() { return workers_; }
+  std::vector<WorkerRings>& worker_rings() { return worker_rings_; }
 
  private:
-  Rings rings_;
-  LogStore log_;
-  Dataplane dataplane_;
-  ControlPlane control_plane_;
+  const Member& listed() const { return config_.cluster.member(config_.self); }
+  std::optional<NodeId> place_in(const Charter& charter) const;
+  void adopt(const Charter& charter);
+  void stage_seed();
+  /// `campaign_after` is for an epoch that has just begun.
+  void begin_term(const std::optional<Charter>& charter, std::unique_ptr<Nursery> nursery, bool warm,
+                  std::optional<Duration> campaign_after);
+
+  const NodeConfig& config_;
+  World world_;
+  SidecarRings sidecar_rings_;
+  std::vector<WorkerRings> worker_rings_;
+  Archive archive_;
+  Steward steward_;
   std::optional<Sidecar> sidecar_;
   std::vector<SharingWorker> workers_;
+  std::unique_ptr<Term> term_;
+  bool was_member_ = false;
 };
 
 }  // namespace sherd

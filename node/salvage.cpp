@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "base/error.hpp"
+#include "controlplane/epochs/cabinet.hpp"
+#include "controlplane/epochs/tenure.hpp"
 #include "controlplane/log/log_reader.hpp"
 #include "protocol/learner.hpp"
 #include "protocol/recovery.hpp"
@@ -42,9 +46,10 @@ void require_companions(const Folder& one, const Folder& other) {
   }
 }
 
-std::vector<Folder> open_voters(std::span<BlockDevice* const> devices, std::vector<std::string>& warnings) {
+std::vector<Folder> open_voters(std::span<const std::unique_ptr<BlockDevice>> shelves,
+                                std::vector<std::string>& warnings) {
   std::vector<Folder> folders;
-  for (BlockDevice* device : devices) {
+  for (const std::unique_ptr<BlockDevice>& device : shelves) {
     Folder folder{device->location()};
     try {
       folder.reader = std::make_unique<LogReader>(*device);
@@ -75,11 +80,14 @@ std::vector<Folder> open_voters(std::span<BlockDevice* const> devices, std::vect
 /// One pass over the log, from the base of a snapshot to the first slot that the folders do not fill.
 class Replay {
  public:
-  Replay(std::span<const Folder> folders, const Milestone& base)
+  Replay(std::span<const Folder> folders, NodeSet latecomers, const Milestone& base)
       : folders_(folders), threshold_(folders.front().cluster().threshold), quorums_(folders.front().cluster()) {
     learner_.start_over(base);
     for (const Folder& folder : folders) {
       pages_.push_back({folder.member().id, folder.member().x, read(folder, base.slot + 1)});
+    }
+    for (const NodeId node : latecomers) {
+      pages_.push_back({node, folders.front().cluster().member(node).x, {.promised = last_ballot, .first = Slot(1)}});
     }
   }
 
@@ -115,6 +123,11 @@ class Replay {
     }
     const std::shared_ptr<const Dealing> dealing = rebuild_dealing(judgement, threshold_);
     learner_.on_chosen(judgement.header, dealing ? dealing->secret() : Plaintext{});
+    if (learner_.phase().activated()) {
+      result_.next = decode<Charter>(learner_.phase().activation);
+      result_.shortfall = "the cluster went on in a later epoch";
+      return false;
+    }
     try {
       for (const SidecarEvent& event : std::exchange(effects_.events, {})) {
         if (const auto* change = std::get_if<Committed>(&event)) sidecar::apply_change(result_.state, change->pieces);
@@ -146,18 +159,41 @@ class Replay {
   std::span<const Folder> folders_;
   unsigned threshold_;
   Quorums quorums_;
-  /// In the order of the folders.
+  /// In the order of the folders, and then the latecomers' empty ones.
   std::vector<Testimony> pages_;
   Effects effects_;
   Learner learner_{effects_};
   Salvaged result_;
 };
 
-}  // namespace
+/// The voter of that epoch whose folder this is, if the folder has not reached the epoch and so has not voted in it.
+std::optional<NodeId> latecomer_in(const Charter& charter, BlockDevice& folder) {
+  try {
+    const std::optional<Tenure> tenure = read_tenure(folder);
+    if (tenure && tenure->charter && tenure->charter->epoch() >= charter.epoch()) return std::nullopt;
+    const Member* member = charter.holder_of(tenure ? tenure->folder : read_identity(folder).folder());
+    return member != nullptr && member->votes() ? std::optional(member->id) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
 
-Salvaged salvage(std::span<BlockDevice* const> devices) {
-  std::vector<std::string> warnings;
-  const std::vector<Folder> folders = open_voters(devices, warnings);
+/// From each folder's log of one epoch. With no charter, it is the one with which the cluster was laid out.
+Salvaged salvage_epoch(std::list<Cabinet>& cabinets, const Charter* charter, std::vector<std::string> warnings) {
+  const bool seeded = charter != nullptr && charter->seed_end != Slot{};
+  std::vector<std::unique_ptr<BlockDevice>> shelves;
+  NodeSet latecomers;
+  for (Cabinet& cabinet : cabinets) {
+    std::unique_ptr<BlockDevice> shelf = cabinet.shelf(seeded ? ShelfName::of(*charter).prefix() : "");
+    const std::optional<NodeId> latecomer = seeded ? latecomer_in(*charter, *cabinet.shelf("")) : std::nullopt;
+    if (latecomer) latecomers.add(*latecomer);
+    if (!seeded || !shelf->list().empty()) {
+      shelves.push_back(std::move(shelf));
+    } else if (!latecomer) {
+      warnings.push_back(fmt::format("left out {}: it holds nothing of the latest epoch", shelf->location()));
+    }
+  }
+  const std::vector<Folder> folders = open_voters(shelves, warnings);
   if (folders.empty()) refuse("no voter's data folder could be read", warnings);
   std::vector<std::string> voters(folders.size());
   std::ranges::transform(folders, voters.begin(), [](const Folder& folder) { return folder.member().name; });
@@ -168,16 +204,21 @@ Salvaged salvage(std::span<BlockDevice* const> devices) {
   }
 
   // A slot is judged alike wherever a replay began, so none gets further than the latest that becomes whole.
-  std::map<Slot, Milestone, std::greater<>> bases{{Slot{}, Milestone{}}};
+  std::map<Slot, Milestone, std::greater<>> bases;
+  if (!seeded) bases.emplace(Slot{}, Milestone{});
   Slot known_committed;
   for (const Folder& folder : folders) {
+    latecomers.remove(folder.member().id);
     const RecoveredLog& log = folder.reader->recovered(sealed_log);
-    bases.emplace(log.floor.slot, log.floor);
-    bases.emplace(log.kept.slot, log.kept);
+    for (const Milestone& base : {log.floor, log.kept}) {
+      if (base.slot != Slot{}) bases.emplace(base.slot, base);
+    }
     known_committed = std::max(known_committed, log.committed.slot);
   }
+  // A node that fell behind keeps its seed, but not the floor that the seed starts from.
+  if (seeded) bases.emplace(charter->seed_base().slot, charter->seed_base());
   for (const auto& [slot, base] : bases) {
-    std::optional<Salvaged> result = Replay(folders, base).run();
+    std::optional<Salvaged> result = Replay(folders, latecomers, base).run();
     if (!result || (result->reached == Slot{} && known_committed != Slot{})) continue;
     result->known_committed = known_committed;
     result->voters = std::move(voters);
@@ -188,6 +229,81 @@ Salvaged salvage(std::span<BlockDevice* const> devices) {
                      "in common. Add other nodes' folders",
                      fmt::join(voters, ", ")),
          warnings);
+}
+
+/// The epochs before that one in which some folder has made a promise, latest first. Only their names are known.
+std::vector<Charter> earlier_epochs(std::list<Cabinet>& cabinets, Epoch before) {
+  std::set<ShelfName, std::greater<>> begun;
+  for (Cabinet& cabinet : cabinets) {
+    for (const FileInfo& file : cabinet.shelf("")->list()) {
+      const std::optional<ShelfName> name = ShelfName::of_file(file.name);
+      if (!name || name->epoch >= before || !file.name.ends_with(".identity")) continue;
+      try {
+        const std::unique_ptr<BlockDevice> shelf = cabinet.shelf(name->prefix());
+        if (LogReader(*shelf).recovered(sealed_log).promised != Ballot{}) begun.insert(*name);
+      } catch (const Error&) {
+        continue;
+      }
+    }
+  }
+  std::vector<Charter> charters;
+  charters.reserve(begun.size() + 1);
+  for (const ShelfName& name : begun)
+    charters.push_back({.cluster = {.epoch = name.epoch}, .seed = name.seed, .seed_end = Slot(1)});
+  charters.emplace_back();
+  return charters;
+}
+
+/// Folders keep an epoch's log until the next can do without it, and that one may need more of them.
+Salvaged salvage_latest_readable(std::list<Cabinet>& cabinets, const Charter* latest,
+                                 const std::vector<std::string>& warnings) {
+  try {
+    return salvage_epoch(cabinets, latest, warnings);
+  } catch (const Error& error) {
+    if (latest == nullptr) throw;
+    for (const Charter& earlier : earlier_epochs(cabinets, latest->epoch())) {
+      try {
+        Salvaged salvaged = salvage_epoch(cabinets, &earlier, warnings);
+        salvaged.complete = false;
+        salvaged.next.reset();
+        salvaged.shortfall = fmt::format("this is epoch {}, and epoch {} cannot be read: {}", earlier.epoch().value,
+                                         latest->epoch().value, error.what());
+        return salvaged;
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    throw;
+  }
+}
+
+}  // namespace
+
+Salvaged salvage(std::span<BlockDevice* const> devices) {
+  std::vector<std::string> warnings;
+  std::list<Cabinet> cabinets;
+  std::map<Epoch, Charter, std::greater<>> charters;
+  for (BlockDevice* device : devices) {
+    try {
+      const std::optional<Tenure> tenure = read_tenure(*device);
+      if (tenure && tenure->charter) charters.emplace(tenure->charter->epoch(), *tenure->charter);
+    } catch (const Error& error) {
+      warnings.emplace_back(error.what());
+    }
+    cabinets.emplace_back(*device);
+  }
+
+  // A seed is part of its epoch's log only if it was activated, which a folder's charter or the log before must show.
+  const Charter* latest = charters.empty() ? nullptr : &charters.begin()->second;
+  Salvaged salvaged = salvage_latest_readable(cabinets, latest, warnings);
+  while (const std::optional<Charter> next = std::exchange(salvaged.next, std::nullopt)) {
+    try {
+      salvaged = salvage_epoch(cabinets, &*next, warnings);
+    } catch (const Error& error) {
+      salvaged.warnings.push_back(fmt::format("epoch {} cannot be read: {}", next->epoch().value, error.what()));
+    }
+  }
+  return salvaged;
 }
 
 }  // namespace sherd

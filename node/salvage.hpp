@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "controlplane/log/block_device.hpp"
-#include "protocol/identifiers.hpp"
+#include "protocol/charter.hpp"
 #include "sidecar/state/state.hpp"
 
 namespace sherd {
@@ -26,10 +26,13 @@ struct Salvaged {
   std::vector<std::string> voters;
   /// Unless it is complete, why not.
   std::string shortfall;
+  /// The epoch that follows, if the log ends with its activation.
+  std::optional<Charter> next;
   /// About folders that were of no use, or of less than they should be.
   std::vector<std::string> warnings;
 };
 
+/// It reads the latest epoch that any folder knows to have begun, or failing that an earlier one.
 /// With a Q1 of sound folders the result is complete. With fewer it is the longest committed prefix that reconstructs.
 /// Throws Error if fewer than t voters' folders can be read, if they do not belong together, or if no state
 /// reconstructs.

@@ -38,6 +38,11 @@ EventLoop& Threads::on(std::optional<unsigned> core) {
   return pinned_.emplace_back(clock_, *core).loop;
 }
 
+void Threads::reset() {
+  main_.reset();
+  for (Pinned& pinned : pinned_) pinned.loop.reset();
+}
+
 void Threads::run() {
   std::mutex mutex;
   std::exception_ptr failure;

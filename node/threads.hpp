@@ -20,9 +20,11 @@ class Threads {
 
   template <typename T>
   static void join(Ring<T>& ring, EventLoop& producer, EventLoop& consumer) {
-    if (&producer != &consumer) ring.connect(producer.doorbell(), consumer.doorbell());
+    &producer != &consumer ? ring.connect(producer.doorbell(), consumer.doorbell()) : ring.disconnect();
   }
 
+  /// Empties every loop of its stages, so that they can be placed and run again.
+  void reset();
   /// Until the main loop is stopped, or a stage throws. All threads have ended when it returns or rethrows.
   void run();
 

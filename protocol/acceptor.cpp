@@ -15,7 +15,7 @@ constexpr size_t record_overhead = 8 * KiB;
 }  // namespace
 
 Acceptor::Acceptor(RecoveredLog recovered, Effects& effects)
-    : effects_(effects),
+    : effects_(&effects),
       promised_(recovered.promised),
       floor_(recovered.floor.slot),
       committed_(std::move(recovered.committed)),
@@ -30,6 +30,11 @@ Acceptor::Acceptor(RecoveredLog recovered, Effects& effects)
     open_.emplace(slot, OpenSlot{entry.accepted, entry.chosen, std::move(entry.header)});
   }
   advance_committed();
+}
+
+void Acceptor::move_to(Effects& effects) {
+  SHERD_ASSERT(effects.writes.empty());
+  effects.writes = std::move(std::exchange(effects_, &effects)->writes);
 }
 
 bool Acceptor::admit(const Ballot& ballot) {
@@ -170,27 +175,27 @@ void Acceptor::on_durable(const LogDurable& durable) {
 void Acceptor::record_commit() {
   if (std::exchange(recorded_committed_, committed()) == committed()) return;
   // A commit record that is still waiting is out of date, and replacing it keeps their number bounded.
-  if (!effects_.writes.empty() && std::holds_alternative<CommitRecord>(effects_.writes.back()))
-    effects_.writes.pop_back();
-  effects_.writes.emplace_back(CommitRecord{committed_});
+  if (!effects_->writes.empty() && std::holds_alternative<CommitRecord>(effects_->writes.back()))
+    effects_->writes.pop_back();
+  effects_->writes.emplace_back(CommitRecord{committed_});
 }
 
 void Acceptor::report() {
   record_commit();
   if (promise_due_ && promise_write_ <= durable_.writes) {
     promise_due_ = false;
-    effects_.signals.push_back({promised_.node, Promise{promised_, committed()}});
+    effects_->signals.push_back({promised_.node, Promise{promised_, committed()}});
   }
   if (std::exchange(report_due_, false) && promised_ != Ballot{}) {
     votes_.forget_through(std::min(committed(), watermark_));
-    effects_.signals.push_back(
+    effects_->signals.push_back(
         {promised_.node, Accepted{promised_, ticket_, committed(), votes_.highest(runs_per_report), missing(),
                                   !pending_writes_.empty(), durable_.reserve_bytes.has_value(), floor_}});
   }
 }
 
 uint64_t Acceptor::write(LogRecord record, size_t bytes) {
-  effects_.writes.push_back(std::move(record));
+  effects_->writes.push_back(std::move(record));
   pending_writes_.push_back(bytes);
   pending_bytes_ += bytes;
   return durable_.writes + pending_writes_.size();

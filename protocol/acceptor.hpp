@@ -20,6 +20,9 @@ class Acceptor {
  public:
   Acceptor(RecoveredLog recovered, Effects& effects);
 
+  /// From now on it appends to these, which also take the writes that still wait.
+  void move_to(Effects& effects);
+
   /// Raises the promise to `ballot` if that is higher. False if something higher was promised.
   bool admit(const Ballot& ballot);
 
@@ -70,7 +73,7 @@ class Acceptor {
   void advance_committed();
   SlotRun missing() const;
 
-  Effects& effects_;
+  Effects* effects_;
   Ballot promised_;
   uint64_t promise_write_ = 0;
   Slot floor_;

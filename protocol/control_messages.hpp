@@ -8,18 +8,26 @@
 #include "base/address.hpp"
 #include "protocol/cluster.hpp"
 #include "protocol/entry.hpp"
+#include "protocol/epoch_messages.hpp"
 
 namespace sherd {
 
+/// Of datagrams, and the oldest of control streams that this build speaks.
 inline constexpr uint8_t wire_version = 1;
+/// Two ends use the newest version that both speak. Version 2 adds protocol/epoch_messages.hpp, and errands.
+inline constexpr uint8_t newest_control_version = 2;
+inline constexpr uint8_t version_with_epochs = 2;
 
 /// Its encoding never changes, so that any two versions can tell why they cannot talk.
 struct Hello {
   uint8_t oldest_version = wire_version;
-  uint8_t newest_version = wire_version;
+  uint8_t newest_version = newest_control_version;
   ClusterId cluster{};
-  /// A member's encoded Cluster, which must equal ours. Empty from the CLI.
+  /// A member's encoded Cluster, which must equal ours. Empty from the CLI, and for an errand.
   Bytes configuration;
+
+  bool understood() const { return oldest_version <= newest_control_version && wire_version <= newest_version; }
+  bool knows_epochs() const { return understood() && newest_version >= version_with_epochs; }
   static auto fields(auto& self) {
     return std::tie(self.oldest_version, self.newest_version, self.cluster, self.configuration);
   }
@@ -137,7 +145,9 @@ struct NodeStatus {
   }
 };
 
-using ControlMessage = std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest,
-                                    NodeStatus, Remembered, Refusal>;
+using ControlMessage =
+    std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest, NodeStatus, Remembered,
+                 Refusal, Tidings, SeedOffer, SeedEntries, SeedHeld, SeedAbandoned, Reply, ChangeRequest, LeadRequest,
+                 BackupRequest, BackupPiece, Chore, DetailsRequest, Details>;
 
 }  // namespace sherd

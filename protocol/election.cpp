@@ -44,6 +44,7 @@ void Election::on_signal(const ElectionSignal& signal, Instant now) {
 void Election::tick(Instant now) {
   if (has_leader(now)) {
     ever_had_leader_ = true;
+    first_delay_.reset();
     canvass_at_ = never;
     attempt_ends_at_ = now;
     return;
@@ -53,7 +54,7 @@ void Election::tick(Instant now) {
     out_.emplace_back(Suspect{standing_.heard_at});
   }
   if (!self_.may_lead()) return;
-  if (canvass_at_ == never) canvass_at_ = now + turn_delay();
+  if (canvass_at_ == never) canvass_at_ = now + first_delay_.value_or(turn_delay());
   if (now < canvass_at_) return;
 
   canvass_at_ = now + canvass_again_after;
@@ -73,6 +74,14 @@ Duration Election::turn_delay() const {
     return member.may_lead() && member.id < self_.id && (linked_.contains(member.id) || !ever_had_leader_);
   });
   return turn * (ahead + (ever_had_leader_ ? 0 : 1));
+}
+
+bool Election::take_over(Instant now) {
+  supporters_ = linked_ | NodeSet{self_.id};
+  const uint64_t before = campaigns_;
+  if (self_.may_lead()) campaign_if_supported(now);
+  supporters_ = {};
+  return campaigns_ != before;
 }
 
 void Election::campaign_if_supported(Instant now) {

@@ -18,6 +18,11 @@ class Election {
   Election(const Cluster& cluster, NodeId self, const Tuning& tuning, uint64_t incarnation,
            std::deque<ToDataplane>& out);
 
+  /// For an epoch that has just begun: how long to leave the first campaign to nodes that can serve sooner.
+  void begin_after(Duration delay) { first_delay_ = delay; }
+  /// Campaigns at once, without asking. False if this node may not lead, or has no links to a Q1.
+  bool take_over(Instant now);
+
   void on_standing(const Standing& standing) { standing_ = standing; }
   void on_link(NodeId peer, bool up) { up ? linked_.add(peer) : linked_.remove(peer); }
   void on_signal(const ElectionSignal& signal, Instant now);
@@ -41,6 +46,7 @@ class Election {
   Standing standing_;
   NodeSet linked_;
   bool ever_had_leader_ = false;
+  std::optional<Duration> first_delay_;
   /// `never` while there is a leader.
   Instant canvass_at_ = never;
   /// Support counts only within one attempt, which lasts an election time-out.

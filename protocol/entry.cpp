@@ -1,6 +1,7 @@
 #include "protocol/entry.hpp"
 
 #include "base/codec.hpp"
+#include "protocol/charter.hpp"
 
 namespace sherd {
 namespace {
@@ -10,6 +11,11 @@ bool public_body_fits_kind(const EntryHeader& header) {
     const std::optional<Manifest> manifest = manifest_of(header);
     return manifest && manifest->base.slot < header.slot();
   }
+  if (header.kind == EntryKind::stop) return decode<SeedId>(header.public_body).has_value();
+  if (header.kind == EntryKind::activate) {
+    const std::optional<Charter> charter = decode<Charter>(header.public_body);
+    return charter && well_formed(*charter);
+  }
   const size_t bytes = header.public_body.size();
   return header.kind == EntryKind::fence ? bytes != 0 && bytes <= limits::name_bytes : bytes == 0;
 }
@@ -18,7 +24,7 @@ bool public_body_fits_kind(const EntryHeader& header) {
 
 bool well_formed(const EntryHeader& header) {
   const bool has_secret = header.kind >= EntryKind::change && header.kind <= EntryKind::last_piece;
-  return header.kind >= EntryKind::no_op && header.kind <= EntryKind::fence &&
+  return header.kind >= EntryKind::no_op && header.kind <= EntryKind::abort &&
          (header.scheme == Scheme::shamir || header.scheme == Scheme::ssms) && header.prev.slot < header.slot() &&
          has_secret == (header.secret_bytes != 0) && header.secret_bytes <= limits::entry_bytes &&
          header.public_body.size() <= limits::entry_public_bytes && public_body_fits_kind(header);

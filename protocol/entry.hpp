@@ -25,7 +25,18 @@ enum class EntryKind : uint8_t {
   manifest = 7,
   /// A recovered node's first own entry. Its public body is that node's name.
   fence = 8,
+  /// These end an epoch: see protocol/phase.hpp. The public body of STOP is a SeedId, and that of ACTIVATE a Charter.
+  stop = 9,
+  activate = 10,
+  abort = 11,
 };
+
+/// Of the piece of a change that is so many bytes long, from `offset` on.
+constexpr EntryKind kind_of_piece(size_t offset, size_t change_bytes) {
+  const bool last = change_bytes - offset <= limits::entry_bytes;
+  if (offset == 0) return last ? EntryKind::change : EntryKind::first_piece;
+  return last ? EntryKind::last_piece : EntryKind::middle_piece;
+}
 
 /// Public and immutable: a re-proposal carries the same header.
 struct EntryHeader {

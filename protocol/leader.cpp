@@ -38,7 +38,7 @@ void Leader::propose(DealtEntry entry) {
 }
 
 void Leader::append(DealtEntry entry) {
-  advance(proposed_, entry.header);
+  if (advance(proposed_, entry.header)) phase_.pass(entry.header);
   pipeline_.append(std::move(entry));
 }
 
@@ -125,7 +125,7 @@ void Leader::on_findings(Findings findings, Instant now) {
     if (slot == next_to_recover() && !barrier_) recover(std::move(finding));
     ++slot;
   }
-  inquire_at_ = findings.slots.empty() ? now + ask_again_after : now;
+  inquire_at_ = next_to_recover() == findings.inquiry.first ? now + ask_again_after : now;
 }
 
 void Leader::recover(Finding finding) {
@@ -136,34 +136,43 @@ void Leader::recover(Finding finding) {
       pipeline_.start_after(learner_.applied());
       return;
     }
+    if (next_to_recover() <= around_.seed_end) return;
     proposing_ = true;
     proposed_ = learner_.reached();
+    phase_ = learner_.phase();
   }
   if (finding.verdict == Verdict::free) {
     propose({.header = {.kind = EntryKind::no_op}});
   } else if (finding.verdict == Verdict::end) {
-    const std::string& name = around_.recovered_name;
-    if (is_newcomer(proposed_.fences, name)) {
-      propose({.header = {.kind = EntryKind::fence, .public_body = Bytes::copy_of(bytes_of(name))}});
-    }
-    // Entries of older ballots may lie beyond, unseen. The barrier moves the tip, so they can only ever be void.
-    barrier_ = pipeline_.next_slot();
-    propose({.header = {.kind = EntryKind::barrier}});
+    propose_barrier();
   } else {
     append(std::move(finding.entry));
   }
 }
 
-bool Leader::can_go_on(Instant now) const {
+void Leader::propose_barrier() {
+  found_activated_ = phase_.activated();
+  // Only the leader that dealt a seed knows who holds it, so a change that was left half-way is given up.
+  if (phase_.stopped() && !found_activated_) propose({.header = {.kind = EntryKind::abort}});
+  const std::string& name = around_.recovered_name;
+  if (is_newcomer(proposed_.fences, name) && !found_activated_) {
+    propose({.header = {.kind = EntryKind::fence, .public_body = Bytes::copy_of(bytes_of(name))}});
+  }
+  // Entries of older ballots may lie beyond, unseen. The barrier moves the tip, so they can only ever be void.
+  barrier_ = pipeline_.next_slot();
+  propose({.header = {.kind = EntryKind::barrier}});
+}
+
+bool Leader::can_go_on(Instant now) {
   // A voter outside our Q1 may have compacted slots that we are re-proposing, and cannot vote in them. A new ballot
   // starts from its floor.
   const bool overtaken = proposing_ && highest_floor_ > pipeline_.committed();
   if (overtaken && now >= committed_at_ + around_.tuning.election_timeout) return false;
-  NodeSet heard{around_.self};
+  answering_ = {around_.self};
   for (const Member& member : around_.cluster.members) {
-    if (now < followers_[member.id.value].heard_at + around_.tuning.election_timeout) heard.add(member.id);
+    if (now < followers_[member.id.value].heard_at + around_.tuning.election_timeout) answering_.add(member.id);
   }
-  return around_.quorums.is_q2(heard);
+  return around_.quorums.is_q2(answering_);
 }
 
 void Leader::tell_of_space() {

@@ -19,10 +19,12 @@ struct Surroundings {
   const Quorums& quorums;
   const Tuning& tuning;
   NodeId self;
-  /// In the recovery seat, this node's name. Otherwise empty.
+  /// In the recovery seat, this node's name. Otherwise the last fence when it joined, if there was one.
   std::string recovered_name;
   Effects& effects;
   NodeSet linked;
+  /// Every slot up to here was chosen before the epoch began.
+  Slot seed_end;
 };
 
 class Leader {
@@ -32,7 +34,8 @@ class Leader {
 
   const Ballot& ballot() const { return ballot_; }
   Watermark watermark() const { return {ballot_, pipeline_.committed()}; }
-  bool serving() const { return barrier_ && pipeline_.committed() >= *barrier_; }
+  NodeSet answering() const { return answering_; }
+  bool serving() const { return barrier_ && pipeline_.committed() >= *barrier_ && !found_activated_; }
 
   bool has_room() const { return serving() && pipeline_.has_room(); }
   /// Takes the entry's kind, scheme and body, and gives it its id and prev.
@@ -40,6 +43,8 @@ class Leader {
   /// The entries proposed in between are a snapshot. Its manifest can take effect only if all of them have.
   void begin_snapshot() { snapshot_base_ = proposed_; }
   void end_snapshot();
+  /// STOP is committed before anything concludes it.
+  bool may_decree() const { return !phase_.stopped() || learner_.phase().stop == phase_.stop; }
   void confirm(uint64_t ticket);
   bool confirming() const { return confirmed_ticket_ < ticket_; }
   std::optional<DealOrder> next_order(const Capacity& capacity, Instant now) {
@@ -51,7 +56,7 @@ class Leader {
   void on_findings(Findings findings, Instant now);
 
   /// False once a Q2 has been silent for an election time-out, or it is stuck re-proposing compacted slots.
-  bool can_go_on(Instant now) const;
+  bool can_go_on(Instant now);
   void tick(Instant now);
   Instant deadline() const;
 
@@ -65,6 +70,7 @@ class Leader {
 
   Slot next_to_recover() const { return proposing_ ? pipeline_.next_slot() : learner_.applied() + 1; }
   void recover(Finding finding);
+  void propose_barrier();
   void append(DealtEntry entry);
   void count_confirmations(uint64_t ticket, Instant now);
   void repair(NodeId voter, const Accepted& accepted, Instant now);
@@ -85,6 +91,9 @@ class Leader {
   bool proposing_ = false;
   /// The log as it will be once everything proposed is committed.
   Milestone proposed_;
+  Phase phase_;
+  /// An earlier leader ended the epoch. This one only commits that.
+  bool found_activated_ = false;
   std::optional<Milestone> snapshot_base_;
   Slot highest_floor_;
   bool short_of_space_ = false;
@@ -99,6 +108,7 @@ class Leader {
   /// What followers last heard of the watermark, and when it last moved.
   Slot announced_;
   Instant committed_at_;
+  NodeSet answering_ = around_.cluster.everyone();
   Instant heartbeat_at_;
   bool heartbeat_due_ = true;
 };

@@ -33,10 +33,19 @@ void Learner::start_over(const Milestone& floor) {
   if (floor.slot <= applied()) return;
   floor_ = reached_ = floor;
   ids_ = ChosenIds(floor.slot);
+  phase_ = {};
   whole_ = false;
   staged_.clear();
   effects_.events.emplace_back(StartOver{});
   apply_covered();
+}
+
+void Learner::skip_seed(const Milestone& base, const Milestone& tip) {
+  SHERD_ASSERT(applied() == Slot{});
+  floor_ = base;
+  reached_ = tip;
+  ids_ = ChosenIds(base.slot);
+  for (Slot slot = base.slot + 1; slot <= tip.slot; ++slot) ids_.add({slot, tip.tip.origin});
 }
 
 void Learner::apply_covered() {
@@ -62,6 +71,7 @@ Learner::Proposed Learner::take_oldest() {
 void Learner::apply(const EntryHeader& header, Plaintext secret) {
   ids_.add(header.id);
   if (!advance(reached_, header)) return;
+  phase_.pass(header);
   if (const std::optional<Manifest> manifest = manifest_of(header)) {
     // Snapshots never overlap, so none that ends here began before the one that we started from.
     SHERD_ASSERT(manifest->base.slot >= floor_.slot);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "protocol/effects.hpp"
+#include "protocol/phase.hpp"
 
 namespace sherd {
 
@@ -22,6 +23,10 @@ class Learner {
   /// Discards all that was applied, and goes on from a committed snapshot's base. Ignored unless that is ahead.
   void start_over(const Milestone& floor);
 
+  /// For a new learner whose sidecar already has the state that a seed gives.
+  void skip_seed(const Milestone& base, const Milestone& tip);
+
+  const Phase& phase() const { return phase_; }
   Slot applied() const { return reached_.slot; }
   const Milestone& reached() const { return reached_; }
   /// The base of the latest committed snapshot that it knows of, and the ids of the slots since.
@@ -47,6 +52,7 @@ class Learner {
   Milestone floor_;
   Milestone reached_;
   ChosenIds ids_;
+  Phase phase_;
   bool whole_ = true;
   std::vector<Plaintext> staged_;
   Watermark watermark_;

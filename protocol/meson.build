@@ -1,7 +1,7 @@
 subdir('layout')
 subdir('resp')
 protocol_lib = static_library('protocol',
-  'acceptor.cpp', 'cluster.cpp', 'election.cpp', 'entry.cpp', 'leader.cpp', 'learner.cpp', 'messages.cpp',
+  'acceptor.cpp', 'charter.cpp', 'cluster.cpp', 'election.cpp', 'entry.cpp', 'leader.cpp', 'learner.cpp', 'messages.cpp',
   'milestone.cpp', 'pipeline.cpp', 'quorums.cpp', 'recovery.cpp', 'replica.cpp', 'spares.cpp', layout_sources, resp_sources,
   dependencies: [base_dep, sharing_dep])
 protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_dep, sharing_dep])

@@ -25,6 +25,7 @@ Pipeline::Pipeline(const Cluster& cluster, const Quorums& quorums, Ballot ballot
     const bool warm_follower = member.may_lead() && member.id != ballot.node;
     if (member.votes() || warm_follower) progress_.push_back({.node = member.id, .votes = member.votes()});
   }
+  if (ballot.node != recovery_seat) progress_.push_back({.node = recovery_seat});
   start_after({});
 }
 
@@ -91,13 +92,16 @@ std::optional<DealOrder> Pipeline::next_order(const Capacity& capacity, Instant 
   // A voter's reserve is spent only when nothing could be committed without it.
   const NodeSet ready = (linked_ & capacity.ready) - (short_of_space() ? NodeSet{} : full_);
   spares_.advance(next_slot().value - 1, end_offset_, now);
+  // A follower that has seen STOP committed keeps its keyspace into the next epoch.
+  const bool ending = !entries_.empty() && entries_.back().entry.header.kind == EntryKind::activate;
   for (Progress& progress : progress_) {
     if (!ready.contains(progress.node)) continue;
     const bool turned_away = progress.settled + 1 < progress.next && capacity.drained.contains(progress.node) &&
                              !progress.writing && now >= progress.active_at + resend_after;
     if (turned_away) progress.next = progress.settled + 1;
     while (progress.next < next_slot() && !needs(progress, progress.next)) ++progress.next;
-    const bool held_back = progress.next.value > spares_.released() && !spares_.quick().contains(progress.node);
+    const bool held_back =
+        !ending && progress.next.value > spares_.released() && !spares_.quick().contains(progress.node);
     if (!may_send(progress) || held_back || progress.next < slot) continue;
     if (progress.next > slot) recipients = {};
     slot = progress.next;

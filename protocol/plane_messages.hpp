@@ -136,6 +136,12 @@ struct Standing {
   Ballot leader;
   Ballot promised;
   std::vector<std::string> fences;
+  /// The highest ballot that it has known to serve.
+  Ballot served;
+  /// On a leader: the voters whose datagrams it has heard within the election time-out.
+  NodeSet answering;
+  /// The next epoch's encoded Charter, once this node has applied ACTIVATE.
+  Bytes activation;
 
   Instant heard_at;
   uint64_t progress = 0;

@@ -24,6 +24,18 @@ Replica::Replica(const Cluster& cluster, NodeId self, std::string recovered_name
       acceptor_(std::move(recovered), effects),
       learner_(effects) {}
 
+void Replica::begin_with(Seeding seeding) {
+  const Charter& charter = seeding.charter;
+  around_.seed_end = charter.seed_end;
+  if (seeding.acceptor) {
+    acceptor_ = std::move(*seeding.acceptor);
+    acceptor_.move_to(around_.effects);
+  }
+  acceptor_.fast_forward(charter.seed_base());
+  if (!self_.may_lead()) return;
+  seeding.warm ? learner_.skip_seed(charter.seed_base(), charter.seed_tip()) : learner_.start_over(charter.seed_base());
+}
+
 bool Replica::on_signal(NodeId from, const Signal& signal, Instant now) {
   return std::visit(Overloaded{
                         [&](const Prepare& prepare) {
@@ -96,7 +108,9 @@ void Replica::on_commit(const Commit& commit, Instant now) {
   if (!admit(ballot, now)) return;
   on_watermark(commit.watermark);
   acceptor_.on_question(commit.ticket);
-  if (commit.serving && ballot.node != self_.id) tell_sidecar(ballot);
+  if (!commit.serving) return;
+  served_ = ballot;
+  if (ballot.node != self_.id) tell_sidecar(ballot);
 }
 
 void Replica::on_watermark(const Watermark& watermark) {
@@ -256,6 +270,8 @@ Standing Replica::standing() const {
   Standing standing{.leader = own_ballot(),
                     .promised = acceptor_.promised(),
                     .fences = fences(),
+                    .served = served_,
+                    .activation = learner_.phase().activation,
                     .progress = acceptor_.durable().progress,
                     .short_of_space = acceptor_.durable().reserve_bytes.has_value(),
                     .damaged = acceptor_.damaged(),
@@ -268,7 +284,10 @@ Standing Replica::standing() const {
                    standing.heard_at = follower.heard_at;
                  },
                  [&](const Candidate&) { standing.role = Role::candidate; },
-                 [&](const Leader& leading) { standing.role = leading.serving() ? Role::leader : Role::recovering; },
+                 [&](const Leader& leading) {
+                   standing.role = leading.serving() ? Role::leader : Role::recovering;
+                   standing.answering = leading.answering();
+                 },
              },
              role_);
   return standing;

@@ -8,10 +8,20 @@
 #include <variant>
 
 #include "protocol/acceptor.hpp"
+#include "protocol/charter.hpp"
 #include "protocol/leader.hpp"
 #include "protocol/learner.hpp"
 
 namespace sherd {
+
+/// What a node brings into an epoch that has a seed.
+struct Seeding {
+  const Charter& charter;
+  /// The one that stored the seed, if it has run ever since. It takes the place of the recovered log.
+  std::optional<Acceptor> acceptor;
+  /// The sidecar has the state that the seed gives.
+  bool warm = false;
+};
 
 class Replica {
  public:
@@ -19,6 +29,11 @@ class Replica {
           Effects& effects);
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
+
+  /// Before anything else.
+  void begin_with(Seeding seeding);
+  /// Whether the changes that the sidecar has been given add up to that seed.
+  bool stopped_for(const SeedId& seed) const { return learner_.phase().stop == encode(seed); }
 
   /// From a member. False if the message is not one that this member may send.
   [[nodiscard]] bool on_signal(NodeId from, const Signal& signal, Instant now);
@@ -82,6 +97,7 @@ class Replica {
   std::variant<Follower, Candidate, Leader> role_;
   /// Who the sidecar believes to be serving, if that is another node.
   Ballot told_sidecar_;
+  Ballot served_;
   /// Each candidacy that runs out of time doubles the next, so that slow disks delay an election and do not prevent it.
   unsigned failed_candidacies_ = 0;
 

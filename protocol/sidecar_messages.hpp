@@ -13,7 +13,9 @@
 
 #include "base/ring.hpp"
 #include "base/secrets.hpp"
-#include "protocol/identifiers.hpp"
+#include "protocol/copy_messages.hpp"
+#include "protocol/entry.hpp"
+#include "protocol/sidecar_gauges.hpp"
 
 namespace sherd {
 
@@ -40,7 +42,14 @@ struct EndSnapshot {
   Ballot ballot;
 };
 
-using SidecarRequest = std::variant<Propose, Confirm, BeginSnapshot, EndSnapshot>;
+/// STOP, ACTIVATE or ABORT, in its place among the changes.
+struct Decree {
+  Ballot ballot;
+  EntryKind kind = EntryKind::abort;
+  Bytes public_body;
+};
+
+using SidecarRequest = std::variant<Propose, Confirm, BeginSnapshot, EndSnapshot, Decree>;
 
 /// An effective change. Its pieces, joined, are what was proposed; most changes have one.
 struct Committed {
@@ -98,6 +107,9 @@ struct SidecarRings {
   Ring<SidecarEvent> events{256};
   Ring<Relayed> relay_out{1024};
   Ring<RelayEvent> relay_in{1024};
+  Ring<CopyOrder> copy_orders{16};
+  Ring<CopyEvent> copy_events{256};
+  SidecarGauges gauges;
 };
 
 }  // namespace sherd

@@ -1,14 +1,14 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, from the project's root. Installs only what is missing, and says so first.
 
-build_packages=(
-  ccache clang-19 g++ iproute2 libbpf-dev libcli11-dev libdpdk-dev libfmt-dev libipsec-mb-dev libisal-dev
-  libjemalloc-dev libsodium-dev libspdlog-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev meson
-  ninja-build nlohmann-json3-dev pkgconf python3 redis-tools
+base_packages=(
+  ccache g++ libcli11-dev libcpp-httplib-dev libfmt-dev libisal-dev libjemalloc-dev libsodium-dev libspdlog-dev
+  libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev meson ninja-build nlohmann-json3-dev pkgconf python3
 )
+build_packages=("${base_packages[@]}" clang-19 iproute2 libbpf-dev libdpdk-dev libipsec-mb-dev redis-tools)
 test_packages=(
-  ca-certificates catch2 e2fsprogs libgfshare-dev librapidcheck-dev libsimde-dev mount nftables openssl
-  python3-venv redis-server spin util-linux
+  ca-certificates catch2 dpkg-dev e2fsprogs groff-base libgfshare-dev librapidcheck-dev libsimde-dev mount nftables
+  openssl python3-venv redis-server spin systemd util-linux zsh
 )
 sanitizer_packages=(libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
@@ -39,9 +39,23 @@ install_packages() {
 
 install_for_running() { install_packages "${build_packages[@]}"; }
 
+# Installing its package would start a Prometheus server.
+unpack_promtool() {
+  if command -v promtool >/dev/null || [ -x .cache/promtool ] || ! command -v apt-get >/dev/null; then return; fi
+  echo "Unpacking promtool from Debian's prometheus into .cache" >&2
+  mkdir -p .cache
+  (
+    cd .cache || exit
+    apt-get download -qq prometheus || { apt-get update -qq && apt-get download -qq prometheus; }
+    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool
+    rm prometheus_*.deb
+  )
+}
+
 install_for_testing() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   command -v go >/dev/null || install_packages golang-go
+  unpack_promtool
   if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
     echo "Installing into .venv: $(xargs <tests/requirements.txt)" >&2
     python3 -m venv .venv

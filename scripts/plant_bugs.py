@@ -160,6 +160,25 @@ BUGS = [
             "may_have_run() ? Failure::not_applied :",
         ),
     ),
+    bug(
+        "T19",
+        "erase old shares on hearing of ACTIVATE",
+        Edit("controlplane/epochs/steward.cpp", "if (settled_ && !erasing_", "if (!erasing_"),
+    ),
+    bug(
+        "lost-tail",
+        "leave clients' changes out of a seed once its snapshot is whole",
+        Edit(
+            "sidecar/copier.cpp",
+            "(cursor_ && !cursor_->started())) return;",
+            "!cursor_ || !cursor_->started()) return;",
+        ),
+    ),
+    bug(
+        "early-activate",
+        "propose ACTIVATE before a new Q2 holds the seed",
+        Edit("controlplane/epochs/seeder.cpp", "quorum_held_ == draft_.seed_end", "draft_.seed_end != Slot{}"),
+    ),
 ]
 
 

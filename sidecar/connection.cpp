@@ -32,7 +32,7 @@ bool is_http(std::string_view name) { return is_word(name, "post") || is_word(na
 Connection::Connection(uint64_t id, std::unique_ptr<Stream> stream, ConnectionContext& context)
     : stream_(std::move(stream)),
       context_(context),
-      client_{.id = id, .authenticated = !context.settings.password},
+      client_{.id = id, .authenticated = !context.settings.needs_password()},
       memory_(context.memory, id),
       transit_(context.transit, id) {}
 
@@ -41,6 +41,7 @@ Connection::~Connection() {
 }
 
 Connection::Next Connection::serve(Instant now) {
+  if (dismissed_) return Next::close;
   read(now);
   execute(now);
   if (phase_ != Phase::open) input_.take(input_.size());
@@ -52,6 +53,18 @@ Connection::Next Connection::serve(Instant now) {
   const Next next = next_step(now);
   // With fewer replies unread, it may no longer need what it is in line for.
   return next == Next::wait && memory_.waiting() && output_.size() != unread ? Next::again : next;
+}
+
+void Connection::on_new_users() {
+  // Whoever came in by the node's own password, or by its lack of one, is a default user whose id is zero.
+  const User before = client_.user ? *client_.user : User{.name = std::string(default_user)};
+  const User* now = context_.settings.users.find(before.name);
+  if (!client_.authenticated || (!client_.user && now == nullptr)) return;
+  if (now != nullptr && now->id == before.id) {
+    client_.user = std::make_shared<const User>(*now);
+  } else {
+    dismissed_ = true;
+  }
 }
 
 bool Connection::accepts_commands() const {
@@ -178,6 +191,10 @@ void Connection::take_commands(Instant now) {
       break;
     if (!parsed.arguments.empty()) {
       const Command* command = resolve_command(parsed.arguments, error);
+      if (command != nullptr && client_.user && client_.user->restricted()) {
+        error = find_denial(*client_.user, *command, parsed.arguments);
+        if (!error.empty()) command = nullptr;
+      }
       if (command != nullptr && command->uses_keyspace() && client_.authenticated && parsed.size > overdue_bytes_) {
         if (list.empty()) list.reserve(std::min(input_.size(), request_bytes));
         append_command(list, parsed.arguments);

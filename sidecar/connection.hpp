@@ -56,6 +56,9 @@ class Connection {
   /// Takes the result of its request. Call serve() afterwards.
   void complete(const std::variant<Answer, Failure>& result);
 
+  /// Call serve() afterwards.
+  void on_new_users();
+
   size_t memory_bytes() const { return memory_.held(); }
   /// Since when it has held more than its allowance while the client reads or sends next to nothing. May be `never`.
   Instant stalled_since() const { return stalled_since_; }
@@ -118,6 +121,8 @@ class Connection {
   ConnectionContext& context_;
   Client client_;
   Phase phase_ = Phase::open;
+  /// Its user has been removed.
+  bool dismissed_ = false;
 
   ByteQueue input_;
   resp::CommandParser parser_;

@@ -8,6 +8,12 @@ constexpr size_t turn_bytes = 4 * MiB;
 
 }  // namespace
 
+void Courier::forget_peers() {
+  backlog_.clear();
+  backlog_bytes_ = 0;
+  while (rings_.relay_out.pop() || rings_.relay_in.pop()) continue;
+}
+
 void Courier::send(NodeId to, Message message) {
   SHERD_ASSERT(trusted_.contains(to));
   if (to == self_) {

@@ -21,6 +21,13 @@ class Courier {
   /// It listens only to `trusted` nodes.
   Courier(NodeId self, NodeSet trusted, SidecarRings& rings) : self_(self), trusted_(trusted), rings_(rings) {}
 
+  void set_members(NodeId self, NodeSet trusted) {
+    self_ = self;
+    trusted_ = trusted;
+  }
+  /// Drops all that is on its way to or from other nodes. Only while nobody else uses the relay's rings.
+  void forget_peers();
+
   void send(NodeId to, Message message);
   /// Moves waiting messages to the relay ring, as far as there is room. Returns true if it moved any.
   bool flush();

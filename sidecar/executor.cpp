@@ -61,6 +61,7 @@ void Executor::step_down() {
   serving_.reset();
   sessions_ = {};
   snapshotter_.abandon();
+  copier_.on_step_down();
   short_of_space_ = false;
   waiting_bytes_ = closed_bytes_ = closed_steps_ = 0;
   last_ticket_ = confirmed_ticket_ = 0;
@@ -102,8 +103,16 @@ void Executor::on_compacted() {
   whole_ = true;
 }
 
+void Executor::on_seeded() {
+  snapshotter_.on_seeded(state_.keyspace.memory_bytes());
+  last_asked_.clear();
+  losses_ = {};
+}
+
 void Executor::start_over() {
   SHERD_ASSERT(!serving_);
+  last_asked_.clear();
+  losses_ = {};
   snapshotter_.on_start_over();
   if (state_.keyspace.size() != 0) discarded_.push_back(state_.keyspace.take_all());
   state_.sessions = {};
@@ -131,6 +140,7 @@ void Executor::release(const std::deque<Batch>::iterator& batch) {
     std::visit([&](const auto& committed) { state_.sessions.apply(committed); }, edit);
   }
   for (Held& held : batch->held) courier_.send(held.origin, std::move(held.answer));
+  if (batch->confirms_copy != 0) copier_.on_confirmed(batch->confirms_copy);
   closed_bytes_ -= batch->size();
   closed_steps_ -= batch->snapshot_step ? 1 : 0;
   closed_.erase(batch);
@@ -169,9 +179,13 @@ bool Executor::report_losses(Instant now) {
 bool Executor::poll(Instant now) {
   const bool reported = report_losses(now);
   const bool freed = shed(shed_turn_bytes);
-  const bool executed = !snapshotter_.goes_first(short_of_space_) && execute_waiting();
+  const bool exchanged = copier_.exchange(serving_);
+  // A keyspace can be watched for one cursor only.
+  if (copier_.active()) snapshotter_.give_way();
+  const bool executed = !snapshotter_.goes_first(short_of_space_) && !copier_.holds_clients() && execute_waiting();
   const bool closed = close_batch();
-  return advance_snapshot() || closed || executed || freed || reported;
+  const bool copied = advance_copy();
+  return advance_snapshot() || copied || closed || executed || exchanged || freed || reported;
 }
 
 bool Executor::execute_waiting() {
@@ -237,7 +251,7 @@ bool Executor::pipeline_has_room() const {
 }
 
 bool Executor::close_batch() {
-  if (open_.held.empty() || !pipeline_has_room() || log_.full()) return false;
+  if ((open_.held.empty() && open_.confirms_copy == 0) || !pipeline_has_room() || log_.full()) return false;
   if (open_.draft.change().empty()) {
     open_.ticket = ++last_ticket_;
     log_.push(Confirm{*serving_, open_.ticket});
@@ -245,14 +259,24 @@ bool Executor::close_batch() {
     open_.proposal = open_.draft.change().finish();
     log_.push(Propose{*serving_, open_.proposal});
     snapshotter_.on_proposed(open_.proposal.bytes.size());
+    copier_.on_proposed(open_.proposal);
   }
   closed_bytes_ += open_.size();
   closed_.push_back(std::exchange(open_, Batch(state_.keyspace)));
   return true;
 }
 
+bool Executor::advance_copy() {
+  if (!serving_) return false;
+  const bool advanced = open_.draft.change().empty() && copier_.advance();
+  if (copier_.take_wish_to_confirm()) open_.confirms_copy = copier_.number();
+  std::optional<Decree> decree = log_.full() ? std::nullopt : copier_.next_decree(open_.held.empty());
+  if (decree) log_.push(std::move(*decree));
+  return advanced || decree;
+}
+
 bool Executor::advance_snapshot() {
-  if (!serving_ || !open_.draft.change().empty()) return false;
+  if (!serving_ || copier_.active() || copier_.holds_clients() || !open_.draft.change().empty()) return false;
   bool advanced = false;
   for (const size_t start = closed_bytes_; !log_.full() && closed_bytes_ - start < turn_bytes; advanced = true) {
     std::optional<SidecarRequest> request = snapshotter_.next(*serving_, closed_steps_ != 0, short_of_space_);

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "base/clock.hpp"
+#include "sidecar/copier.hpp"
 #include "sidecar/courier.hpp"
 #include "sidecar/settings.hpp"
 #include "sidecar/snapshotter.hpp"
@@ -20,13 +21,14 @@ namespace sherd::sidecar {
 
 class Executor {
  public:
-  Executor(const SidecarSettings& settings, State& state, Ring<SidecarRequest>& log, Courier& courier)
+  Executor(const SidecarSettings& settings, State& state, SidecarRings& rings, Courier& courier)
       : settings_(settings),
         state_(state),
-        log_(log),
+        log_(rings.requests),
         courier_(courier),
         open_(state.keyspace),
-        snapshotter_(settings, state.keyspace, sessions_) {}
+        snapshotter_(settings, state.keyspace, sessions_),
+        copier_(settings, state.keyspace, sessions_, rings) {}
 
   void serve(Ballot ballot);
   /// Rolls back to the committed state, and tells every waiting requester.
@@ -37,6 +39,8 @@ class Executor {
   void on_compacted();
   /// Empties the state at once. What it held is freed over the next polls, at least as fast as the state refills.
   void start_over();
+  /// The state is now that of a new log's seed.
+  void on_seeded();
   void on_disk_space(const DiskSpace& space) { short_of_space_ = serving_ && space.short_of_space; }
 
   void on_question(NodeId origin, std::variant<Register, Request> question, Instant now);
@@ -82,6 +86,8 @@ class Executor {
     Plaintext proposal;
     uint64_t ticket = 0;
     bool snapshot_step = false;
+    /// If not zero, the copy that is known to be committed and current once this is released.
+    uint64_t confirms_copy = 0;
   };
 
   bool execute_waiting();
@@ -93,6 +99,7 @@ class Executor {
   bool pipeline_has_room() const;
   bool close_batch();
   bool advance_snapshot();
+  bool advance_copy();
   void release(const std::deque<Batch>::iterator& batch);
   void release_confirmed();
   void abandon(Batch& batch);
@@ -121,6 +128,7 @@ class Executor {
   bool short_of_space_ = false;
 
   Snapshotter snapshotter_;
+  Copier copier_;
   bool whole_ = true;
   std::deque<Keyspace> discarded_;
 

@@ -10,8 +10,12 @@ constexpr Duration longest_retry_delay = 200ms;
 
 }  // namespace
 
-Requester::Requester(const ClientId& client, Duration request_deadline, Courier& courier)
-    : client_(client), request_deadline_(request_deadline), courier_(courier), retry_delay_(first_retry_delay) {}
+Requester::Requester(const ClientId& client, Duration request_deadline, Courier& courier, SidecarGauges& gauges)
+    : client_(client),
+      request_deadline_(request_deadline),
+      courier_(courier),
+      gauges_(gauges),
+      retry_delay_(first_retry_delay) {}
 
 Sequence Requester::submit(Submission submission, Instant now) {
   const Sequence sequence = ++last_sequence_;
@@ -85,11 +89,13 @@ void Requester::on_registered(const Registered& registered) {
   send_all_due();
 }
 
-void Requester::on_answer(Answer answer) {
+void Requester::on_answer(Answer answer, Instant now) {
   const auto request = pending_.find(answer.sequence);
   if (answer.client != client_ || request == pending_.end()) return;
   if (answer.outcome.executed > request->second.submission.count) return;
   retry_delay_ = first_retry_delay;
+  gauges_.commands.add(answer.outcome.executed);
+  gauges_.time(now - (request->second.deadline - request_deadline_));
   finish(request, std::move(answer));
 }
 
@@ -123,6 +129,7 @@ void Requester::on_session_ended(PendingMap::iterator request) {
 }
 
 void Requester::finish(PendingMap::iterator request, std::variant<Answer, Failure> result) {
+  if (std::holds_alternative<Failure>(result)) gauges_.failures.add();
   completions_.push_back({request->second.submission.connection, std::move(result)});
   pending_.erase(request);
 }

@@ -30,7 +30,7 @@ struct Completion {
 
 class Requester {
  public:
-  Requester(const ClientId& client, Duration request_deadline, Courier& courier);
+  Requester(const ClientId& client, Duration request_deadline, Courier& courier, SidecarGauges& gauges);
 
   /// Exactly one Completion follows, unless it is cancelled. A connection submits one at a time, which bounds them.
   Sequence submit(Submission submission, Instant now);
@@ -40,7 +40,7 @@ class Requester {
   /// A zero ballot if no node is known to lead.
   void on_leader(Ballot ballot);
   void on_registered(const Registered& registered);
-  void on_answer(Answer answer);
+  void on_answer(Answer answer, Instant now);
   void on_no_answer(const NoAnswer& no_answer, Instant now);
   /// Messages to or from `peer` may have been lost.
   void on_loss(NodeId peer, Instant now);
@@ -76,6 +76,7 @@ class Requester {
   ClientId client_;
   Duration request_deadline_;
   Courier& courier_;
+  SidecarGauges& gauges_;
 
   Ballot leader_;
   /// The highest number ever granted, and whether that session is thought to last.

@@ -46,6 +46,13 @@ bool Server::poll(Instant now) {
   return accepted || count != 0 || !ready_.empty();
 }
 
+void Server::on_new_users() {
+  for (auto& [id, entry] : connections_) {
+    entry.connection->on_new_users();
+    make_ready(id);
+  }
+}
+
 void Server::evict_stalled(Instant now) {
   // At intervals, since this visits every connection.
   const bool due = now >= evict_at_;

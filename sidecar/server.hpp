@@ -17,6 +17,7 @@ class Server {
   /// Returns true if it did anything.
   bool poll(Instant now);
   Instant deadline() const { return std::min(evict_at_, alarms_.empty() ? never : alarms_.front().at); }
+  void on_new_users();
   size_t connections() const { return connections_.size(); }
 
  private:

@@ -6,11 +6,14 @@
 
 #include "base/clock.hpp"
 #include "base/limits.hpp"
+#include "sidecar/users.hpp"
 
 namespace sherd {
 
 struct SidecarSettings {
+  /// The default user's, unless `users` has one of that name.
   std::optional<std::string> password;
+  sidecar::Users users;
   /// A command is answered within this time, if only with NOQUORUM or UNCERTAIN.
   Duration request_deadline = 5s;
   /// Past this many bytes of keyspace, commands that could add to it are refused. Zero is no cap.
@@ -24,6 +27,8 @@ struct SidecarSettings {
   size_t snapshot_after = 64 * MiB;
   /// How much of a snapshot goes in one change, and so the most that a client's write waits behind.
   size_t snapshot_step = 128 * KiB;
+
+  bool needs_password() const { return password || users.find(sidecar::default_user) != nullptr; }
 };
 
 }  // namespace sherd

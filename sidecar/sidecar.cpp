@@ -18,8 +18,8 @@ class Sidecar::Parts {
         rings_(rings),
         state_(randomness.draw<uint64_t>()),
         courier_(self, cluster_.trusted() | NodeSet{self}, rings),
-        executor_(settings_, state_, rings.requests, courier_),
-        requester_(randomness.draw<ClientId>(), settings_.request_deadline, courier_),
+        executor_(settings_, state_, rings, courier_),
+        requester_(randomness.draw<ClientId>(), settings_.request_deadline, courier_, rings.gauges),
         server_(settings_, listener, requester_, [this] { return report(); }) {
     SHERD_ASSERT(self_.trusted && settings_.pipeline_depth != 0 && settings_.snapshot_step != 0);
   }
@@ -36,7 +36,33 @@ class Sidecar::Parts {
     worked |= deliver();
     worked |= executor_.poll(now);
     worked |= courier_.flush();
+    rings_.gauges.keys.set(state_.keyspace.size());
+    rings_.gauges.memory_bytes.set(state_.keyspace.memory_bytes());
+    rings_.gauges.connections.set(server_.connections());
     return worked;
+  }
+
+  void end_epoch(const std::deque<SidecarEvent>& last_events, bool keeps_state) {
+    while (const std::optional<SidecarEvent> event = rings_.events.pop()) handle(*event);
+    for (const SidecarEvent& event : last_events) handle(event);
+    handle(Following{});
+    keeps_state ? executor_.on_seeded() : executor_.start_over();
+    applied_ = {};
+    // A node's id may stand for another node in a later epoch.
+    while (deliver()) continue;
+    courier_.forget_peers();
+    while (rings_.requests.pop()) continue;
+  }
+
+  void set_members(const Cluster& cluster, NodeId self) {
+    cluster_ = cluster;
+    self_ = cluster.member(self);
+    courier_.set_members(self, cluster.trusted() | NodeSet{recovery_seat});
+  }
+
+  void set_users(Users users) {
+    settings_.users = std::move(users);
+    server_.on_new_users();
   }
 
   Instant deadline() const { return std::min({requester_.deadline(), executor_.deadline(), server_.deadline()}); }
@@ -49,8 +75,18 @@ class Sidecar::Parts {
   bool take_events() {
     constexpr size_t turn_bytes = 2 * MiB;
     size_t count = 0;
+    for (size_t bytes = 0; count < rings_.events.capacity() && bytes < turn_bytes; ++count) {
+      const std::optional<SidecarEvent> event = rings_.events.pop();
+      if (!event) break;
+      bytes += handle(*event);
+    }
+    return count != 0;
+  }
+
+  /// Returns the bytes that it has applied.
+  size_t handle(const SidecarEvent& event) {
     size_t bytes = 0;
-    const Overloaded handle{
+    const Overloaded handlers{
         [&](const Committed& committed) {
           for (const Plaintext& piece : committed.pieces) bytes += piece.bytes.size();
           if (!self_.store_only) executor_.on_committed(committed);
@@ -72,12 +108,8 @@ class Sidecar::Parts {
           requester_.on_leader(leader != nullptr && leader->may_lead() ? following.ballot : Ballot());
         },
     };
-    for (; count < rings_.events.capacity() && bytes < turn_bytes; ++count) {
-      const std::optional<SidecarEvent> event = rings_.events.pop();
-      if (!event) break;
-      std::visit(handle, *event);
-    }
-    return count != 0;
+    std::visit(handlers, event);
+    return bytes;
   }
 
   bool deliver() {
@@ -98,7 +130,7 @@ class Sidecar::Parts {
                    [&](Register& registration) { executor_.on_question(peer, registration, now_); },
                    [&](Request& request) { executor_.on_question(peer, std::move(request), now_); },
                    [&](Registered& registered) { requester_.on_registered(registered); },
-                   [&](Answer& answer) { requester_.on_answer(std::move(answer)); },
+                   [&](Answer& answer) { requester_.on_answer(std::move(answer), now_); },
                    [&](NoAnswer& no_answer) { requester_.on_no_answer(no_answer, now_); },
                    [&](AnswersLost&) { requester_.on_loss(peer, now_); },
                    [&](Probe&) { executor_.on_probe(peer, now_); },
@@ -119,9 +151,9 @@ class Sidecar::Parts {
             .dropped_messages = courier_.dropped()};
   }
 
-  const Cluster cluster_;
-  const Member& self_;
-  const SidecarSettings settings_;
+  Cluster cluster_;
+  Member self_;
+  SidecarSettings settings_;
   SidecarRings& rings_;
   Instant now_;
   Instant started_ = never;
@@ -142,6 +174,11 @@ Sidecar::~Sidecar() = default;
 
 bool Sidecar::poll(Instant now) { return parts_->poll(now); }
 Instant Sidecar::deadline() const { return parts_->deadline(); }
+void Sidecar::end_epoch(const std::deque<SidecarEvent>& last_events, bool keeps_state) {
+  parts_->end_epoch(last_events, keeps_state);
+}
+void Sidecar::set_members(const Cluster& cluster, NodeId self) { parts_->set_members(cluster, self); }
+void Sidecar::set_users(Users users) { parts_->set_users(std::move(users)); }
 EntryId Sidecar::applied() const { return parts_->applied(); }
 const State* Sidecar::committed_state() const { return parts_->committed_state(); }
 

@@ -4,6 +4,7 @@
 // resent. No reply leaves before all that it depends on is committed. It makes no system call and reads no clock.
 #pragma once
 
+#include <deque>
 #include <memory>
 
 #include "base/randomness.hpp"
@@ -29,6 +30,15 @@ class Sidecar final : public Stage {
   /// Throws Error if a committed change is damaged: the node must stop.
   bool poll(Instant now) override;
   Instant deadline() const override;
+
+  // These three are only for when no stage is being polled.
+
+  /// Takes what is in the rings, and then these events. The state stays only if it is the one that the next epoch
+  /// begins with. Clients stay connected, and their requests go to that epoch's leader.
+  void end_epoch(const std::deque<SidecarEvent>& last_events, bool keeps_state);
+  void set_members(const Cluster& cluster, NodeId self);
+  /// Closes the connections of users that are gone. Changed rights hold from each connection's next command.
+  void set_users(sidecar::Users users);
 
   /// The last change committed here. Nodes that agree on it have equal states.
   EntryId applied() const;

@@ -21,10 +21,16 @@ class Snapshotter {
 
   void on_committed(const Committed& committed);
   void on_compacted();
+  void on_seeded(size_t live_bytes) { log_bytes_ = newest_snapshot_bytes_ = cost_of_copying(live_bytes); }
   void on_start_over() { log_bytes_ = newest_snapshot_bytes_ = 0; }
 
   /// Gives up the snapshot in progress, if any.
   void abandon();
+  /// The same, on a leader that goes on leading.
+  void give_way() {
+    if (cursor_) unchanged_ = false;
+    cursor_.reset();
+  }
   /// The leader has proposed its clients' change.
   void on_proposed(size_t change_bytes);
   /// Whether clients' changes must wait for next().

@@ -45,22 +45,8 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<T>
 
 CLI::Option* add_time(CLI::App& command, const std::string& flag, Duration& target, Duration least,
                       const std::string& help) {
-  const auto parse = [=](std::string_view text) {
-    const std::optional<Duration> time = parse_duration(text);
-    return time && *time >= least && *time <= longest_time ? time : std::nullopt;
-  };
-  return add_parsed(command, flag, target, fmt::format("{} (default {})", help, format_duration(target)),
-                    fmt::format("a time from {}ms to 24h with its unit, such as 5s", least / 1ms), parse)
-      ->type_name("TIME");
-}
-
-template <typename Target>
-CLI::Option* add_file(CLI::App& command, const std::string& flag, Target& target, const std::string& help) {
-  const auto parse = [](const std::string& text) {
-    // `--json --quiet` is a file's name forgotten.
-    return text.empty() || text.starts_with("--") ? std::nullopt : std::optional(text);
-  };
-  return add_parsed(command, flag, target, help, "a file", parse)->type_name("FILE");
+  return cli::add_time(command, flag, target, least, longest_time,
+                       fmt::format("{} (default {})", help, format_duration(target)));
 }
 
 std::optional<Address> parse_server(std::string_view text) {

@@ -12,6 +12,7 @@
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
 #include "cli/status.hpp"
+#include "link/tls/resolver.hpp"
 #include "node/config/node_config.hpp"
 #include "node/config/node_template.hpp"
 #include "node/config/spellings.hpp"
@@ -44,11 +45,19 @@ std::optional<Endpoint> endpoint_of(const fs::path& folder, const NodeReport& no
   const fs::path file =
       node.member.id == recovery_seat ? folder / node_files::configuration : node_config_file(folder, node.member);
   if (std::error_code error; !fs::exists(file, error) && !error) return std::nullopt;
-  const NodeConfig config = load_node_config(file, {});
+  const NodeConfig config = load_node_config(file, {}, Names::left);
   if (!config.resp_address) return std::nullopt;
   Address address = *config.resp_address;
   // It listens everywhere, and so also where its control port is.
-  if (address.host == Address{}.host) address = {node.address.ipv6, node.address.host, address.port};
+  if (address.host == Address{}.host) {
+    const Address control = resolve(node.address);
+    address = {control.ipv6, control.host, address.port};
+  }
+  if (config.client_security.tls) {
+    throw Error(
+        R"({} serves clients over TLS, which `sherd bench` does not speak. Start it with --set resp.tls=waived)",
+        node.member.name);
+  }
   return Endpoint{address, config.sidecar.password, node.member.name};
 }
 
@@ -71,16 +80,16 @@ Target find_in_cluster(const TargetFlags& flags) {
   bool named = false;
   bool out_of_reach = false;
   for (const NodeReport& node : report.nodes) {
-    if (!node.member.trusted || (report.after_recovery() && node.member.id != recovery_seat)) continue;
+    if (!node.member.trusted || report.is_fenced(node.member)) continue;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", node.member.name);
     if (!flags.node.empty() && flags.node != node.member.name) continue;
     named = true;
     const std::optional<Endpoint> endpoint = endpoint_of(flags.cluster, node);
     if (!endpoint) continue;
     // Whatever has that port here is not the node, and must get neither the password nor the load.
-    if (endpoint->address.is_loopback() && !is_on_this_host(node.address)) {
+    if (endpoint->address.is_loopback() && !is_on_this_host(resolve(node.address))) {
       complain(fmt::format("skipping {}, which is at {} and serves clients only on that host's {}", node.member.name,
-                           node.address.host_text(), endpoint->address.text()));
+                           node.address.host, endpoint->address.text()));
       out_of_reach = true;
       continue;
     }

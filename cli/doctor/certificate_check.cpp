@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr int days_of_notice = 30;
 
-/// Those that `sherd init` makes never expire, but a site may issue its own. Nothing if the file cannot be read.
+/// Those that `sherd init` makes expire only if asked to. Nothing if the file cannot be read.
 std::optional<int> days_left(const fs::path& file) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> input(BIO_new_file(file.c_str(), "re"), BIO_free);
   const std::unique_ptr<X509, decltype(&X509_free)> certificate(

@@ -19,7 +19,9 @@ Needs needs_of(const NodeConfig& node, const Question& question) {
   Needs needs{.trusted = node.cluster.member(node.self).trusted,
               .port = node.port,
               .control_listen = node.control_listen,
-              .control_address = listed != node.control_addresses.end() ? listed->second : node.control_listen,
+              .control_address = listed != node.control_addresses.end()
+                                     ? listed->second.numeric().value_or(node.control_listen)
+                                     : node.control_listen,
               .packets = Dispatcher::packets_needed(node.cluster, node.self, node.port.mtu),
               .start = "sherd-node --config " + shell_word(question.config.string())};
   for (const std::string& setting : question.overrides) needs.start = needs.start_with(setting);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <future>
 
 #include "base/error.hpp"
@@ -7,19 +8,34 @@
 #include "cli/doctor/cluster_checks.hpp"
 #include "cli/doctor/path_probe.hpp"
 #include "controlplane/admission.hpp"
+#include "controlplane/epochs/tenure.hpp"
 #include "link/control_channel.hpp"
 #include "link/tls/certificates.hpp"
+#include "link/tls/resolver.hpp"
 #include "node/config/node_config.hpp"
 #include "node/config/quantities.hpp"
 
 namespace sherd::cli::doctor {
 namespace {
 
-std::vector<const Member*> peers_of(const NodeConfig& node) {
-  const Admission admission(node.cluster, node.self);
+/// The epoch that the node's data folder is in, if that can be read and has a place for it. Otherwise its file's.
+Charter charter_of(const NodeConfig& node) {
+  Charter listed = first_charter(node.cluster, node.control_addresses);
+  const std::filesystem::path file = node.data_folder / tenure_file;
+  std::ifstream input(file, std::ios::binary);
+  if (!input) return listed;
+  const std::string record(std::istreambuf_iterator<char>(input), {});
+  const std::optional<Charter> held = parse_tenure(bytes_of(record), file.string()).charter;
+  const Member* self = held ? held->cluster.find(node.self) : nullptr;
+  return self != nullptr && self->folder == node.cluster.member(node.self).folder ? with_addresses_of(listed, *held)
+                                                                                  : listed;
+}
+
+std::vector<const Member*> peers_of(const Charter& charter, NodeId self) {
+  const Admission admission(charter, self);
   std::vector<const Member*> peers;
-  for (const Member& member : node.cluster.members) {
-    if (admission.talks_to(member)) peers.push_back(&member);
+  for (const NodeId member : unfenced_members(charter, charter.fences)) {
+    if (const Member& peer = charter.cluster.member(member); admission.talks_to(peer)) peers.push_back(&peer);
   }
   return peers;
 }
@@ -27,16 +43,16 @@ std::vector<const Member*> peers_of(const NodeConfig& node) {
 /// One connection to one peer. A peer that admitted it would drop its session with the running node, so the hello
 /// offers no version that exists. The answer to that is the peer's own hello, and then the end of the connection.
 struct Greeting {
-  Greeting(const NodeConfig& node, const Member& member, ControlNetwork& network)
-      : peer(member), address(node.control_addresses.at(member.id)), channel(network.connect(address)) {
+  Greeting(const Charter& charter, const Member& member, ControlNetwork& network)
+      : peer(member), address(charter.posting(member.id).control), channel(network.connect(address)) {
     static_assert(wire_version > 0);
-    channel.send(Hello{.oldest_version = 0, .newest_version = 0, .cluster = node.cluster.id});
+    channel.send(Hello{.oldest_version = 0, .newest_version = 0, .cluster = charter.cluster.id});
   }
 
   bool settled() const { return answer || !channel.closed().empty(); }
 
   const Member& peer;
-  Address address;
+  Endpoint address;
   ControlChannel channel;
   std::optional<ControlMessage> answer;
 };
@@ -69,17 +85,16 @@ std::string fix_for_silence(const Greeting& greeting) {
   if (problem == describe_errno(ECONNREFUSED))
     return fmt::format("sherd-node --config {0}/node.toml  # on {0}'s host", name);
   if (problem == describe_errno(ENETUNREACH))
-    return fmt::format("sudo ip route add {} via GATEWAY", greeting.address.host_text());
+    return fmt::format("sudo ip route add {} via GATEWAY", greeting.address.host);
   if (!problem.empty() && problem != describe_errno(EHOSTUNREACH) && problem != describe_errno(ETIMEDOUT)) return {};
   return fmt::format("sudo nft insert rule inet filter input tcp dport {} accept  # on {}'s host, if that is up",
                      greeting.address.port, name);
 }
 
-void judge(const NodeConfig& node, const Needs& needs, Greeting& greeting, Duration timeout, const Check& check) {
+void judge(const Admission& admission, const Needs& needs, Greeting& greeting, Duration timeout, const Check& check) {
   const Member& peer = greeting.peer;
   const std::string where = fmt::format("{} at {}", peer.name, greeting.address.text());
   const std::string readdress = needs.start_with(fmt::format("member.{}.control=IP:PORT", peer.name));
-  const Admission admission(node.cluster, node.self);
   const Identity* identity = greeting.channel.stream().peer();
   if (identity != nullptr && admission.member_for(*identity) != &peer) {
     return check.fail(fmt::format("{}: {} ({}) answers there", where, identity->name, name_of(identity->authority)),
@@ -97,17 +112,15 @@ void judge(const NodeConfig& node, const Needs& needs, Greeting& greeting, Durat
                                                   readdress, peer.name));
     }
     // A firewall may rightly keep this node from a peer that it never dials.
-    const bool dials = needs.trusted && (!peer.trusted || node.self < peer.id);
-    return dials ? check.fail(detail, fix)
-                 : check.warn(detail + "; it is the one that dials, so a firewall may do no harm", fix);
+    return admission.dials(peer) ? check.fail(detail, fix)
+                                 : check.warn(detail + "; it is the one that dials, so a firewall may do no harm", fix);
   }
   const auto* hello = std::get_if<Hello>(&*greeting.answer);
   if (hello == nullptr) return check.fail(where + ": it did not say hello", readdress);
   const std::string objection = admission.objection(*hello, *identity);
   if (objection.empty()) return check.ok(where + " accepts this node's certificate, and describes the same cluster");
-  const bool understood = hello->oldest_version <= wire_version && wire_version <= hello->newest_version;
   check.fail(fmt::format("{}: {}", where, objection),
-             understood
+             hello->understood()
                  ? "diff CLUSTER_FOLDER/admin/cluster.toml node.toml  # on both hosts; restore the tables that differ"
                  : "git pull && scripts/test  # on the host with the older build");
 }
@@ -144,11 +157,13 @@ void check_peers(const NodeConfig& node, const Needs& needs, Duration timeout, F
   EventLoop loop(clock);
   const std::unique_ptr<ControlNetwork> network = open_tls_network(node.credentials, std::nullopt, loop);
   Greetings greetings;
-  for (const Member* peer : peers_of(node)) greetings.all.emplace_back(node, *peer, *network);
+  const Charter charter = charter_of(node);
+  for (const Member* peer : peers_of(charter, node.self)) greetings.all.emplace_back(charter, *peer, *network);
   loop.add(greetings);
   const Instant deadline = clock.now() + timeout;
   while (!greetings.settled() && clock.now() < deadline) loop.turn(deadline - clock.now());
-  for (Greeting& greeting : greetings.all) judge(node, needs, greeting, timeout, Check(findings, "peer"));
+  for (Greeting& greeting : greetings.all)
+    judge(Admission(charter, node.self), needs, greeting, timeout, Check(findings, "peer"));
 }
 
 void check_paths(const NodeConfig& node, const Needs& needs, Duration timeout, Findings& findings) {
@@ -164,8 +179,15 @@ void check_paths(const NodeConfig& node, const Needs& needs, Duration timeout, F
     std::future<PathMeasurement> measurement;
   };
   std::map<Address, Path> paths;
-  for (const Member* peer : peers_of(node)) {
-    const Address& address = node.control_addresses.at(peer->id);
+  const Charter charter = charter_of(node);
+  for (const Member* peer : peers_of(charter, node.self)) {
+    Address address;
+    try {
+      address = resolve(charter.posting(peer->id).control);
+    } catch (const Error& error) {
+      check.skip(error.what());
+      continue;
+    }
     Path& path = paths[{.ipv6 = address.ipv6, .host = address.host}];
     if (path.peers.empty())
       path.measurement = std::async(std::launch::async, measure_path, address, node.port.mtu, timeout);

@@ -100,7 +100,8 @@ void add_port_flags(CLI::App& app, Flags& flags) {
       ->type_name("WORD")
       ->allow_extra_args(false);
   add_number(app, "--voters-core", flags.voters_core, 0, highest_core, "Pin the voters, and busy-poll");
-  add_time(app, "--patience", flags.patience, 100ms, "Give up once the other end is silent for this long [30s]");
+  add_time(app, "--patience,--timeout", flags.patience, 100ms,
+           "Give up once the other end is silent for this long [30s]");
 }
 
 void refuse_run_flags(const CLI::App& app) {
@@ -116,7 +117,7 @@ cli::ExitCode parse_and_run(int count, char** arguments) {
       "Drives the real dataplane over a DPDK port, as a leader and as its voters, and reports packets, bits and\n"
       "values a second, and cycles by stage. There is no disk, and a virtual port's figures are not line rate.",
       "sherd bench line-rate"};
-  app.footer(R"(Examples:
+  app.footer(R"(Example:
   sherd bench line-rate --value-size 50 --link-speed 10G
   sherd bench line-rate --driver memif --leader-core 0 --voters-core 1 --json
   sherd bench line-rate --driver pci --device 0000:3b:00.0 --end voters --voters-core 2

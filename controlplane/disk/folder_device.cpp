@@ -49,7 +49,13 @@ class FolderDevice final : public BlockDevice {
     std::vector<FileInfo> files;
     try {
       for (const auto& entry : std::filesystem::directory_iterator(path_)) {
-        if (entry.is_regular_file()) files.push_back({entry.path().filename().string(), entry.file_size()});
+        if (!entry.is_regular_file()) continue;
+        // A removal or a rename may be under way.
+        std::error_code error;
+        const uint64_t bytes = entry.file_size(error);
+        if (error == std::errc::no_such_file_or_directory) continue;
+        if (error) throw std::filesystem::filesystem_error("", error);
+        files.push_back({entry.path().filename().string(), bytes});
       }
     } catch (const std::filesystem::filesystem_error& error) {
       throw Error("cannot list the data folder {}: {}", location(), error.code().message());

@@ -79,7 +79,10 @@ void BlockDevice::require_success(const DiskOperation& operation) const {
   const std::string path = path_of(operation.file);
   const std::string cause = describe_errno(operation.error);
   if (operation.kind == DiskOperation::Kind::create) {
-    throw Error("cannot create {}: {}; check the disk, its free space and the folder's permissions", path, cause);
+    const std::string text =
+        fmt::format("cannot create {}: {}; check the disk, its free space and the folder's permissions", path, cause);
+    if (operation.error == ENOSPC || operation.error == EDQUOT) throw DiskFull("{}", text);
+    throw Error("{}", text);
   }
   if (!operation.transfers()) {
     throw Error("cannot {} {}: {}; check the disk and the folder's permissions, then start the node again",

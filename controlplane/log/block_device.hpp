@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/error.hpp"
 #include "base/limits.hpp"
 
 namespace sherd {
@@ -91,6 +92,12 @@ struct DiskOperation {
   int error = 0;
 };
 
+/// A file could not be created for want of space.
+class DiskFull : public Error {
+ public:
+  using Error::Error;
+};
+
 struct FileInfo {
   std::string name;
   uint64_t bytes = 0;
@@ -124,7 +131,7 @@ class BlockDevice {
   BlockBuffer perform(DiskOperation operation);
   /// Throws an Error that says what failed, if the completed operation did.
   void require_success(const DiskOperation& operation) const;
-  std::string path_of(const std::string& file) const { return location() + "/" + file; }
+  virtual std::string path_of(const std::string& file) const { return location() + "/" + file; }
 };
 
 }  // namespace sherd

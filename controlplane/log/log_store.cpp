@@ -19,10 +19,8 @@ constexpr size_t most_reason_bytes = 1 * KiB;
 void refuse_if_condemned(const BlockDevice& device, const Root& root) {
   const std::optional<std::string>& reason = root.facts().condemned;
   if (!reason) return;
-  throw Error(
-      "{} is condemned: {}. This node must never vote again; keep it stopped and run the cluster on its "
-      "other nodes",
-      device.location(), *reason);
+  throw Error("{} is condemned: {}. This node must never vote again; `sherd member replace` makes a new one",
+              device.location(), *reason);
 }
 
 Recovered recover_unless_condemned(BlockDevice& device, const SectorChecksum& checksum, const Root& root) {

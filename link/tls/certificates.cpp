@@ -4,7 +4,9 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <array>
+#include <ctime>
 
 #include "base/error.hpp"
 #include "link/tls/openssl.hpp"
@@ -19,6 +21,8 @@ constexpr const char* no_expiry = "99991231235959Z";
 /// A host whose clock is behind, or in the wrong zone, must still accept a fresh certificate.
 constexpr long backdating_seconds = 48L * 60 * 60;
 constexpr int serial_bits = 127;
+constexpr int64_t seconds_a_day = 86'400;
+constexpr int64_t days_of_notice = 30;
 
 Key new_key() {
   Key key(EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"));
@@ -67,9 +71,12 @@ std::string to_pem(Write write) {
   return {text, static_cast<size_t>(length)};
 }
 
-Credential to_credential(const X509& certificate, const EVP_PKEY& key) {
-  return {to_pem([&](BIO* out) { return PEM_write_bio_X509(out, &certificate); }),
-          to_pem([&](BIO* out) { return PEM_write_bio_PrivateKey(out, &key, nullptr, nullptr, 0, nullptr, nullptr); })};
+std::string pem_of(const X509& certificate) {
+  return to_pem([&](BIO* out) { return PEM_write_bio_X509(out, &certificate); });
+}
+
+std::string private_pem_of(const EVP_PKEY& key) {
+  return to_pem([&](BIO* out) { return PEM_write_bio_PrivateKey(out, &key, nullptr, nullptr, 0, nullptr, nullptr); });
 }
 
 Bio reading(const std::string& text) { return Bio(BIO_new_mem_buf(text.data(), static_cast<int>(text.size()))); }
@@ -78,8 +85,58 @@ Certificate parse_certificate(const std::string& text) {
   return Certificate(PEM_read_bio_X509(reading(text).get(), nullptr, no_passphrase, nullptr));
 }
 
-Key parse_key(const std::string& text) {
-  return Key(PEM_read_bio_PrivateKey(reading(text).get(), nullptr, no_passphrase, nullptr));
+/// Null unless the text has a key that fits the certificate.
+Key parse_key(const std::string& text, const X509* certificate) {
+  return certificate != nullptr ? read_key_of(*reading(text), *certificate) : nullptr;
+}
+
+struct Signer {
+  explicit Signer(const Credential& credential)
+      : certificate(parse_certificate(credential.certificate)), key(parse_key(credential.key, certificate.get())) {
+    if (!key) throw Error("the authority's certificate and key do not go together");
+  }
+  Certificate certificate;
+  Key key;
+};
+
+void make_authority_of(X509& certificate, X509& issuer) {
+  add_extension(certificate, issuer, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
+  add_extension(certificate, issuer, NID_key_usage, "critical,keyCertSign,cRLSign");
+  add_extension(certificate, issuer, NID_subject_key_identifier, "hash");
+}
+
+std::string alternative_names(const std::vector<std::string>& hosts) {
+  std::string names;
+  for (const std::string& host : hosts) {
+    const bool numeric = Address::parse(host + ":0") || Address::parse("[" + host + "]:0");
+    names += fmt::format("{}{}:{}", names.empty() ? "" : ",", numeric ? "IP" : "DNS", host);
+  }
+  return names;
+}
+
+std::optional<unsigned> days_of(const X509& certificate) {
+  if (text_of(view_of(X509_get0_notAfter(&certificate))) == no_expiry) return std::nullopt;
+  int days = 0;
+  int seconds = 0;
+  ASN1_TIME_diff(&days, &seconds, X509_get0_notBefore(&certificate), X509_get0_notAfter(&certificate));
+  return static_cast<unsigned>(std::max<int64_t>(1, days - backdating_seconds / seconds_a_day));
+}
+
+std::vector<std::string> hosts_of(const X509& certificate) {
+  const Handle<GENERAL_NAMES, GENERAL_NAMES_free> names(
+      static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)));
+  std::vector<std::string> hosts;
+  for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index) {
+    int kind = 0;
+    const auto* value =
+        static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(names.get(), index), &kind));
+    if (kind == GEN_DNS) hosts.emplace_back(text_of(view_of(value)));
+    if (kind != GEN_IPADD || view_of(value).size() > Address{}.host.size()) continue;
+    Address address{.ipv6 = view_of(value).size() > 4};
+    std::ranges::copy(view_of(value), address.host.begin());
+    hosts.push_back(address.host_text());
+  }
+  return hosts;
 }
 
 }  // namespace
@@ -88,30 +145,81 @@ Credential make_authority(std::string_view name) {
   const Key key = new_key();
   const Certificate root = new_certificate(*key);
   add_to_subject(*root, NID_commonName, name);
-  add_extension(*root, *root, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
-  add_extension(*root, *root, NID_key_usage, "critical,keyCertSign,cRLSign");
-  add_extension(*root, *root, NID_subject_key_identifier, "hash");
+  make_authority_of(*root, *root);
   sign(*root, *root, *key);
-  return to_credential(*root, *key);
+  return {pem_of(*root), private_pem_of(*key)};
 }
 
-Credential issue_certificate(const Credential& authority, const Identity& holder) {
-  const Certificate root = parse_certificate(authority.certificate);
-  const Key root_key = parse_key(authority.key);
-  require(root && root_key && X509_check_private_key(root.get(), root_key.get()) == 1,
-          "use the authority's certificate and key");
-
+KeyPair make_key_pair() {
   const Key key = new_key();
+  return {private_pem_of(*key), to_pem([&](BIO* out) { return PEM_write_bio_PUBKEY(out, key.get()); })};
+}
+
+Credential issue_certificate(const Credential& authority, const Identity& holder, const Terms& terms) {
+  const KeyPair pair = make_key_pair();
+  return {certify(authority, holder, pair.public_half, terms), pair.private_half};
+}
+
+std::string certify(const Credential& authority, const Identity& holder, const std::string& public_key,
+                    const Terms& terms) {
+  const auto [root, root_key] = Signer(authority);
+  const Key key(PEM_read_bio_PUBKEY(reading(public_key).get(), nullptr, no_passphrase, nullptr));
+  require(key != nullptr, "read a public key");
   const Certificate issued = new_certificate(*key);
+  if (terms.days)
+    require(X509_gmtime_adj(X509_getm_notAfter(issued.get()), *terms.days * seconds_a_day) != nullptr,
+            "date a certificate");
   add_to_subject(*issued, NID_organizationalUnitName, name_of(holder.authority));
   add_to_subject(*issued, NID_commonName, holder.name);
+  if (holder.folder)
+    add_to_subject(*issued, NID_serialNumber, fmt::format("{}-{}", holder.joined.value, to_hex(*holder.folder)));
   add_extension(*issued, *root, NID_basic_constraints, "critical,CA:FALSE");
   add_extension(*issued, *root, NID_key_usage, "critical,digitalSignature");
   add_extension(*issued, *root, NID_ext_key_usage, "serverAuth,clientAuth");
   add_extension(*issued, *root, NID_subject_key_identifier, "hash");
   add_extension(*issued, *root, NID_authority_key_identifier, "keyid");
+  if (!terms.hosts.empty()) add_extension(*issued, *root, NID_subject_alt_name, alternative_names(terms.hosts).c_str());
   sign(*issued, *root, *root_key);
-  return to_credential(*issued, *key);
+  return pem_of(*issued);
+}
+
+std::string endorse(const Credential& signer, const std::string& authority) {
+  const auto [root, root_key] = Signer(signer);
+  const Certificate successor = parse_certificate(authority);
+  require(successor != nullptr, "read an authority's certificate");
+  const Certificate endorsement = new_certificate(*X509_get0_pubkey(successor.get()));
+  require(X509_set_subject_name(endorsement.get(), X509_get_subject_name(successor.get())) == 1, "name a certificate");
+  make_authority_of(*endorsement, *root);
+  add_extension(*endorsement, *root, NID_authority_key_identifier, "keyid");
+  sign(*endorsement, *root, *root_key);
+  return pem_of(*endorsement);
+}
+
+std::vector<CertificateFacts> describe_certificates(const std::string& text) {
+  std::vector<CertificateFacts> found;
+  for (const Certificate& each : read_certificates(*reading(text))) {
+    tm end{};
+    ASN1_TIME_to_tm(X509_get0_notAfter(each.get()), &end);
+    found.push_back({pem_of(*each), identity_in(*each), hosts_of(*each), serial_of(*each),
+                     to_hex(view_of(X509_get0_subject_key_id(each.get()))),
+                     to_hex(view_of(X509_get0_authority_key_id(each.get()))),
+                     static_cast<uint64_t>(std::max<time_t>(timegm(&end), 0)), days_of(*each)});
+  }
+  return found;
+}
+
+std::string join_certificates(const std::string& first, const std::string& second) {
+  std::string joined;
+  for (const CertificateFacts& each : describe_certificates(fmt::format("{}\n{}", first, second))) {
+    if (joined.find(each.pem) == std::string::npos) joined += each.pem;
+  }
+  return joined;
+}
+
+std::optional<int64_t> days_to_expiry_if_near(uint64_t expires_unix_seconds) {
+  const int64_t seconds = static_cast<int64_t>(expires_unix_seconds) - std::time(nullptr);
+  const int64_t days = seconds <= 0 ? -1 + seconds / seconds_a_day : (seconds - 1) / seconds_a_day;
+  return days < days_of_notice ? std::optional(days) : std::nullopt;
 }
 
 bool is_intact_root(const std::string& certificate) {
@@ -122,11 +230,7 @@ bool is_intact_root(const std::string& certificate) {
 }
 
 bool holds_its_key(const Credential& credential) {
-  const Certificate certificate = parse_certificate(credential.certificate);
-  const Key key = parse_key(credential.key);
-  const bool matches = certificate && key && X509_check_private_key(certificate.get(), key.get()) == 1;
-  ERR_clear_error();
-  return matches;
+  return parse_key(credential.key, parse_certificate(credential.certificate).get()) != nullptr;
 }
 
 Identity read_holder(const std::filesystem::path& certificate) {

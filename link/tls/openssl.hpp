@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "link/stream.hpp"
 
@@ -33,9 +34,21 @@ std::string take_error();
 /// For calls that fail only when memory or the library's installation does.
 void require(bool succeeded, std::string_view task);
 
+/// Empty for null.
+ByteView view_of(const ASN1_STRING* text);
+std::string serial_of(const X509& certificate);
+std::vector<Certificate> read_certificates(BIO& input);
+/// The first that fits the certificate, or null. A file has two keys while one replaces the other.
+Key read_key_of(BIO& input, const X509& certificate);
+
+/// TLS 1.3, with no resumption.
+Context new_context();
+
 /// These throw an Error that names the file.
 Certificate load_certificate(const std::filesystem::path& file);
-Key load_key(const std::filesystem::path& file);
+std::vector<Certificate> load_certificates(const std::filesystem::path& file);
+/// Any certificates after the first are sent along with it.
+void use_credential(SSL_CTX& context, const std::filesystem::path& certificate, const std::filesystem::path& key);
 
 /// Nothing unless the subject has exactly one printable name and one known role.
 std::optional<Identity> identity_in(const X509& certificate);

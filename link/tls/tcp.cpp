@@ -1,7 +1,9 @@
 #include "link/tls/tcp.hpp"
 
 #include <sys/epoll.h>
+#include <sys/stat.h>
 #include <sys/timerfd.h>
+#include <sys/un.h>
 
 #include <cerrno>
 
@@ -45,19 +47,46 @@ Descriptor listening_socket(const Address& address) {
   return socket;
 }
 
-Descriptor new_timer(const Address& address) {
+Descriptor listening_socket(const std::filesystem::path& path) {
+  const auto refuse = [&](std::string_view cause) { return Error("cannot listen on {}: {}", path.string(), cause); };
+  sockaddr_un local{.sun_family = AF_UNIX};
+  if (path.native().size() >= sizeof local.sun_path)
+    throw refuse(fmt::format("a socket's path may have {} bytes", sizeof local.sun_path - 1));
+  path.native().copy(local.sun_path, sizeof local.sun_path);
+  const auto* name = reinterpret_cast<const sockaddr*>(&local);
+  const auto new_socket = [] { return Descriptor(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)); };
+
+  Descriptor socket = new_socket();
+  if (!socket) throw refuse(describe_errno(errno));
+  const int code = retry_while_busy(EADDRINUSE, [&] {
+    std::error_code ignored;
+    const Descriptor probe = new_socket();
+    const bool stale = probe && std::filesystem::is_socket(path, ignored) &&
+                       connect(probe.get(), name, sizeof local) != 0 && errno == ECONNREFUSED;
+    if (stale) unlink(path.c_str());
+    return bind(socket.get(), name, sizeof local);
+  });
+  if (code != 0)
+    throw refuse(code == EADDRINUSE ? "another program listens there, or it is not a socket" : describe_errno(code));
+  // Nobody can connect before listen().
+  if (chmod(path.c_str(), S_IRUSR | S_IWUSR | S_IRGRP | S_IWGRP) != 0 || listen(socket.get(), backlog) != 0)
+    throw refuse(describe_errno(errno));
+  return socket;
+}
+
+Descriptor new_timer(const std::string& place) {
   Descriptor timer(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
-  if (!timer) refuse_to_listen(address, errno);
+  if (!timer) throw Error("cannot listen on {}: {}", place, describe_errno(errno));
   return timer;
 }
 
-class TcpListener final : public Listener {
+class SocketListener final : public Listener {
  public:
-  TcpListener(const Address& address, EventLoop& loop)
-      : address_(address),
+  SocketListener(Descriptor socket, std::string place, EventLoop& loop)
+      : place_(std::move(place)),
         loop_(loop),
-        socket_(listening_socket(address)),
-        timer_(new_timer(address)),
+        socket_(std::move(socket)),
+        timer_(new_timer(place_)),
         socket_watch_(loop, socket_.get(), EPOLLIN | EPOLLET, [this](uint32_t) { ready_ = true; }),
         timer_watch_(loop, timer_.get(), EPOLLIN | EPOLLET, [this](uint32_t) { ready_ = true; }) {}
 
@@ -84,11 +113,11 @@ class TcpListener final : public Listener {
     const itimerspec once{.it_value = {.tv_nsec = pause_when_starved.count()}};
     timerfd_settime(timer_.get(), 0, &once, nullptr);
     if (std::exchange(starved_, true)) return;
-    log::warning("new connections to {} have to wait: {}{}", address_.text(), describe_errno(code),
+    log::warning("new connections to {} have to wait: {}{}", place_, describe_errno(code),
                  code == EMFILE ? ". Raise the limit with `ulimit -n` or LimitNOFILE" : "");
   }
 
-  Address address_;
+  std::string place_;
   EventLoop& loop_;
   Descriptor socket_;
   Descriptor timer_;
@@ -101,7 +130,11 @@ class TcpListener final : public Listener {
 }  // namespace
 
 std::unique_ptr<Listener> listen_tcp(const Address& address, EventLoop& loop) {
-  return std::make_unique<TcpListener>(address, loop);
+  return std::make_unique<SocketListener>(listening_socket(address), address.text(), loop);
+}
+
+std::unique_ptr<Listener> listen_unix(const std::filesystem::path& path, EventLoop& loop) {
+  return std::make_unique<SocketListener>(listening_socket(path), path.string(), loop);
 }
 
 std::unique_ptr<Stream> connect_tcp(const Address& to, EventLoop& loop) {

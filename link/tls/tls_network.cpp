@@ -3,10 +3,13 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "link/tls/certificates.hpp"
 #include "link/tls/openssl.hpp"
+#include "link/tls/resolver.hpp"
 #include "link/tls/tcp.hpp"
 #include "link/tls/tls_stream.hpp"
 
@@ -18,23 +21,21 @@ using namespace openssl;
 /// What a stranger can make us hold before it has proved anything.
 constexpr long certificate_chain_bytes = 16 * KiB;
 
-Context new_context() {
-  Context made(SSL_CTX_new(TLS_method()));
-  SSL_CTX* context = made.get();
-  require(context != nullptr && SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1 &&
-              SSL_CTX_set_ciphersuites(context, "TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256") == 1 &&
-              SSL_CTX_set_num_tickets(context, 0) == 1,
-          "set up TLS 1.3");
-  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
-  SSL_CTX_set_mode(context,
-                   SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_NO_AUTO_CHAIN);
-  // Otherwise each record costs one system call for its header and one for its body.
-  SSL_CTX_set_read_ahead(context, 1);
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-  SSL_CTX_set_verify_depth(context, 0);
-  SSL_CTX_set_max_cert_list(context, certificate_chain_bytes);
-  return made;
+/// For the holder of a recovery kit, which may be older than the cluster's authority. A member sends the endorsements
+/// that lead to its own, oldest first, and each that a root has signed becomes one.
+int verify_by_endorsements(X509_STORE_CTX* check, void*) {
+  X509_STORE* store = X509_STORE_CTX_get0_store(check);
+  const STACK_OF(X509)* sent = X509_STORE_CTX_get0_untrusted(check);
+  for (int index = 0; index < sk_X509_num(sent); ++index) {
+    X509* endorsement = sk_X509_value(sent, index);
+    X509* signer = nullptr;
+    if (X509_check_ca(endorsement) != 1 || X509_STORE_CTX_get1_issuer(&signer, check, endorsement) != 1) continue;
+    const Certificate owned(signer);
+    if (X509_verify(endorsement, X509_get0_pubkey(signer)) == 1) X509_STORE_add_cert(store, endorsement);
+  }
+  ERR_clear_error();
+  X509_STORE_CTX_set_flags(check, X509_V_FLAG_PARTIAL_CHAIN);
+  return X509_verify_cert(check);
 }
 
 /// Peers would refuse it anyway, but only here can the error name the files.
@@ -57,48 +58,61 @@ void check_own_certificate(X509_STORE& roots, X509& certificate, const Identity&
               dates ? "Check this machine's clock" : "Both must come from the same cluster");
 }
 
-Certificate load_root(const std::filesystem::path& file, std::string_view usual_name) {
-  Certificate root = load_certificate(file);
-  if (X509_check_ca(root.get()) != 1) {
+std::vector<Certificate> load_roots(const std::filesystem::path& file, std::string_view usual_name) {
+  std::vector<Certificate> roots = load_certificates(file);
+  if (!std::ranges::all_of(roots, [](const Certificate& root) { return X509_check_ca(root.get()) == 1; })) {
     throw Error("{} is not the certificate of an authority. Use the cluster's {}", file.string(), usual_name);
   }
-  return root;
+  return roots;
 }
 
-Context load_context(const TlsFiles& files, X509* recovery_root) {
-  const Certificate authority = load_root(files.authority, "ca.crt");
-  if (recovery_root != nullptr && X509_cmp(recovery_root, authority.get()) == 0) {
-    throw Error("{} is given as both the authority and the recovery root. Use ca.crt and recovery-root.crt",
-                files.authority.string());
-  }
-  const Certificate certificate = load_certificate(files.certificate);
-  const Identity self = read_holder(files.certificate);
-  const Key key = load_key(files.key);
-  if (X509_check_private_key(certificate.get(), key.get()) != 1) {
-    ERR_clear_error();
-    throw Error("{} is not the key of {}'s certificate {}", files.key.string(), self.name, files.certificate.string());
+struct Loaded {
+  explicit Loaded(const TlsFiles& files) {
+    if (files.recovery_root) recovery_root = std::move(load_roots(*files.recovery_root, "recovery-root.crt").front());
+    roots = load_roots(files.authority, "ca.crt");
+    if (recovery_root) add_recovery_root(files);
+    const Certificate certificate = load_certificate(files.certificate);
+    const Identity self = read_holder(files.certificate);
+    use_credential(*context, files.certificate, files.key);
+
+    SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+    SSL_CTX_set_verify_depth(context.get(), 0);
+    SSL_CTX_set_max_cert_list(context.get(), certificate_chain_bytes);
+    X509_STORE* store = SSL_CTX_get_cert_store(context.get());
+    for (const Certificate& root : roots)
+      require(X509_STORE_add_cert(store, root.get()) == 1, "trust " + files.authority.string());
+    check_own_certificate(*store, *certificate, self, recovery_root.get(), files);
+    if (recovery_root && X509_check_issued(recovery_root.get(), certificate.get()) == X509_V_OK) {
+      SSL_CTX_set_cert_verify_callback(context.get(), verify_by_endorsements, nullptr);
+    }
   }
 
+  void add_recovery_root(const TlsFiles& files) {
+    if (std::ranges::any_of(roots,
+                            [&](const Certificate& root) { return X509_cmp(root.get(), recovery_root.get()) == 0; })) {
+      throw Error("{} is given as both the authority and the recovery root. Use ca.crt and recovery-root.crt",
+                  files.authority.string());
+    }
+    roots.emplace_back(X509_dup(recovery_root.get()));
+  }
+
+  std::shared_ptr<X509> recovery_root;
+  std::vector<Certificate> roots;
   Context context = new_context();
-  X509_STORE* roots = SSL_CTX_get_cert_store(context.get());
-  require(X509_STORE_add_cert(roots, authority.get()) == 1, "trust " + files.authority.string());
-  require(recovery_root == nullptr || X509_STORE_add_cert(roots, recovery_root) == 1, "trust the recovery root");
-  check_own_certificate(*roots, *certificate, self, recovery_root, files);
-  require(SSL_CTX_use_certificate(context.get(), certificate.get()) == 1, "use " + files.certificate.string());
-  require(SSL_CTX_use_PrivateKey(context.get(), key.get()) == 1, "use " + files.key.string());
-  return context;
-}
+};
 
-class TlsNetwork final : public ControlNetwork {
+class Network final : public TlsNetwork {
  public:
-  TlsNetwork(const TlsFiles& files, const std::optional<Address>& listen, EventLoop& loop)
-      : rules_{files.recovery_root ? load_root(*files.recovery_root, "recovery-root.crt") : nullptr},
-        context_(load_context(files, rules_.recovery_root.get())),
-        listener_(listen ? listen_tcp(*listen, loop) : nullptr),
-        loop_(loop) {}
+  Network(TlsFiles files, const std::optional<Address>& listen, EventLoop& loop)
+      : files_(std::move(files)), loop_(loop) {
+    load({});
+    if (listen) listener_ = listen_tcp(*listen, loop);
+  }
 
-  std::unique_ptr<ControlStream> connect(const Address& to) override {
-    return std::make_unique<TlsStream>(*context_, rules_, TlsStream::Side::client, connect_tcp(to, loop_));
+  void reload(const std::set<std::string>& revoked) override { load(revoked); }
+
+  std::unique_ptr<ControlStream> connect(const Endpoint& to) override {
+    return std::make_unique<TlsStream>(*context_, rules_, TlsStream::Side::client, dial_tcp(to, loop_));
   }
 
   std::unique_ptr<ControlStream> accept() override {
@@ -108,17 +122,28 @@ class TlsNetwork final : public ControlNetwork {
   }
 
  private:
+  void load(const std::set<std::string>& revoked) {
+    Loaded loaded(files_);
+    *trust_ = {std::move(loaded.roots), revoked, trust_->revision + 1};
+    rules_ = {.recovery_root = std::move(loaded.recovery_root), .trust = trust_};
+    context_ = std::move(loaded.context);
+  }
+
+  TlsFiles files_;
+  EventLoop& loop_;
+  std::shared_ptr<TlsStream::Trust> trust_ = std::make_shared<TlsStream::Trust>();
   TlsStream::Rules rules_;
   Context context_;
   std::unique_ptr<Listener> listener_;
-  EventLoop& loop_;
 };
 
 }  // namespace
 
-std::unique_ptr<ControlNetwork> open_tls_network(const TlsFiles& files, const std::optional<Address>& listen,
-                                                 EventLoop& loop) {
-  return std::make_unique<TlsNetwork>(files, listen, loop);
+void check_tls_files(const TlsFiles& files) { const Loaded loaded(files); }
+
+std::unique_ptr<TlsNetwork> open_tls_network(const TlsFiles& files, const std::optional<Address>& listen,
+                                             EventLoop& loop) {
+  return std::make_unique<Network>(files, listen, loop);
 }
 
 }  // namespace sherd

@@ -2,6 +2,8 @@
 
 #include <openssl/err.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace sherd {
@@ -50,6 +52,7 @@ const BIO_METHOD* TlsStream::transport_method() {
 
 TlsStream::TlsStream(SSL_CTX& context, Rules rules, Side side, std::unique_ptr<Stream> transport)
     : rules_(std::move(rules)), transport_(std::move(transport)), session_(SSL_new(&context)) {
+  if (rules_.trust) trust_revision_ = rules_.trust->revision;
   openssl::Bio bio(BIO_new(transport_method()));
   if (!session_ || !bio) {
     fail("cannot start TLS: " + openssl::take_error());
@@ -68,6 +71,7 @@ TlsStream::TlsStream(SSL_CTX& context, Rules rules, Side side, std::unique_ptr<S
 }
 
 size_t TlsStream::read(MutableBytes into) {
+  if (peer_ && rules_.trust && rules_.trust->revision != trust_revision_ && !still_trusted(true)) return 0;
   if (ended_ || read_waits_ || !established()) return 0;
   ERR_clear_error();
   size_t total = 0;
@@ -123,13 +127,14 @@ void TlsStream::export_keys(std::string_view label, ByteView context, MutableByt
 
 bool TlsStream::established() {
   if (!failure_.empty() || handshake_waits_) return false;
-  if (peer_) return true;
+  if (shaken_) return true;
   ERR_clear_error();
   if (const int result = SSL_do_handshake(session_.get()); result != 1) {
     if (closed_by_peer(result)) fail("it closed the connection during the TLS handshake");
     handshake_waits_ = true;
     return false;
   }
+  if (rules_.anonymous) return shaken_ = true;
   const X509* certificate = SSL_get0_peer_certificate(session_.get());
   SHERD_ASSERT(certificate != nullptr && SSL_get_verify_result(session_.get()) == X509_V_OK);
   std::optional<Identity> holder = openssl::identity_in(*certificate);
@@ -139,10 +144,27 @@ bool TlsStream::established() {
   } else if (const std::string reason = openssl::overreach(*holder, chain, rules_.recovery_root.get());
              !reason.empty()) {
     fail("its certificate is signed by the wrong root: " + reason);
-  } else {
+  } else if (!rules_.trust || still_trusted(rules_.trust->revision != trust_revision_)) {
     peer_ = std::move(holder);
   }
-  return peer_.has_value();
+  return shaken_ = peer_.has_value();
+}
+
+/// The root needs no check while the trust is the one under which the handshake began.
+bool TlsStream::still_trusted(bool check_root) {
+  const Trust& trust = *rules_.trust;
+  trust_revision_ = trust.revision;
+  const STACK_OF(X509)* chain = SSL_get0_verified_chain(session_.get());
+  const EVP_PKEY* root = X509_get0_pubkey(sk_X509_value(chain, sk_X509_num(chain) - 1));
+  const auto is_root = [&](const openssl::Certificate& each) {
+    return EVP_PKEY_eq(X509_get0_pubkey(each.get()), root) == 1;
+  };
+  if (trust.revoked.contains(openssl::serial_of(*sk_X509_value(chain, 0)))) {
+    fail("its certificate is revoked");
+  } else if (check_root && std::ranges::none_of(trust.roots, is_root)) {
+    fail("its certificate is from an authority that is trusted no more");
+  }
+  return failure_.empty();
 }
 
 bool TlsStream::closed_by_peer(int result) {

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "link/stream.hpp"
 #include "link/tls/openssl.hpp"
@@ -15,11 +16,22 @@ class TlsStream final : public ControlStream {
  public:
   enum class Side { client, server };
 
+  /// What may change while a stream is open. A peer that it no longer allows is cut off at the next read.
+  struct Trust {
+    std::vector<openssl::Certificate> roots;
+    std::set<std::string> revoked;
+    uint64_t revision = 0;
+  };
+
   struct Rules {
     /// Which of the context's roots is the recovery kit's, if any.
     std::shared_ptr<X509> recovery_root;
     /// After this many, the sending key is replaced. RFC 8446, section 5.5, allows AES-GCM some 24 million.
     uint64_t records_per_key = uint64_t{1} << 20;
+    /// May be null.
+    std::shared_ptr<const Trust> trust;
+    /// The peer shows no certificate, and peer() stays null.
+    bool anonymous = false;
   };
 
   TlsStream(SSL_CTX& context, Rules rules, Side side, std::unique_ptr<Stream> transport);
@@ -41,6 +53,7 @@ class TlsStream final : public ControlStream {
   static int write_transport(BIO* bio, const char* bytes, size_t size, size_t* count);
 
   bool established();
+  bool still_trusted(bool check_root);
   bool update_key();
   /// After an OpenSSL call that got nowhere: fails the stream unless it only has to wait, or the peer has closed.
   /// Returns true for the last.
@@ -58,6 +71,8 @@ class TlsStream final : public ControlStream {
   /// each other. Instead the message is held here, and goes ahead of the next record.
   Buffer held_update_;
   bool updating_key_ = false;
+  bool shaken_ = false;
+  uint64_t trust_revision_ = 0;
   /// These spare OpenSSL the calls that can get nowhere until the transport is ready again.
   bool handshake_waits_ = false;
   bool read_waits_ = false;

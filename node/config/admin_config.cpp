@@ -2,7 +2,27 @@
 
 #include <fmt/core.h>
 
+#include "node/config/text_file.hpp"
+
 namespace sherd {
+namespace {
+
+std::string format(const AdminConfig& admin, const std::filesystem::path& folder) {
+  const auto line = [&](std::string_view key, const std::filesystem::path& file) {
+    const std::filesystem::path inside =
+        std::filesystem::absolute(file).lexically_relative(std::filesystem::absolute(folder));
+    return fmt::format("{} = {}\n", key, config::quote(inside.string()));
+  };
+  const TlsFiles& files = admin.credentials;
+  std::string text =
+      "# How the sherd command reaches this cluster. Paths are relative to this file.\n\n[credentials]\n";
+  text += line("authority", files.authority) + line("certificate", files.certificate) + line("key", files.key);
+  if (files.recovery_root) text += line("recovery_root", *files.recovery_root);
+  if (admin.recovered) text += fmt::format("\n[recovered]\ncontrol = \"{}\"\n", admin.recovered->text());
+  return text + "\n" + format_cluster_description(admin.description);
+}
+
+}  // namespace
 
 AdminConfig load_admin_config(const std::filesystem::path& file) {
   const config::Document document(
@@ -18,18 +38,14 @@ AdminConfig load_admin_config(const std::filesystem::path& file) {
 }
 
 std::string format_admin_config(const ClusterDescription& description, const std::optional<Address>& recovered) {
-  const std::string seat = recovered ? fmt::format("[recovered]\ncontrol = \"{}\"\n\n", recovered->text()) : "";
-  return fmt::format(R"(# How the sherd command reaches this cluster. Paths are relative to this file.
+  return format({description,
+                 {admin_files::authority, admin_files::certificate, admin_files::key, admin_files::recovery_root},
+                 recovered},
+                ".");
+}
 
-[credentials]
-authority = "{}"
-certificate = "{}"
-key = "{}"
-recovery_root = "{}"
-
-{}{})",
-                     admin_files::authority, admin_files::certificate, admin_files::key, admin_files::recovery_root,
-                     seat, format_cluster_description(description));
+void save_admin_config(const std::filesystem::path& file, const AdminConfig& admin) {
+  replace_file(file, format(admin, std::filesystem::absolute(file).parent_path()), FileAccess::ordinary);
 }
 
 }  // namespace sherd

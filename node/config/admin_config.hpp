@@ -23,10 +23,15 @@ struct AdminConfig {
   TlsFiles credentials;
   /// The control address of the recovered node, in a folder that `sherd recover` made.
   std::optional<Address> recovered;
+
+  /// The serial numbers that were revoked from here.
+  std::filesystem::path revoked_file() const { return credentials.certificate.parent_path() / "revoked"; }
 };
 
 /// Throws an Error that names the file, the line and the key.
 AdminConfig load_admin_config(const std::filesystem::path& file);
 std::string format_admin_config(const ClusterDescription& description, const std::optional<Address>& recovered = {});
+/// Replaces the file that it was loaded from.
+void save_admin_config(const std::filesystem::path& file, const AdminConfig& admin);
 
 }  // namespace sherd

@@ -71,7 +71,7 @@ void check_layout(const ClusterDescription& description, const Section& cluster,
                  fmt::format("{}. The nearest safe layout is `sherd init DIR {}`", fault->reason, flags_for(nearest)));
 }
 
-std::string format_member(const Member& member, const Address& control) {
+std::string format_member(const Member& member, const Endpoint& control) {
   std::string text =
       fmt::format("\n[[member]]\nname = {}\ncontrol = \"{}\"\n", config::quote(member.name), control.text());
   if (member.trusted) text += "trusted = true\n";
@@ -82,13 +82,27 @@ std::string format_member(const Member& member, const Address& control) {
 
 }  // namespace
 
+ClusterDescription describe(const Charter& charter, const ClusterDescription& known) {
+  ClusterDescription description{charter.cluster,
+                                 charter.accepts_site_loss ? SiteLoss::accepted : SiteLoss::must_survive};
+  for (const Member& member : charter.cluster.members) {
+    const auto listed = std::ranges::find(known.cluster.members, member.folder, &Member::folder);
+    description.control_addresses[member.id] = listed != known.cluster.members.end()
+                                                   ? known.control_addresses.at(listed->id)
+                                                   : charter.posting(member.id).control;
+  }
+  return description;
+}
+
 Authority authority_of(const Member& member) {
   if (member.id == recovery_seat) return Authority::recovered_node;
   return member.trusted ? Authority::trusted_node : Authority::untrusted_node;
 }
 
 bool certifies(const Identity& holder, const Member& member) {
-  return holder.authority == authority_of(member) && (member.id == recovery_seat || holder.name == member.name);
+  return holder.authority == authority_of(member) &&
+         (member.id == recovery_seat ||
+          (holder.name == member.name && holder.folder.value_or(member.folder) == member.folder));
 }
 
 std::vector<config::TableSchema> with_cluster_tables(std::vector<config::TableSchema> own) {
@@ -105,17 +119,23 @@ ClusterDescription read_cluster_description(const config::Document& document) {
   cluster.id = section.identifier("id");
   cluster.epoch = Epoch(section.number("epoch", 1, UINT32_MAX, cluster.epoch.value));
   cluster.threshold = section.number<uint8_t>("threshold", 1, limits::voters);
-  cluster.scheme = section.choice("scheme", config::schemes, cluster.scheme);
-  cluster.quorums = read_quorum_rule(section);
-  description.site_loss = section.flag("accept_site_loss", false) ? SiteLoss::accepted : SiteLoss::must_survive;
 
   const std::vector<Section> members = document.sections("member");
   if (members.empty()) section.refuse("", "the file lists no [[member]]");
   for (const Section& member : members) cluster.members.push_back(read_member(member));
-  check_layout(description, section, members);
+  complete_description(description, section, members);
+  return description;
+}
+
+void complete_description(ClusterDescription& description, const Section& rules, const std::vector<Section>& members) {
+  Cluster& cluster = description.cluster;
+  cluster.scheme = rules.choice("scheme", config::schemes, cluster.scheme);
+  cluster.quorums = read_quorum_rule(rules);
+  description.site_loss = rules.flag("accept_site_loss", false) ? SiteLoss::accepted : SiteLoss::must_survive;
+  check_layout(description, rules, members);
 
   for (size_t index = 0; index < members.size(); ++index) {
-    const Address address = members[index].reachable_address("control");
+    const Endpoint address = members[index].endpoint("control");
     for (const auto& [other, taken] : description.control_addresses) {
       if (taken != address) continue;
       members[index].refuse("control",
@@ -123,15 +143,13 @@ ClusterDescription read_cluster_description(const config::Document& document) {
     }
     description.control_addresses[cluster.members[index].id] = address;
   }
-  return description;
 }
 
 std::string format_cluster_description(const ClusterDescription& description) {
   const Cluster& cluster = description.cluster;
   const QuorumRule& rule = cluster.quorums;
   std::string text =
-      "# From here on, every node has the same. Edit only the control addresses: the rest is tied to the stored "
-      "shares.\n";
+      "# The cluster in one epoch. Edit only the control addresses. Later epochs are learned from the members.\n";
   text += fmt::format("[cluster]\nid = \"{}\"\nepoch = {}\nthreshold = {}\nscheme = \"{}\"\nquorums = \"{}\"\n",
                       to_hex(cluster.id), cluster.epoch.value, cluster.threshold,
                       spell(config::schemes, cluster.scheme), spell(config::quorum_kinds, rule.kind));

@@ -8,7 +8,7 @@
 #include "base/address.hpp"
 #include "link/stream.hpp"
 #include "node/config/document.hpp"
-#include "protocol/cluster.hpp"
+#include "protocol/charter.hpp"
 #include "protocol/layout/safety.hpp"
 
 namespace sherd {
@@ -16,10 +16,13 @@ namespace sherd {
 struct ClusterDescription {
   Cluster cluster;
   SiteLoss site_loss = SiteLoss::must_survive;
-  std::map<NodeId, Address> control_addresses;
+  std::map<NodeId, Endpoint> control_addresses;
 
   bool operator==(const ClusterDescription&) const = default;
 };
+
+/// With the addresses that `known` has for the same members.
+ClusterDescription describe(const Charter& charter, const ClusterDescription& known);
 
 /// The role in the certificate of a member, or of the node in the recovery seat.
 Authority authority_of(const Member& member);
@@ -30,6 +33,9 @@ bool certifies(const Identity& holder, const Member& member);
 std::vector<config::TableSchema> with_cluster_tables(std::vector<config::TableSchema> own);
 /// Refuses an unsafe layout.
 ClusterDescription read_cluster_description(const config::Document& document);
+/// Given the members and the threshold, reads the rest of the rules and the control addresses, and refuses the same.
+void complete_description(ClusterDescription& description, const config::Section& rules,
+                          const std::vector<config::Section>& members);
 std::string format_cluster_description(const ClusterDescription& description);
 
 }  // namespace sherd

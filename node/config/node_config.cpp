@@ -5,10 +5,13 @@
 
 #include "base/error.hpp"
 #include "link/tls/certificates.hpp"
+#include "link/tls/resolver.hpp"
 #include "node/config/cluster_description.hpp"
 #include "node/config/document.hpp"
+#include "node/config/node_template.hpp"
 #include "node/config/quantities.hpp"
 #include "node/config/text_file.hpp"
+#include "node/config/users_file.hpp"
 
 namespace sherd {
 namespace {
@@ -24,6 +27,10 @@ constexpr size_t least_size = 64 * KiB;
 constexpr size_t least_segment = 384 * KiB;
 constexpr size_t greatest_segment = 256 * MiB;
 
+enum class TlsChoice { unstated, automatic, on, waived };
+constexpr config::Spellings<TlsChoice, 3> tls_choices{
+    {{"auto", TlsChoice::automatic}, {"on", TlsChoice::on}, {"waived", TlsChoice::waived}}};
+
 std::vector<config::TableSchema> node_schema() {
   return with_cluster_tables({
       {"node", {"name", "data_folder"}},
@@ -33,12 +40,13 @@ std::vector<config::TableSchema> node_schema() {
        {"driver", "address", "mtu", "device", "memif_server", "network_namespace", "prefix_length", "gateway", "vlan",
         "queues", "offloads", "filter", "prune_votes", "flood_limit", "eal_arguments"}},
       {"resp",
-       {"address", "password_file", "request_deadline", "max_memory", "max_connections", "client_memory",
-        "pipeline_depth"}},
+       {"address", "socket", "tls", "certificate", "key", "password_file", "request_deadline", "max_memory",
+        "max_connections", "client_memory", "pipeline_depth"}},
       {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
       {"tuning", {"heartbeat", "election_timeout", "spare_interval", "coefficients"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
-      {"log", {"level"}},
+      {"metrics", {"address"}},
+      {"log", {"level", "format"}},
   });
 }
 
@@ -48,6 +56,15 @@ auto read_named_file(const Section& section, std::string_view key, Read read) {
   const std::filesystem::path file = section.path(key);
   try {
     return read(file);
+  } catch (const Error& error) {
+    section.refuse(key, error.what());
+  }
+}
+
+Address own_address(const Endpoint& endpoint, Names names, const Section& section, std::string_view key) {
+  if (names == Names::left) return endpoint.numeric().value_or(Address{.host = {192, 0, 2, 1}, .port = endpoint.port});
+  try {
+    return resolve(endpoint);
   } catch (const Error& error) {
     section.refuse(key, error.what());
   }
@@ -68,12 +85,19 @@ void read_credentials(const Section& section, const Member& self, NodeConfig& no
   if (recovered || section.has("recovery_root")) files.recovery_root = section.path("recovery_root");
   const Identity holder = read_named_file(section, "certificate", read_holder);
   const Authority role = authority_of(self);
+  if (holder.name == self.name && holder.folder.value_or(self.folder) != self.folder) {
+    section.refuse("certificate",
+                   fmt::format("{} belongs to another node named {}: an earlier one, or another cluster's",
+                               files.certificate.string(), self.name));
+  }
   if (!certifies(holder, self)) {
     section.refuse("certificate",
                    fmt::format("{} belongs to {} ({}), and this node is {} ({})", files.certificate.string(),
                                holder.name, name_of(holder.authority), self.name, name_of(role)));
   }
   if (recovered) node.recovered_name = holder.name;
+  node.revoked_file = files.certificate.parent_path() / node_files::revoked;
+  node.users_file = files.certificate.parent_path() / node_files::users;
 }
 
 std::string read_device(const Section& section, PortDriver driver) {
@@ -105,17 +129,18 @@ FilterSettings read_filter(const Section& section, const PortSettings& port) {
   return filter;
 }
 
-PortSettings read_port(const Section& section) {
+PortSettings read_port(const Section& section, Names names) {
   PortSettings port;
   port.driver = section.choice("driver", config::drivers, port.driver);
-  port.address = section.reachable_address("address");
+  port.address = own_address(section.endpoint("address"), names, section, "address");
   port.mtu = section.number("mtu", limits::least_mtu, limits::greatest_mtu, port.mtu);
   port.device = read_device(section, port.driver);
   port.memif_server = section.flag("memif_server", port.memif_server);
   if (section.has("network_namespace")) port.network_namespace = section.path("network_namespace");
   port.prefix_length = section.number("prefix_length", 0, port.address.ipv6 ? 128 : 32, port.prefix_length);
   if (section.has("gateway")) port.gateway = section.host("gateway");
-  if (port.gateway && port.gateway->ipv6 != port.address.ipv6) {
+  if (port.gateway && port.gateway->ipv6 != port.address.ipv6 &&
+      (names == Names::resolved || section.endpoint("address").numeric())) {
     section.refuse("gateway", "this and data.address must both be IPv4, or both IPv6");
   }
   port.vlan = section.number("vlan", 0, 4094, port.vlan);
@@ -144,6 +169,18 @@ size_t read_size(const Section& section, std::string_view key, size_t least, siz
   return bytes;
 }
 
+ClientSecurity read_client_security(const Section& section, const Address& address, const TlsFiles& own) {
+  const TlsChoice choice = section.choice("tls", tls_choices, TlsChoice::unstated);
+  const bool tls = choice == TlsChoice::on || (choice == TlsChoice::automatic && !address.is_loopback());
+  if (!section.has("certificate") && !section.has("key")) {
+    return {tls, own.certificate, own.key, choice == TlsChoice::unstated && !address.is_loopback()};
+  }
+  if (choice != TlsChoice::on && choice != TlsChoice::automatic) {
+    section.refuse(section.has("key") ? "key" : "certificate", R"(this needs resp.tls = "on" or "auto")");
+  }
+  return {tls, section.path("certificate"), section.path("key")};
+}
+
 void read_resp(const Section& section, const Member& self, NodeConfig& node) {
   if (!self.trusted) {
     if (!section.exists()) return;
@@ -156,9 +193,12 @@ void read_resp(const Section& section, const Member& self, NodeConfig& node) {
     section.refuse("address", fmt::format("port {} is this node's control port", address.port));
   }
   node.resp_address = address;
+  if (section.has("socket")) node.resp_socket = section.path("socket");
+  node.client_security = read_client_security(section, address, node.credentials);
 
   SidecarSettings& settings = node.sidecar;
   if (section.has("password_file")) settings.password = read_named_file(section, "password_file", read_password_file);
+  settings.users = load_users(node.users_file);
   if (!settings.password && !address.is_loopback()) {
     section.refuse("address", fmt::format("anyone who can reach {} could read every key. Set resp.password_file, or "
                                           "listen on 127.0.0.1",
@@ -232,7 +272,7 @@ CoreSettings read_cores(const Section& section, const Member& self) {
 
 }  // namespace
 
-NodeConfig load_node_config(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+NodeConfig load_node_config(const std::filesystem::path& file, const std::vector<std::string>& overrides, Names names) {
   const config::Document document(file, node_schema(), overrides);
   const ClusterDescription description = read_cluster_description(document);
   const Section identity = document.section("node");
@@ -240,16 +280,24 @@ NodeConfig load_node_config(const std::filesystem::path& file, const std::vector
   const Member& self = read_self(identity, description.cluster);
 
   NodeConfig node{.self = self.id, .cluster = description.cluster, .control_addresses = description.control_addresses};
-  node.control_listen = control.has("listen") || self.id == recovery_seat ? control.address("listen")
-                                                                          : node.control_addresses.at(self.id);
+  node.control_listen = control.has("listen") || self.id == recovery_seat
+                            ? control.address("listen")
+                            : own_address(node.control_addresses.at(self.id), names, control, "listen");
   node.data_folder = identity.path("data_folder");
   read_credentials(document.section("credentials"), self, node);
-  node.port = read_port(document.section("data"));
+  node.port = read_port(document.section("data"), names);
   read_resp(document.section("resp"), self, node);
   read_storage(document.section("storage"), node);
   node.tuning = read_tuning(document.section("tuning"));
   node.cores = read_cores(document.section("cores"), self);
   node.log_level = document.section("log").choice("level", config::log_levels, node.log_level);
+  node.log_format = document.section("log").choice("format", config::log_formats, node.log_format);
+  if (const Section metrics = document.section("metrics"); metrics.has("address")) {
+    const Address address = node.metrics_address.emplace(metrics.address("address"));
+    if (collide(address, node.control_listen) || (node.resp_address && collide(address, *node.resp_address))) {
+      metrics.refuse("address", fmt::format("port {} is this node's control or Redis port", address.port));
+    }
+  }
   return node;
 }
 

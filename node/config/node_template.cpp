@@ -9,11 +9,27 @@ std::string format_resp(const Address& address, bool has_password) {
   return fmt::format(R"(# Redis clients connect here. Any address but loopback needs a password.
 [resp]
 address = "{}"
+tls = "auto"  # on, unless the address is loopback
 {}password_file = "{}"
 # max_memory = "512MiB"
 
 )",
                      address.text(), has_password ? "" : "# ", node_files::password);
+}
+
+std::string format_data(const NewNode& node) {
+  std::string text =
+      fmt::format(R"(# Shares travel through this port. The other nodes learn its address when they connect.
+[data]
+driver = "{}"  # "udp", or through DPDK: "af_xdp", "memif", "pci"
+address = "{}"
+)",
+                  spell(config::drivers, node.driver), node.data_address.text());
+  if (!node.device.empty()) text += fmt::format("device = {}\n", config::quote(node.device));
+  if (node.mtu) text += fmt::format("mtu = {}\n", *node.mtu);
+  if (node.prefix_length) text += fmt::format("prefix_length = {}\n", *node.prefix_length);
+  if (node.gateway) text += fmt::format("gateway = \"{}\"\n", node.gateway->host_text());
+  return text + "\n";
 }
 
 }  // namespace
@@ -32,23 +48,21 @@ data_folder = "{}"
                                  config::quote(self.name), node_files::data_folder);
   if (node.resp_address) text += format_resp(*node.resp_address, node.has_password);
   if (node.control_address) {
-    text += fmt::format("# `sherd status` asks here. No other node does.\n[control]\nlisten = \"{}\"\n\n",
-                        node.control_address->text());
+    text += fmt::format("[control]\nlisten = \"{}\"\n\n", node.control_address->text());
   }
-  text += fmt::format(R"(# Shares travel through this port. The other nodes learn its address when they connect.
-[data]
-driver = "udp"  # or, through DPDK: "af_xdp", "memif", "pci"
-address = "{}"
-
-[credentials]
+  if (node.metrics_address) {
+    text += fmt::format("# /metrics, /livez and /readyz, over HTTP.\n[metrics]\naddress = \"{}\"\n\n",
+                        node.metrics_address->text());
+  }
+  text += format_data(node);
+  text += fmt::format(R"([credentials]
 authority = "{}"
 certificate = "{}"
 key = "{}"
 recovery_root = "{}"
 
 )",
-                      node.data_address.text(), node_files::authority, node_files::certificate, node_files::key,
-                      node_files::recovery_root);
+                      node_files::authority, node_files::certificate, node_files::key, node_files::recovery_root);
   return text + format_cluster_description(description);
 }
 

@@ -16,7 +16,8 @@ struct Unit {
   int64_t scale;
 };
 
-constexpr auto time_units = std::to_array<Unit>({{"h", Duration(1h).count()},
+constexpr auto time_units = std::to_array<Unit>({{"d", Duration(24h).count()},
+                                                 {"h", Duration(1h).count()},
                                                  {"min", Duration(1min).count()},
                                                  {"m", Duration(1min).count()},
                                                  {"s", Duration(1s).count()},
@@ -25,9 +26,12 @@ constexpr auto time_units = std::to_array<Unit>({{"h", Duration(1h).count()},
 constexpr auto size_units = std::to_array<Unit>(
     {{"", 1}, {"B", 1}, {"KiB", 1L << 10}, {"MiB", 1L << 20}, {"GiB", 1L << 30}, {"TiB", 1L << 40}});
 
-std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
-  // Up to here a double holds every whole number.
-  constexpr double largest = 0x1p53;
+/// Up to here a double holds every whole number.
+constexpr double largest_size = 0x1p53;
+/// In nanoseconds: over a century.
+constexpr double longest_time = 0x1p62;
+
+std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Unit> units, double largest) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
   if (error != std::errc{}) return std::nullopt;
@@ -46,15 +50,16 @@ std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Uni
 }  // namespace
 
 std::optional<Duration> parse_duration(std::string_view text) {
-  const std::optional<int64_t> count = parse_quantity(text, time_units);
+  const std::optional<int64_t> count = parse_quantity(text, time_units, longest_time);
   return count ? std::optional(Duration(*count)) : std::nullopt;
 }
 
-std::optional<size_t> parse_size(std::string_view text) { return parse_quantity(text, size_units); }
+std::optional<size_t> parse_size(std::string_view text) { return parse_quantity(text, size_units, largest_size); }
 
 std::string format_duration(Duration duration) {
   for (const Unit& unit : time_units) {
-    if (duration.count() % unit.scale == 0) return fmt::format("{}{}", duration.count() / unit.scale, unit.name);
+    if ((unit.name != "d" || duration > 24h) && duration.count() % unit.scale == 0)
+      return fmt::format("{}{}", duration.count() / unit.scale, unit.name);
   }
   return fmt::format("{}us", duration / 1.0us);
 }

@@ -9,7 +9,7 @@
 
 namespace sherd {
 
-/// In us, ms, s, m (or min) or h. The unit is required.
+/// In us, ms, s, m (or min), h or d. The unit is required.
 std::optional<Duration> parse_duration(std::string_view text);
 /// In bytes, or B, KiB, MiB, GiB or TiB. "MB" and the like are refused: Redis reads them as binary, and others do not.
 std::optional<size_t> parse_size(std::string_view text);

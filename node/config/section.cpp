@@ -72,6 +72,15 @@ Address Section::reachable_address(std::string_view key) const {
   return parsed;
 }
 
+Endpoint Section::endpoint(std::string_view key) const {
+  const std::optional<Endpoint> parsed = Endpoint::parse(require(key).text);
+  if (!parsed || parsed->port == 0) {
+    expected(key, R"(a host name or an IP address, and a port from 1 to 65535, such as "db1:7411" or "[::1]:7411")",
+             require(key));
+  }
+  return parsed->numeric() ? reachable_address(key) : *parsed;
+}
+
 Address Section::host(std::string_view key) const {
   const std::string& written = require(key).text;
   std::optional<Address> parsed = Address::parse(written + ":0");

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "base/address.hpp"
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
+#include "base/endpoint.hpp"
 #include "node/config/spellings.hpp"
 #include "node/config/toml_input.hpp"
 
@@ -39,6 +39,8 @@ class Section {
   Address address(std::string_view key) const;
   /// One that peers can be told to reach: not 0.0.0.0 or [::].
   Address reachable_address(std::string_view key) const;
+  /// The same, or a host name with a port.
+  Endpoint endpoint(std::string_view key) const;
   /// Without a port.
   Address host(std::string_view key) const;
   std::array<uint8_t, 16> identifier(std::string_view key) const;

@@ -43,6 +43,8 @@ inline constexpr Spellings<PortDriver, 6> drivers{{{"udp", PortDriver::udp},
                                                    {"pci", PortDriver::pci},
                                                    {"vdev", PortDriver::vdev}}};
 
+inline constexpr Spellings<log::Format, 2> log_formats{{{"text", log::Format::text}, {"json", log::Format::json}}};
+
 inline constexpr Spellings<log::Level, 5> log_levels{{{"debug", log::Level::debug},
                                                       {"info", log::Level::info},
                                                       {"warning", log::Level::warning},

@@ -62,4 +62,27 @@ std::string read_password_file(const std::filesystem::path& file) {
   return password;
 }
 
+void replace_file(const std::filesystem::path& file, std::string_view content, FileAccess access) {
+  const std::string unfinished = file.string() + ".unfinished";
+  unlink(unfinished.c_str());
+  const auto require = [&](bool succeeded) {
+    if (succeeded) return;
+    const int code = errno;
+    unlink(unfinished.c_str());
+    throw Error("cannot write {}: {}", file.string(), describe_errno(code));
+  };
+  const Descriptor output(
+      open(unfinished.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, static_cast<mode_t>(access)));
+  require(static_cast<bool>(output));
+  while (!content.empty()) {
+    const ssize_t count = write(output.get(), content.data(), content.size());
+    require(count >= 0);
+    content.remove_prefix(static_cast<size_t>(count));
+  }
+  require(output && fsync(output.get()) == 0 && rename(unfinished.c_str(), file.c_str()) == 0);
+  const Descriptor folder(
+      open(std::filesystem::absolute(file).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  require(folder && fsync(folder.get()) == 0);
+}
+
 }  // namespace sherd

@@ -133,15 +133,18 @@ Verdict quorums_intersect(const Cluster& cluster) {
                q1, q2, voters, std::max(q1 + q2, voters) - voters, cluster.threshold, voters + cluster.threshold);
 }
 
+/// "AWS" and "aws" are one company.
+std::string company_of(std::string label) {
+  for (char& letter : label) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return label;
+}
+
 Verdict no_provider_holds_a_secret(const Cluster& cluster) {
   std::map<std::string, std::vector<std::string_view>> holders;
   for (size_t index = 0; index < cluster.members.size(); ++index) {
     const Member& member = cluster.members[index];
     if (member.trusted) continue;
-    // "AWS" and "aws" are one company.
-    std::string label = member.provider;
-    for (char& letter : label) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    std::vector<std::string_view>& names = holders[label];
+    std::vector<std::string_view>& names = holders[company_of(member.provider)];
     names.push_back(member.name);
     if (names.size() < cluster.threshold) continue;
     LayoutFault found = fault(Kind::provider,
@@ -203,6 +206,42 @@ size_t failures_survived(const Cluster& cluster) { return failures_survived_by(c
 
 size_t failures_survived_after_site_loss(const Cluster& cluster) {
   return survives_site_loss(cluster) ? failures_survived_by(cluster, cluster.voters() - cluster.trusted()) : 0;
+}
+
+std::optional<size_t> failures_left(const Cluster& cluster, NodeSet alive) {
+  const Quorums quorums(cluster);
+  if (!quorums.is_q1(alive) || !quorums.is_q2(alive)) return std::nullopt;
+  return failures_survived_by(cluster, alive & cluster.voters());
+}
+
+std::vector<Provider> providers_of(const Cluster& cluster) {
+  std::vector<Provider> providers;
+  for (const Member& member : cluster.members) {
+    if (member.trusted) continue;
+    const auto known = std::ranges::find(providers, company_of(member.provider),
+                                         [](const Provider& each) { return company_of(each.label); });
+    (known != providers.end() ? *known : providers.emplace_back(Provider{member.provider})).nodes.add(member.id);
+  }
+  return providers;
+}
+
+std::vector<std::vector<std::string>> least_reading_coalitions(const Cluster& cluster) {
+  const std::vector<Provider> providers = providers_of(cluster);
+  std::vector<std::vector<std::string>> coalitions;
+  for (uint32_t chosen = 1; chosen >> providers.size() == 0; ++chosen) {
+    std::vector<std::string> labels;
+    size_t shares = 0;
+    size_t fewest = limits::voters;
+    for (size_t index = 0; index < providers.size(); ++index) {
+      if ((chosen >> index & 1) == 0) continue;
+      labels.push_back(providers[index].label);
+      shares += providers[index].nodes.size();
+      fewest = std::min(fewest, providers[index].nodes.size());
+    }
+    if (shares >= cluster.threshold && shares - fewest < cluster.threshold) coalitions.push_back(std::move(labels));
+  }
+  std::ranges::stable_sort(coalitions, {}, &std::vector<std::string>::size);
+  return coalitions;
 }
 
 bool survives_site_loss(const Cluster& cluster) {

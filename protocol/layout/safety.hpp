@@ -43,6 +43,18 @@ std::optional<LayoutFault> find_layout_fault(const Cluster& cluster, SiteLoss si
 size_t failures_survived(const Cluster& cluster);
 /// The same among the untrusted voters, once they are all that is left.
 size_t failures_survived_after_site_loss(const Cluster& cluster);
+/// The same among these. Nothing if they are too few already.
+std::optional<size_t> failures_left(const Cluster& cluster, NodeSet alive);
+struct Provider {
+  std::string label;
+  NodeSet nodes;
+};
+
+/// Of the untrusted members. Labels that differ only in case are one.
+std::vector<Provider> providers_of(const Cluster& cluster);
+/// The sets of providers that hold t shares and need each of their members for it, smallest first.
+std::vector<std::vector<std::string>> least_reading_coalitions(const Cluster& cluster);
+
 /// Whether the untrusted voters alone hold a Q1 and a Q2.
 bool survives_site_loss(const Cluster& cluster);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,6 +40,8 @@ struct Client {
   uint64_t id = 0;
   resp::Version version = resp::Version::resp2;
   bool authenticated = false;
+  /// Null for the default user, while that has only the password file.
+  std::shared_ptr<const User> user;
   bool quitting = false;
   std::string name;
 };

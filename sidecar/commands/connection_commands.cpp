@@ -10,8 +10,6 @@
 namespace sherd::sidecar::connection_commands {
 namespace {
 
-constexpr std::string_view default_user = "default";
-
 /// Compares digests, so that the time taken shows neither how much matched nor whether the lengths do.
 bool same_secret(std::string_view first, std::string_view second) {
   const auto digest_of = [](std::string_view text) {
@@ -24,11 +22,17 @@ bool same_secret(std::string_view first, std::string_view second) {
 
 /// Replies only if it fails.
 bool log_in(LocalCall& call, std::string_view user, std::string_view password) {
-  if (user != default_user || (call.settings.password && !same_secret(password, *call.settings.password))) {
+  const User* named = call.settings.users.find(user);
+  const auto matches = [&](const PasswordHash& hash) { return hash.matches(password); };
+  const bool valid = named != nullptr ? std::ranges::any_of(named->passwords, matches)
+                                      : user == default_user &&
+                                            (!call.settings.password || same_secret(password, *call.settings.password));
+  if (!valid) {
     call.reply.error("WRONGPASS invalid username-password pair or user is disabled.");
     return false;
   }
   call.client.authenticated = true;
+  call.client.user = named != nullptr ? std::make_shared<const User>(*named) : nullptr;
   return true;
 }
 
@@ -75,7 +79,7 @@ void greet(LocalCall& call) {
 void auth(LocalCall& call) {
   if (call.arguments.size() > 3) return call.reply.error(syntax_error);
   const bool names_user = call.arguments.size() == 3;
-  if (!names_user && !call.settings.password) {
+  if (!names_user && !call.settings.needs_password()) {
     return call.reply.error(
         "ERR AUTH <password> called without any password configured for the default user. "
         "Are you sure your configuration is correct?");

@@ -142,7 +142,8 @@ void config_get(LocalCall& call) {
 }
 
 void info(LocalCall& call) {
-  const NodeReport node = call.report();
+  NodeReport node = call.report();
+  if (call.client.user && !call.client.user->prefixes.empty()) node.keys = node.memory_bytes = 0;
   std::string text;
   const auto section = [&](std::string_view title, const std::string& lines) {
     if (!wants_section(call.arguments.subspan(1), title)) return;

@@ -98,11 +98,12 @@ bool fits_arity(const Command& command, int count) {
   return command.arity >= 0 ? count == command.arity : count >= -command.arity;
 }
 
-bool keys_within_limit(const Command::Keys& positions, Arguments arguments) {
+template <typename Test>
+bool every_key(const Command::Keys& positions, Arguments arguments, Test test) {
   if (positions.first == 0) return true;
   const int last = positions.last < 0 ? static_cast<int>(arguments.size()) + positions.last : positions.last;
   for (int index = positions.first; index <= last; index += positions.step) {
-    if (arguments[static_cast<size_t>(index)].size() > limits::key_bytes) return false;
+    if (!test(arguments[static_cast<size_t>(index)])) return false;
   }
   return true;
 }
@@ -136,11 +137,21 @@ const Command* resolve_command(Arguments arguments, std::string& error) {
     error = arity_error(command->name);
     return nullptr;
   }
-  if (!keys_within_limit(command->keys, arguments)) {
+  if (!every_key(command->keys, arguments, [](std::string_view key) { return key.size() <= limits::key_bytes; })) {
     error = fmt::format("ERR key is too long: the limit is {} bytes", limits::key_bytes);
     return nullptr;
   }
   return command;
+}
+
+std::string find_denial(const User& user, const Command& command, Arguments arguments) {
+  // A command that names no key is about all of them.
+  const bool sees_all = command.uses_keyspace() && command.keys.first == 0;
+  if ((user.read_only && command.has(write)) || (sees_all && !user.prefixes.empty())) {
+    return fmt::format("NOPERM this user has no permissions to run the '{}' command", command.name);
+  }
+  if (every_key(command.keys, arguments, [&](std::string_view key) { return user.may_name(key); })) return {};
+  return "NOPERM this user has no permissions to access one of the keys used as arguments";
 }
 
 }  // namespace sherd::sidecar

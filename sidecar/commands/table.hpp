@@ -52,4 +52,7 @@ const Command* find_command(std::string_view name);
 /// The command that may be called with these arguments, or null and the error to reply with.
 const Command* resolve_command(Arguments arguments, std::string& error);
 
+/// The error to reply with if the user may not make this call, or empty.
+std::string find_denial(const User& user, const Command& command, Arguments arguments);
+
 }  // namespace sherd::sidecar

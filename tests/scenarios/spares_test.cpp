@@ -79,6 +79,7 @@ TEST_CASE("quick voters that fall silent cost one interval, once") {
   const std::vector<HostId> voters = cluster.by_wakings();
   cluster.silent = {voters[2], voters[3]};
   std::vector<Duration> times;
+  times.reserve(50);
   for (int count = 0; count < 50; ++count) times.push_back(cluster.time(command));
   std::ranges::sort(times, std::greater());
   CHECK(times[0] > 2 * usual);

@@ -9,7 +9,10 @@ bool await_caught_up(Simulation& simulation) {
       [&] {
         const Host* leader = simulation.leader();
         return leader != nullptr && std::ranges::all_of(simulation.hosts, [&](const Host& host) {
-                 return !host.running() || !host.member().votes() ||
+                 if (!host.running() || !host.member().votes() ||
+                     leader->charter()->holder_of(host.member().folder) == nullptr)
+                   return true;
+                 return host.charter() != nullptr && host.charter()->epoch() == leader->charter()->epoch() &&
                         host.status().committed == leader->status().applied;
                });
       },
@@ -21,17 +24,18 @@ bool await_caught_up(Simulation& simulation) {
 
 std::string find_disagreement(Simulation& simulation) {
   std::vector<std::pair<const Member*, Page>> logs;
+  unsigned threshold = 0;
   Slot floor;
   Slot committed;
   for (Host& host : simulation.hosts) {
-    if (!host.running() || !host.member().votes()) continue;
+    if (host.charter() == nullptr || !host.member().votes()) continue;
+    threshold = host.charter()->cluster.threshold;
     logs.emplace_back(&host.member(), host.stored_log());
     floor = std::max(floor, logs.back().second.floor.slot);
     committed = std::max(committed, logs.back().second.committed);
   }
   if (committed == Slot{}) return "nothing is committed";
 
-  const unsigned threshold = simulation.cluster.threshold;
   for (Slot slot = floor + 1; slot <= committed; ++slot) {
     const EntryHeader* header = nullptr;
     std::vector<HeldShare> shares;

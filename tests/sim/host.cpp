@@ -34,7 +34,8 @@ struct Host::Process {
 
 Host::Host(HostId host, NodeConfig node_config, Network& network, SeededRandomness& random, AeadSource& ciphers)
     : id(host), config(std::move(node_config)), disk(random), network_(network), random_(random), ciphers_(ciphers) {
-  format_folder(disk, {config.cluster, config.self});
+  config.cluster.epoch == Epoch(1) ? format_folder(disk, {config.cluster, config.self})
+                                   : format_joining_folder(disk, config.cluster.id, member().folder);
 }
 
 Host::~Host() = default;
@@ -57,19 +58,30 @@ void Host::stop(std::string reason) {
 
 void Host::launch() {
   const bool trusted = member().trusted;
-  Authority authority = trusted ? Authority::trusted_node : Authority::untrusted_node;
-  if (config.self == recovery_seat) authority = Authority::recovered_node;
+  constexpr size_t later_members = 3;
+  Identity identity{trusted ? Authority::trusted_node : Authority::untrusted_node, name(), member().folder,
+                    config.cluster.epoch};
+  if (config.self == recovery_seat) identity = {Authority::recovered_node, name()};
+  const auto unix_seconds = [this] { return static_cast<uint64_t>(polled_at_.time_since_epoch() / 1s); };
   auto process = std::make_unique<Process>();
-  process->port =
-      network_.open_port(id, Dispatcher::packets_needed(config.cluster, config.self, 1280), largest_datagram);
-  process->control = network_.open_control(id, {authority, name()});
-  Node& node = process->node.emplace(
-      config, World{*process->port, *process->control, disk, random_, ciphers_, trusted ? &process->clients : nullptr},
-      log_settings);
-  process->stages = {&node.dataplane(), &node.log(), &node.control_plane()};
-  if (trusted) process->stages.push_back(node.sidecar());
-  for (SharingWorker& worker : node.workers()) process->stages.push_back(&worker);
+  process->port = network_.open_port(id, Dispatcher::packets_needed(config.cluster, config.self, 1280, later_members),
+                                     largest_datagram);
+  process->control = network_.open_control(id, identity);
+  process->node.emplace(config,
+                        World{*process->port, *process->control, disk, random_, ciphers_,
+                              trusted ? &process->clients : nullptr, unix_seconds},
+                        log_settings);
   process_ = std::move(process);
+  list_stages();
+}
+
+void Host::list_stages() {
+  Node& own = node();
+  std::vector<Stage*>& stages = process_->stages;
+  stages = {&own.archive(), &own.steward()};
+  if (Node::Term* term = own.term()) stages.insert(stages.end(), {&term->dataplane, &term->control_plane.value()});
+  if (own.sidecar() != nullptr) stages.push_back(own.sidecar());
+  for (SharingWorker& worker : own.workers()) stages.push_back(&worker);
 }
 
 void Host::kill() {
@@ -89,7 +101,13 @@ bool Host::poll(Instant now) {
   std::swap(stages.front(), stages[random_.below(stages.size())]);
   bool worked = false;
   try {
+    polled_at_ = now;
     for (Stage* stage : stages) worked |= stage->poll(now);
+    if (node().wants_rearranging()) {
+      node().rearrange();
+      list_stages();
+      worked = true;
+    }
   } catch (const Error& error) {
     if (!stops_on_error) throw;
     stop(error.what());
@@ -112,7 +130,7 @@ Client Host::connect() {
 
 NodeStatus Host::status() const {
   SHERD_ASSERT(running());
-  return process_->node->control_plane().status();
+  return process_->node->steward().status();
 }
 
 Node& Host::node() {
@@ -120,12 +138,27 @@ Node& Host::node() {
   return *process_->node;
 }
 
-Page Host::stored_log() {
+const Charter* Host::charter() const {
+  const Node::Term* term = running() ? process_->node.value().term() : nullptr;
+  return term != nullptr ? &term->charter : nullptr;
+}
+
+Host::Stored Host::stored() {
   SeededRandomness random(0);
   SimDisk copy(random);
   restore_disk(copy, save_disk(disk));
   LogRings rings;
-  LogStore log(copy, rings, random, log_settings);
+  Charter charter = read_tenure(copy)
+                        .value_or(Tenure{.charter = first_charter(config.cluster, config.control_addresses)})
+                        .charter.value_or(Charter{});
+  if (charter.holder_of(member().folder) == nullptr &&
+      (config.self != recovery_seat || name() <= charter.retired || charter.postings.empty())) {
+    return {std::move(charter)};
+  }
+  Cabinet cabinet(copy);
+  const std::unique_ptr<BlockDevice> shelf =
+      cabinet.shelf(charter.seed_end == Slot{} ? "" : ShelfName::of(charter).prefix());
+  LogStore log(*shelf, rings, random, log_settings);
   Page whole{.first = Slot(1)};
   do {
     rings.reads.push(LogRead{0, sealed_log, whole.last + 1, Slot(UINT32_MAX)});
@@ -139,7 +172,7 @@ Page Host::stored_log() {
     whole.highest = result->page.highest;
     whole.last = result->page.last;
   } while (whole.last < whole.highest);
-  return whole;
+  return {std::move(charter), std::move(whole)};
 }
 
 }  // namespace sherd::sim

@@ -23,7 +23,7 @@ void restore_disk(SimDisk& disk, const DiskImage& image);
 
 class Host {
  public:
-  /// Formats the disk.
+  /// Formats the disk. After the first epoch, that is as one which waits to hear from the cluster.
   Host(HostId host, NodeConfig node_config, Network& network, SeededRandomness& random, AeadSource& ciphers);
   ~Host();
 
@@ -42,8 +42,18 @@ class Host {
   Node& node();
   const std::string& name() const { return config.recovered_name.empty() ? member().name : config.recovered_name; }
   const Member& member() const { return config.cluster.member(config.self); }
-  /// What a restart would find in the log now. The node does not notice.
-  Page stored_log();
+  /// Of the epoch that it serves. Null unless it is running, as a member.
+  const Charter* charter() const;
+
+  struct Stored {
+    /// Of epoch 1 and with no postings, if it has heard of none.
+    Charter charter;
+    /// Nothing unless it is a member.
+    std::optional<Page> log;
+  };
+  /// What a restart would find now. The node does not notice.
+  Stored stored();
+  Page stored_log() { return stored().log.value(); }
 
   const HostId id;
   NodeConfig config;
@@ -59,6 +69,7 @@ class Host {
  private:
   struct Process;
   void launch();
+  void list_stages();
   void stop(std::string reason);
 
   Network& network_;
@@ -66,6 +77,7 @@ class Host {
   AeadSource& ciphers_;
   std::unique_ptr<Process> process_;
   bool disk_stalled_ = false;
+  Instant polled_at_;
 };
 
 }  // namespace sherd::sim

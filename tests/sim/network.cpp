@@ -79,7 +79,7 @@ class Network::Control final : public ControlNetwork {
   }
   ~Control() override { network_.listeners_.erase(host); }
 
-  std::unique_ptr<ControlStream> connect(const Address& to) override { return network_.connect(*this, to.port); }
+  std::unique_ptr<ControlStream> connect(const Endpoint& to) override { return network_.connect(*this, to.port); }
   std::unique_ptr<ControlStream> accept() override {
     if (waiting.empty()) return nullptr;
     std::unique_ptr<ControlStream> stream = std::move(waiting.front());

@@ -34,12 +34,19 @@ Simulation::Simulation(const Cluster& members, uint64_t seed) : Simulation(membe
 Simulation::Simulation(const Cluster& members, uint64_t seed, std::unique_ptr<AeadSource> cipher_source)
     : cluster(members), random(seed), ciphers(std::move(cipher_source)) {
   log::configure("simulation", std::getenv("SHERD_TEST_LOG") != nullptr ? log::Level::debug : log::Level::off);
-  for (const Member& member : cluster.members) add_host(member.id.value, member.id);
+  for (const Member& member : cluster.members) add_host(member.id.value, member.id, as_laid_out());
 }
 
-Host& Simulation::add_host(HostId id, NodeId member) {
-  NodeConfig config{.self = member, .cluster = cluster};
-  for (const Member& each : cluster.members) config.control_addresses[each.id] = address_of(each.id.value);
+Wish Simulation::as_laid_out() const {
+  Wish listed{cluster};
+  for (const Member& each : cluster.members) listed.controls.emplace_back(address_of(each.id.value));
+  return listed;
+}
+
+Host& Simulation::add_host(HostId id, NodeId member, const Wish& listed) {
+  NodeConfig config{.self = member, .cluster = listed.cluster};
+  for (size_t place = 0; place < listed.controls.size(); ++place)
+    config.control_addresses[listed.cluster.members[place].id] = listed.controls[place];
   return hosts.emplace_back(id, std::move(config), network, random, *ciphers);
 }
 
@@ -49,14 +56,25 @@ Host& Simulation::host(std::string_view name) {
   return *found;
 }
 
-Host& Simulation::clone(std::string_view name) {
-  return add_host(static_cast<HostId>(100 + hosts.size()), host(name).config.self);
-}
+Host& Simulation::clone(std::string_view name) { return add_host(next_id(), host(name).config.self, as_laid_out()); }
 
 Host& Simulation::add_recovered(std::string name) {
-  Host& added = add_host(static_cast<HostId>(100 + hosts.size()), recovery_seat);
+  return add_recovered(std::move(name), first_charter(cluster, hosts.front().config.control_addresses));
+}
+
+Host& Simulation::add_recovered(std::string name, const Charter& kit) {
+  Host& added = add_host(next_id(), recovery_seat, {kit.cluster, kit.renewal().controls});
   added.config.recovered_name = std::move(name);
   return added;
+}
+
+Host& Simulation::add_newcomer(Wish& wish, size_t place, Member member) {
+  member.folder = {static_cast<uint8_t>(next_id())};
+  wish.controls.resize(std::max(wish.controls.size(), place + 1));
+  wish.cluster.members.resize(wish.controls.size());
+  wish.controls[place] = address_of(next_id());
+  wish.cluster.members[place] = member;
+  return add_host(next_id(), member.id, wish);
 }
 
 void Simulation::start_all() {
@@ -89,7 +107,8 @@ Host* Simulation::leader() {
   Host* found = nullptr;
   for (Host& each : hosts) {
     if (!each.running() || each.paused || !each.member().trusted || each.status().role != Role::leader) continue;
-    if (found == nullptr || each.status().leader > found->status().leader) found = &each;
+    const auto rank = [](const Host& host) { return std::pair(host.charter()->epoch(), host.status().leader); };
+    if (found == nullptr || rank(each) > rank(*found)) found = &each;
   }
   return found;
 }

@@ -25,13 +25,17 @@ class Simulation {
   Host& clone(std::string_view name);
   /// A blank machine in the recovery seat, formatted and not yet started. host() knows it by `name`.
   Host& add_recovered(std::string name);
+  /// The same, from a kit that was written in that epoch.
+  Host& add_recovered(std::string name, const Charter& kit);
+  /// Puts a new machine in that place of the wish, which may be one past the last. It is not yet started.
+  Host& add_newcomer(Wish& wish, size_t place, Member member);
   void start_all();
 
   /// False if `longest` passed first. `done` is asked whenever something has happened.
   bool run_until(const std::function<bool()>& done, Duration longest = 20s);
   void run_for(Duration duration);
 
-  /// The host that serves in the highest ballot, or null.
+  /// The host that serves in the highest epoch and ballot, or null.
   Host* leader();
   /// Runs until there is one. Throws Error if there never is.
   Host& await_leader();
@@ -50,7 +54,9 @@ class Simulation {
   std::list<Host> hosts;
 
  private:
-  Host& add_host(HostId id, NodeId member);
+  HostId next_id() const { return static_cast<HostId>(100 + hosts.size()); }
+  Host& add_host(HostId id, NodeId member, const Wish& listed);
+  Wish as_laid_out() const;
 };
 
 uint64_t counter(const NodeStatus& status, std::string_view name);

@@ -4,15 +4,21 @@
 
 namespace sherd::sim {
 
+Auditor::Claims& Auditor::claims_of(const Machine& machine) {
+  Claims& claims = claims_[machine.host.id];
+  if (const Epoch epoch = machine.host.charter()->epoch(); claims.epoch < epoch) claims = {epoch};
+  return claims;
+}
+
 void Auditor::on_promise(Machine& machine, const Ballot& ballot) {
-  Ballot& promised = claims_[machine.host.id].promised;
+  Ballot& promised = claims_of(machine).promised;
   if (ballot <= promised) return;
   promised = ballot;
   audit_now_and_then(machine, 0.02);
 }
 
 void Auditor::on_vote(Machine& machine, const Ballot& ballot, const EntryId& id) {
-  Vote& vote = claims_[machine.host.id].votes[id.slot];
+  Vote& vote = claims_of(machine).votes[id.slot];
   if (ballot <= vote.ballot) return;
   vote = {ballot, id};
   audit_now_and_then(machine, 0.003);
@@ -31,10 +37,15 @@ void Auditor::audit(Machine& machine) {
     record.fail("privacy", "{} stores plaintext", host.name());
   }
   try {
-    const Page stored = host.stored_log();
-    for (const StoredEntry& entry : stored.entries) ledger_.on_stored(host.member(), entry);
-    ledger_.on_floor(stored.floor);
-    compare(machine, stored);
+    const auto [charter, stored] = host.stored();
+    const Epoch claimed = claims_[host.id].epoch;
+    if (charter.epoch() < claimed && !machine.damaged)
+      record.fail("durability", "{} spoke in epoch {}, which is not on its disk", host.name(), claimed.value);
+    if (!stored) return;
+    Ledger& ledger = ledgers_.of(charter);
+    for (const StoredEntry& entry : stored->entries) ledger.on_stored(host.member(), entry);
+    ledger.on_floor(stored->floor);
+    if (charter.epoch() == claimed) compare(machine, *stored);
   } catch (const Error& error) {
     if (!machine.damaged) record.fail("durability", "{} could not restart: {}", host.name(), error.what());
   }

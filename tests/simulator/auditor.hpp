@@ -12,7 +12,7 @@ inline constexpr std::string_view plaintext_mark = "~PlainText~";
 
 class Auditor {
  public:
-  Auditor(Fleet& fleet, Ledger& ledger) : fleet_(fleet), ledger_(ledger) {}
+  Auditor(Fleet& fleet, Ledgers& ledgers) : fleet_(fleet), ledgers_(ledgers) {}
 
   void on_promise(Machine& machine, const Ballot& ballot);
   void on_vote(Machine& machine, const Ballot& ballot, const EntryId& id);
@@ -24,16 +24,19 @@ class Auditor {
     Ballot ballot;
     EntryId id;
   };
+  /// Of the latest epoch in which it has made any.
   struct Claims {
+    Epoch epoch;
     Ballot promised;
     std::map<Slot, Vote> votes;
   };
 
+  Claims& claims_of(const Machine& machine);
   void audit_now_and_then(Machine& machine, double chance);
   void compare(const Machine& machine, const Page& stored);
 
   Fleet& fleet_;
-  Ledger& ledger_;
+  Ledgers& ledgers_;
   std::map<HostId, Claims> claims_;
 };
 

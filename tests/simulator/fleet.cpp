@@ -1,5 +1,6 @@
 #include "tests/simulator/fleet.hpp"
 
+#include "protocol/quorums.hpp"
 #include "tests/simulator/clear_cipher.hpp"
 
 namespace sherd::sim {
@@ -14,6 +15,8 @@ Fleet::Fleet(const Plan& seed_plan, uint64_t seed, Record& run_record, bool verb
     : plan(seed_plan),
       record(run_record),
       simulation(plan.cluster, seed, std::make_unique<ClearCiphers>()),
+      latest(first_charter(plan.cluster, simulation.hosts.front().config.control_addresses)),
+      possible{plan.cluster},
       verbose_(verbose) {
   simulation.network.weather = plan.weather;
   for (Host& host : simulation.hosts) adopt(host);
@@ -35,7 +38,40 @@ Machine& Fleet::adopt(Host& host) {
 
 Machine& Fleet::add_recovered() {
   // As with `sherd recover`, a later name is a greater one.
-  return adopt(simulation.add_recovered(fmt::format("r-{:02}", machines.size())));
+  std::string name = fmt::format("r-{:02}", machines.size());
+  const bool old_kit = random.chance(0.5) && std::ranges::none_of(machines, &Machine::damaged);
+  oldest_kit = std::min(oldest_kit, old_kit ? Epoch(1) : latest.epoch());
+  if (old_kit) possible.push_back(plan.cluster);
+  return adopt(old_kit ? simulation.add_recovered(std::move(name)) : simulation.add_recovered(std::move(name), latest));
+}
+
+Machine& Fleet::add_newcomer(Wish& wish, size_t place, const Member& member) {
+  return adopt(simulation.add_newcomer(wish, place, member));
+}
+
+bool Fleet::is_member(const Machine& machine) const {
+  const Host& host = machine.host;
+  return host.config.self == recovery_seat ? host.name() > latest.retired
+                                           : latest.holder_of(host.member().folder) != nullptr;
+}
+
+bool Fleet::within_budget(const Cluster& cluster, const Machine* spared) const {
+  NodeSet intact;
+  bool someone_may_lead = false;
+  for (const Member& member : cluster.members) {
+    const auto machine =
+        std::ranges::find(machines, member.folder, [](const Machine& each) { return each.host.member().folder; });
+    // One that has no machine yet will have a sound one.
+    if (machine != machines.end() && (&*machine == spared || !machine->sound())) continue;
+    someone_may_lead |= member.may_lead();
+    if (!member.trusted || !plan.has(Fault::site_loss)) intact.add(member.id);
+  }
+  for (const Machine& machine : machines) {
+    const bool stays = machine.host.config.self == recovery_seat && !machine.retiring;
+    someone_may_lead |= stays && machine.sound() && &machine != spared;
+  }
+  const Quorums quorums(cluster);
+  return someone_may_lead && quorums.is_q1(intact) && quorums.is_q2(intact);
 }
 
 void Fleet::start(Machine& machine) {
@@ -66,9 +102,9 @@ Instant Fleet::due(const Machine& machine) const {
       {machine.wake_at, machine.disk_stalled ? never : machine.disk_done_at, simulation.network.due(machine.host.id)});
 }
 
-void Fleet::step(Instant latest) {
-  for (const Machine& machine : machines) latest = std::min(latest, due(machine));
-  simulation.clock.advance_to(std::max(latest, now() + turn_time));
+void Fleet::step(Instant limit) {
+  for (const Machine& machine : machines) limit = std::min(limit, due(machine));
+  simulation.clock.advance_to(std::max(limit, now() + turn_time));
   for (Machine& machine : machines) {
     machine.stirred = due(machine) <= now();
     if (machine.stirred) poll(machine);

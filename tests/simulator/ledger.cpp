@@ -1,10 +1,17 @@
 #include "tests/simulator/ledger.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace sherd::sim {
 
 std::string text_of(const Ballot& ballot) { return fmt::format("{}.{}", ballot.round, ballot.node.value); }
+
+Ledger::Ledger(const Charter& charter, Record& record)
+    : cluster_(charter.cluster),
+      base_(charter.epoch() == Epoch(1) ? Milestone{} : charter.seed_base()),
+      quorums_(cluster_),
+      record_(record) {}
 
 Ledger::Entry& Ledger::entry_for(const EntryHeader& header) {
   Entry& entry = entries_.try_emplace(header.id, Entry{header}).first->second;
@@ -112,16 +119,34 @@ void Ledger::on_keyspace(std::string_view node, const EntryId& applied, uint64_t
 
 void Ledger::on_floor(const Milestone& floor) { floors_.emplace(floor.slot, floor.tip); }
 
-void Ledger::close() {
-  EntryId tip;
-  for (Slot slot{1};; ++slot) {
+/// A leader's own vote is on no wire, and one that moves on to the next epoch sends no last watermark.
+std::optional<EntryId> Ledger::chosen_in_silence(const SlotHistory& slot) const {
+  for (const auto& [ballot, proposed] : std::views::reverse(slot.proposals)) {
+    if (quorums_.is_q2(proposed.votes | NodeSet{ballot.node})) return proposed.id;
+  }
+  return std::nullopt;
+}
+
+void Ledger::close(const Charter* next) {
+  EntryId tip = base_.tip;
+  bool stopped = false;
+  std::optional<Charter> activated;
+  for (Slot slot = base_.slot + 1;; ++slot) {
     // An entry that never left its leader, which is a Q2 by itself, ends what can be known.
-    const std::optional<EntryId> chosen = slots_[slot].chosen;
-    if (!chosen || !entries_.contains(*chosen)) return;
+    const std::optional<EntryId> chosen =
+        slots_[slot].chosen || next == nullptr ? slots_[slot].chosen : chosen_in_silence(slots_[slot]);
+    if (!chosen || !entries_.contains(*chosen)) break;
     const EntryHeader& header = entries_.at(*chosen).header;
     record_.count(Tally::slots);
     if (header.prev == tip) {
       tip = header.id;
+      const bool concludes = header.kind == EntryKind::activate || header.kind == EntryKind::abort;
+      if (header.kind != EntryKind::no_op && header.kind != EntryKind::barrier && (activated || stopped != concludes)) {
+        record_.fail("epochs", "slot {} of epoch {} took effect out of its phase", slot.value, cluster_.epoch.value);
+      }
+      if (header.kind == EntryKind::stop || header.kind == EntryKind::abort) stopped = header.kind == EntryKind::stop;
+      if (header.kind == EntryKind::activate) activated = decode<Charter>(header.public_body);
+      if (header.kind == EntryKind::abort) record_.count(Tally::aborts);
       if (header.kind == EntryKind::no_op) record_.count(Tally::filled_holes);
       if (header.kind == EntryKind::manifest) record_.count(Tally::snapshots);
       if (header.kind == EntryKind::fence) record_.count(Tally::fences);
@@ -135,6 +160,23 @@ void Ledger::close() {
     for (auto floor = floors_.lower_bound({slot, {}}); floor != floors_.end() && floor->first == slot; ++floor) {
       if (floor->second != tip) record_.fail("prev rule", "the floor at slot {} names the wrong tip", slot.value);
     }
+  }
+  // Where one voter is a Q2, the log may end unseen.
+  if (next != nullptr && (activated ? activated->seed != next->seed : quorums_.q2_size() > 1)) {
+    record_.fail("epochs", "epoch {} began, but the log before did not activate it", next->epoch().value);
+  }
+}
+
+void Ledgers::on_activated(const Charter& charter) {
+  const auto [known, is_new] = activated_.try_emplace(charter.epoch(), charter);
+  if (is_new || (known->second.seed == charter.seed && known->second.cluster == charter.cluster)) return;
+  record_.fail("epochs", "epoch {} has two charters", charter.epoch().value);
+}
+
+void Ledgers::close() {
+  for (const auto& [epoch, charter] : activated_) {
+    const auto next = activated_.find(epoch + 1);
+    of(charter).close(next != activated_.end() ? &next->second : nullptr);
   }
 }
 

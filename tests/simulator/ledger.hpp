@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "protocol/charter.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/quorums.hpp"
 #include "sharing/dealing.hpp"
@@ -15,7 +16,9 @@ namespace sherd::sim {
 
 class Ledger {
  public:
-  Ledger(const Cluster& cluster, Record& record) : cluster_(cluster), quorums_(cluster), record_(record) {}
+  /// For the log of one epoch, or of a seed that may become one.
+  Ledger(const Charter& charter, Record& record);
+  const Cluster& cluster() const { return cluster_; }
 
   /// True the first time that this ballot is seen to propose in this slot.
   bool on_proposal(const Proposal& proposal);
@@ -30,7 +33,8 @@ class Ledger {
   void on_floor(const Milestone& floor);
 
   /// At the end of a run: every change that a node applied must follow from the chosen entries by the prev rule.
-  void close();
+  /// `next` is the charter that nodes went on to, if any did.
+  void close(const Charter* next);
 
  private:
   struct Entry {
@@ -50,10 +54,12 @@ class Ledger {
 
   Entry& entry_for(const EntryHeader& header);
   void choose(const EntryId& id, std::optional<Ballot> ballot);
+  std::optional<EntryId> chosen_in_silence(const SlotHistory& slot) const;
   void check_later_proposals(const SlotHistory& slot);
   void check_polynomial(const Entry& entry, const Member& newest);
 
-  const Cluster& cluster_;
+  Cluster cluster_;
+  Milestone base_;
   Quorums quorums_;
   Record& record_;
   std::map<EntryId, Entry> entries_;
@@ -61,6 +67,23 @@ class Ledger {
   std::map<Ballot, Slot> watermarks_;
   std::map<EntryId, uint64_t> digests_;
   std::set<std::pair<Slot, EntryId>> floors_;
+};
+
+class Ledgers {
+ public:
+  explicit Ledgers(Record& record) : record_(record) {}
+
+  Ledger& of(const Charter& charter) {
+    return all_.try_emplace({charter.epoch(), charter.seed}, charter, record_).first->second;
+  }
+  /// Some node takes this charter to be activated.
+  void on_activated(const Charter& charter);
+  void close();
+
+ private:
+  Record& record_;
+  std::map<std::pair<Epoch, SeedId>, Ledger> all_;
+  std::map<Epoch, Charter> activated_;
 };
 
 std::string text_of(const Ballot& ballot);

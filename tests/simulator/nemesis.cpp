@@ -50,6 +50,9 @@ void Nemesis::on_cue(Cue cue, Machine& sender) {
     ++campaigns_;
   }
   if (cue == Cue::elected && &sender == taking_over_) taking_over_ = nullptr;
+  // The steps of a change are too rare to be waited for.
+  if (cue >= Cue::offer && !fleet_.plan.faults.empty() && random_.chance(cue == Cue::offer ? 0.04 : 0.25))
+    awaited_ = cue;
   if (awaited_ == cue) {
     awaited_.reset();
     after(up_to(random_, fleet_.plan.disk_latency + 2 * fleet_.plan.weather.delay), [this, number = strikes_] {
@@ -206,16 +209,8 @@ void Nemesis::fill_disks() {
 }
 
 bool Nemesis::may_damage(const Machine& machine) const {
-  NodeSet intact;
-  bool someone_may_lead = false;
-  for (const Machine& other : fleet_.machines) {
-    if (&other == &machine || !other.sound()) continue;
-    const Member& member = other.host.member();
-    someone_may_lead |= member.may_lead();
-    if (!member.trusted || !fleet_.plan.has(Fault::site_loss)) intact.add(member.id);
-  }
-  const Quorums quorums(fleet_.plan.cluster);
-  return someone_may_lead && quorums.is_q1(intact) && quorums.is_q2(intact);
+  return std::ranges::all_of(fleet_.possible,
+                             [&](const Cluster& cluster) { return fleet_.within_budget(cluster, &machine); });
 }
 
 void Nemesis::corrupt(Machine& machine, Fault fault) {

@@ -14,20 +14,6 @@ constexpr auto fault_names =
                                      "failed-write", "bit-flip", "unreadable-sector", "wipe", "site-loss"});
 static_assert(fault_names.size() == static_cast<size_t>(Fault::count));
 
-QuorumRule draw_quorums(SeededRandomness& random, size_t voters, size_t threshold) {
-  const auto some = [&] { return static_cast<uint8_t>(1 + random.below(voters)); };
-  switch (random.below(4)) {
-    case 0: {
-      const uint8_t q2 = some();
-      return {.kind = QuorumKind::flexible, .q1 = static_cast<uint8_t>(voters + threshold - q2), .q2 = q2};
-    }
-    case 1:
-      return {.kind = QuorumKind::grid, .columns = some()};
-    default:
-      return {};
-  }
-}
-
 /// It may be unsafe.
 Cluster draw_layout(SeededRandomness& random, bool heavy) {
   Cluster cluster{.id = {1}};
@@ -60,6 +46,20 @@ Cluster draw_cluster(SeededRandomness& random, bool heavy) {
 }
 
 }  // namespace
+
+QuorumRule draw_quorums(SeededRandomness& random, size_t voters, size_t threshold) {
+  const auto some = [&] { return static_cast<uint8_t>(1 + random.below(voters)); };
+  switch (random.below(4)) {
+    case 0: {
+      const uint8_t q2 = some();
+      return {.kind = QuorumKind::flexible, .q1 = static_cast<uint8_t>(voters + threshold - q2), .q2 = q2};
+    }
+    case 1:
+      return {.kind = QuorumKind::grid, .columns = some()};
+    default:
+      return {};
+  }
+}
 
 std::string_view name_of(Fault fault) { return fault_names.at(static_cast<size_t>(fault)); }
 
@@ -103,22 +103,26 @@ Plan draw_plan(SeededRandomness& random) {
   }
   plan.duels = plan.faults.empty() || random.chance(0.4);
   plan.longest_calm = pick<Duration>(random, {100ms, 200ms, 400ms});
+  if (random.chance(0.4)) plan.longest_routine = heavy ? 1s : pick<Duration>(random, {50ms, 200ms, 400ms});
   plan.length = heavy ? 8s : 900ms;
   return plan;
 }
 
-std::string Plan::text() const {
+std::string text_of(const Cluster& cluster) {
   std::string text;
   for (const Member& member : cluster.members) {
     text += member.name + (member.store_only ? "(store-only) " : member.votes() ? " " : "(no vote) ");
   }
   const Quorums quorums(cluster);
-  text +=
-      fmt::format("t={} Q1={} Q2={}{}, election timeout {} ms, loss {}, snapshot after {}, faults:", cluster.threshold,
-                  quorums.q1_size(), quorums.q2_size(), cluster.quorums.kind == QuorumKind::grid ? " grid" : "",
-                  tuning.election_timeout / 1ms, weather.loss, sidecar.snapshot_after);
+  return text + fmt::format("t={} Q1={} Q2={}{}", cluster.threshold, quorums.q1_size(), quorums.q2_size(),
+                            cluster.quorums.kind == QuorumKind::grid ? " grid" : "");
+}
+
+std::string Plan::text() const {
+  std::string text = fmt::format("{}, election timeout {} ms, loss {}, snapshot after {}, faults:", text_of(cluster),
+                                 tuning.election_timeout / 1ms, weather.loss, sidecar.snapshot_after);
   for (const Fault fault : faults) text += fmt::format(" {}", name_of(fault));
-  return text + (duels ? " duels" : "");
+  return text + (duels ? " duels" : "") + (longest_routine != 0s ? ", with an operator" : "");
 }
 
 }  // namespace sherd::sim

@@ -33,6 +33,7 @@ enum class Fault : uint8_t {
 };
 
 std::string_view name_of(Fault fault);
+std::string text_of(const Cluster& cluster);
 
 struct Plan {
   Cluster cluster;
@@ -57,6 +58,8 @@ struct Plan {
   /// Each leader reaches only some voters, and is soon deposed.
   bool duels = false;
   Duration longest_calm{};
+  /// Between two of an operator's commands. Zero if there is no operator.
+  Duration longest_routine{};
   /// How long the faults go on.
   Duration length{};
 
@@ -65,6 +68,8 @@ struct Plan {
 };
 
 Plan draw_plan(SeededRandomness& random);
+/// It may be unsafe.
+QuorumRule draw_quorums(SeededRandomness& random, size_t voters, size_t threshold);
 
 template <typename T>
 T pick(SeededRandomness& random, std::initializer_list<T> choices) {

@@ -19,6 +19,7 @@ enum class Tally : uint8_t {
   fast_forwards, repaired_entries, unknown_slots, links_keyed,
   crashes, interrupted_writes, pauses, partitions, resets, disk_stalls, full_disks, failed_writes, corruptions, wipes,
   site_losses, fenced_out, refused_folders,
+  changes_begun, epochs, aborts, members_joined, members_left, new_thresholds, retirements, erasures, transfers,
   shares_checked, keyspaces_compared, disk_audits, salvages, replays,
   count,
 };
@@ -28,6 +29,8 @@ inline constexpr auto tally_names = std::to_array<std::string_view>({
   "fast-forwards", "repaired entries", "unknown slots", "links keyed",
   "crashes", "interrupted writes", "pauses", "partitions", "resets", "disk stalls", "full disks", "failed writes",
   "corruptions", "wipes", "site losses", "fenced out", "refused folders",
+  "changes begun", "epochs", "aborts", "members joined", "members left", "new thresholds", "retirements", "erasures",
+  "transfers",
   "shares checked", "keyspaces compared", "disk audits", "salvages", "replays",
 });
 // clang-format on

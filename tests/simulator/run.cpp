@@ -4,6 +4,7 @@
 #include "node/salvage.hpp"
 #include "sidecar/state/state.hpp"
 #include "tests/simulator/nemesis.hpp"
+#include "tests/simulator/operator.hpp"
 
 namespace sherd::sim {
 namespace {
@@ -35,28 +36,31 @@ class Run {
     if (!record_.failed()) check_progress();
     check_history();
     if (!record_.failed()) check_disks();
-    ledger_.close();
+    ledgers_.close();
   }
 
  private:
   void run_until(Instant end) {
     while (fleet_.now() < end && !record_.failed()) {
-      fleet_.step(std::min({end, workload_.deadline(), nemesis_.deadline()}));
+      fleet_.step(std::min({end, workload_.deadline(), nemesis_.deadline(), operator_.deadline()}));
       for (Machine& machine : fleet_.machines) {
-        if (machine.stirred && machine.host.running()) watch_keyspace(machine.host);
+        if (!machine.stirred || !machine.host.running()) continue;
+        operator_.watch(machine);
+        watch_keyspace(machine.host);
       }
       workload_.step();
       nemesis_.step();
+      operator_.step();
     }
   }
 
   void watch_keyspace(Host& host) {
     const Sidecar* sidecar = host.node().sidecar();
-    if (sidecar == nullptr) return;
+    if (sidecar == nullptr || host.charter() == nullptr) return;
     const sidecar::State* state = sidecar->committed_state();
     const EntryId applied = sidecar->applied();
     if (state == nullptr || std::exchange(last_watched_[host.id], applied) == applied || applied == EntryId{}) return;
-    ledger_.on_keyspace(host.name(), applied, workload_.digest(state->keyspace));
+    ledgers_.of(*host.charter()).on_keyspace(host.name(), applied, workload_.digest(state->keyspace));
   }
 
   void check_history() {
@@ -65,6 +69,7 @@ class Run {
 
   void check_progress() {
     nemesis_.relent();
+    operator_.retire();
     workload_.wind_down();
     for (Machine& machine : fleet_.machines) {
       if (machine.sound() && machine.host.member().trusted) workload_.probe(machine);
@@ -75,16 +80,37 @@ class Run {
     }
   }
 
+  bool is_current(const Host& host) const {
+    return host.charter() != nullptr && host.charter()->epoch() == fleet_.latest.epoch();
+  }
+
+  /// Members and former members end up with the files of the latest epoch, and no others.
+  std::string find_leftover(Machine& machine) const {
+    const Charter& latest = fleet_.latest;
+    if (!fleet_.is_member(machine) && (machine.last_served == Epoch{} || !machine.host.member().votes())) return {};
+    for (const FileInfo& file : machine.host.disk.list()) {
+      const ShelfName shelf = ShelfName::of_file(file.name).value_or(ShelfName{Epoch(1)});
+      if (file.name.find("log-") == std::string::npos || shelf == ShelfName::of(latest)) continue;
+      if (shelf.epoch <= latest.epoch()) return fmt::format("{} has not erased {}", machine.host.name(), file.name);
+    }
+    return {};
+  }
+
   std::string find_laggard() {
     if (const std::string name = workload_.unanswered_probe(); !name.empty()) return name + " serves no client";
     Slot applied;
     for (Machine& machine : fleet_.machines) {
-      if (machine.host.running()) applied = std::max(applied, machine.host.node().dataplane().standing().applied);
+      if (is_current(machine.host))
+        applied = std::max(applied, machine.host.node().term()->dataplane.standing().applied);
     }
     for (Machine& machine : fleet_.machines) {
       Host& host = machine.host;
       if (!host.running() || machine.superseded) continue;
-      const Standing standing = host.node().dataplane().standing();
+      if (std::string lack = find_leftover(machine); !lack.empty()) return lack;
+      if (!fleet_.is_member(machine)) continue;
+      if (!is_current(host))
+        return fmt::format("{} has not reached epoch {}", host.name(), fleet_.latest.epoch().value);
+      const Standing standing = host.node().term()->dataplane.standing();
       if ((host.member().votes() && standing.committed < applied) ||
           (host.member().may_lead() && standing.applied < applied)) {
         return fmt::format("{} has not reached slot {}", host.name(), applied.value);
@@ -104,11 +130,16 @@ class Run {
 
   /// From the untrusted disks alone, where those that are intact hold a Q1. Otherwise from all.
   void check_salvage() {
-    NodeSet intact;
-    for (const Machine& machine : fleet_.machines) {
-      if (!machine.damaged && !machine.host.member().trusted) intact.add(machine.host.config.self);
-    }
-    const bool untrusted_suffice = Quorums(fleet_.plan.cluster).is_q1(intact);
+    const bool untrusted_suffice = std::ranges::all_of(fleet_.possible, [&](const Cluster& cluster) {
+      NodeSet intact;
+      for (const Machine& machine : fleet_.machines) {
+        const Member& member = machine.host.member();
+        if (!machine.damaged && !member.trusted &&
+            std::ranges::count(cluster.members, member.folder, &Member::folder) != 0)
+          intact.add(member.id);
+      }
+      return Quorums(cluster).is_q1(intact);
+    });
     std::deque<SimDisk> copies;
     std::vector<BlockDevice*> folders;
     for (Machine& machine : fleet_.machines) {
@@ -130,9 +161,10 @@ class Run {
 
   Record& record_;
   Fleet fleet_;
-  Ledger ledger_{fleet_.plan.cluster, record_};
-  Auditor auditor_{fleet_, ledger_};
-  Wiretap wiretap_{fleet_, ledger_, auditor_};
+  Ledgers ledgers_{record_};
+  Auditor auditor_{fleet_, ledgers_};
+  Wiretap wiretap_{fleet_, ledgers_, auditor_};
+  Operator operator_{fleet_, ledgers_};
   Workload workload_{fleet_};
   Nemesis nemesis_{fleet_, workload_, auditor_};
   std::array<EntryId, 256> last_watched_{};

@@ -7,11 +7,23 @@
 namespace sherd::sim {
 
 /// A moment at which a fault is likely to do harm.
-enum class Cue : uint8_t { campaign, elected, proposal, piece, manifest, fetch, repair };
+enum class Cue : uint8_t {
+  campaign,
+  elected,
+  proposal,
+  piece,
+  manifest,
+  fetch,
+  repair,
+  offer,
+  stop,
+  activate,
+  tidings
+};
 
 class Wiretap {
  public:
-  Wiretap(Fleet& fleet, Ledger& ledger, Auditor& auditor) : fleet_(fleet), ledger_(ledger), auditor_(auditor) {}
+  Wiretap(Fleet& fleet, Ledgers& ledgers, Auditor& auditor) : fleet_(fleet), ledgers_(ledgers), auditor_(auditor) {}
 
   void on_datagram(HostId from, HostId to, const ClearHeader& header, ByteView datagram);
   std::function<void(ByteView)> make_tap(HostId from, HostId to);
@@ -27,18 +39,22 @@ class Wiretap {
     Buffer message;
   };
 
+  Ledger& ledger_of(const Machine& sender) { return ledgers_.of(*sender.host.charter()); }
   void check_for_plaintext(const Machine& receiver, ByteView bytes);
   void on_signal(Machine& sender, const Signal& signal);
   void on_message(Machine& sender, const Machine& receiver, MessageKind kind, const Bytes& message);
   void on_proposal(Machine& sender, const Proposal& proposal);
+  void on_errand(Machine& sender, const Machine& receiver, const ControlMessage& message);
   void on_control(Machine& sender, const Machine& receiver, const ControlMessage& message);
 
   Fleet& fleet_;
-  Ledger& ledger_;
+  Ledgers& ledgers_;
   Auditor& auditor_;
   std::map<std::pair<HostId, HostId>, Assembly> assemblies_;
-  Ballot last_campaign_;
-  Ballot last_elected_;
+  std::map<std::pair<HostId, SeedId>, Charter> offered_;
+  std::pair<Epoch, Ballot> last_campaign_;
+  std::pair<Epoch, Ballot> last_elected_;
+  Epoch last_told_{1};
 };
 
 }  // namespace sherd::sim

@@ -41,7 +41,8 @@ void Workload::probe(Machine& machine) {
 
 std::string Workload::unanswered_probe() const {
   for (const User& user : users_) {
-    if (user.probing && (user.probe_failed || !user.outstanding.empty())) return user.machine->host.name();
+    if (user.probing && fleet_.is_member(*user.machine) && (user.probe_failed || !user.outstanding.empty()))
+      return user.machine->host.name();
   }
   return {};
 }
@@ -96,14 +97,17 @@ void Workload::send_some(User& user) {
   SeededRandomness& random = fleet_.random;
   const Plan& plan = fleet_.plan;
   user.send_at = fleet_.now() + (user.probing ? 50ms : up_to(random, plan.longest_rest));
-  if (user.probing ? !user.probe_failed || !user.outstanding.empty() : winding_down_) return;
+  if (user.probing ? !user.probe_failed || !user.outstanding.empty() || !fleet_.is_member(*user.machine)
+                   : winding_down_)
+    return;
   // Now and then a client moves on, even with commands outstanding.
   if (!user.probing && (!user.client || random.chance(user.outstanding.empty() ? 0.3 : 0.1))) {
     user.client.reset();
     user.outstanding.clear();
     std::vector<Machine*> choices;
     for (Machine& machine : fleet_.machines) {
-      if (machine.host.running() && machine.host.member().trusted) choices.push_back(&machine);
+      const bool of_use = fleet_.is_member(machine) || random.chance(0.3);
+      if (machine.host.running() && machine.host.member().trusted && of_use) choices.push_back(&machine);
     }
     if (choices.empty()) return;
     user.machine = choices[random.below(choices.size())];

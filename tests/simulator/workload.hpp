@@ -23,7 +23,7 @@ class Workload {
   void wind_down() { winding_down_ = true; }
   /// Keeps trying to increment the counter and read every register through this machine.
   void probe(Machine& machine);
-  /// The name of a machine whose probe has not yet succeeded, or nothing.
+  /// The name of a member whose probe has not yet succeeded, or nothing.
   std::string unanswered_probe() const;
 
   /// Why the history is not linearizable, or nothing.

@@ -176,7 +176,7 @@ TEST_CASE_METHOD(NodeFolder, "a mistake in the file is named by its line and key
       {"[data]", "[data]\nmtu = '1500'", "data.mtu: ", "without quotes"},
       {"[data]", "[data]\nmtu = 1500\nmtu = 1400", "mtu: ", "redefine"},
       {"[data]", "[data]\ngateway = '::1'", "data.gateway: ", "both be IPv4"},
-      {"127.0.0.1:7500", "localhost:7500", "data.address: ", "numeric IP address"},
+      {"127.0.0.1:7500", "local host:7500", "data.address: ", "host name"},
       {"127.0.0.1:7500", "127.0.0.1:70000", "data.address: ", "1 to 65535"},
       {"127.0.0.1:7500", "0.0.0.0:7500", "data.address: ", "cannot send to 0.0.0.0"},
       {"127.0.0.1:7379", "0.0.0.0:7401", "resp.address: ", "control port"},

@@ -154,9 +154,10 @@ TEST_CASE("flags may repeat what a cluster is, and may not contradict it") {
   const InitFlags made{.trusted = 1, .untrusted = 3, .base_port = 9000};
   lay_out_cluster(scratch.path(), made);
   const NodeConfig first = load_node_config(scratch.path() / "t1/node.toml", {});
-  CHECK_NOTHROW(require_agreement({}, scratch.path(), first));
-  CHECK_NOTHROW(require_agreement(made, scratch.path(), first));
-  CHECK_NOTHROW(require_agreement({.threshold = 2, .q1 = 3, .scheme = SchemePolicy::shamir}, scratch.path(), first));
+  CHECK_NOTHROW(require_agreement({}, scratch.path(), first.cluster, first));
+  CHECK_NOTHROW(require_agreement(made, scratch.path(), first.cluster, first));
+  CHECK_NOTHROW(require_agreement({.threshold = 2, .q1 = 3, .scheme = SchemePolicy::shamir}, scratch.path(),
+                                  first.cluster, first));
 
   const std::vector<std::pair<InitFlags, std::string>> contradictions{
       {{.trusted = 2, .untrusted = 4}, "--trusted 2 (it has 1), --untrusted 4 (it has 3)"},
@@ -168,7 +169,7 @@ TEST_CASE("flags may repeat what a cluster is, and may not contradict it") {
       {{.store_only = {"t1"}}, "--store-only t1"},
       {{.no_password = true}, "--no-password"}};
   for (const auto& contradiction : contradictions) {
-    CHECK_THAT(error_from([&] { require_agreement(contradiction.first, scratch.path(), first); }),
+    CHECK_THAT(error_from([&] { require_agreement(contradiction.first, scratch.path(), first.cluster, first); }),
                Contains(contradiction.second));
   }
 }

@@ -31,8 +31,9 @@ struct MockNode final : Stage {
       while (const std::optional<ControlMessage> message = channel.receive()) {
         if (const auto* hello = std::get_if<Hello>(&*message)) {
           greeted = hello->configuration.empty() && channel.stream().peer()->authority == Authority::administrator;
+          if (greeted && !answers.empty()) channel.send(answers.front());
         } else if (greeted && std::holds_alternative<StatusRequest>(*message)) {
-          for (const ControlMessage& answer : answers) channel.send(answer);
+          for (const ControlMessage& answer : std::span(answers).subspan(1)) channel.send(answer);
         }
       }
       channel.flush();
@@ -49,7 +50,8 @@ struct MockCluster {
   std::array<ReservedPort, 6> ports;
   std::list<MockNode> nodes;
   AdminConfig admin{{cluster_from({})}, files_for({Authority::administrator, "admin"})};
-  Hello hello;
+  /// The mocks are nodes of the first release, which have no details to give.
+  Hello hello{.newest_version = 1};
 
   MockCluster() {
     hello.cluster.fill(7);
@@ -69,7 +71,8 @@ struct MockCluster {
     const Authority role = name.starts_with('t') ? Authority::trusted_node : Authority::untrusted_node;
     const NodeId place = admin.description.cluster.find(in_place_of.empty() ? name : in_place_of)->id;
     MockNode& node = nodes.emplace_back();
-    node.network = open_tls_network(files_for({role, name}), admin.description.control_addresses.at(place), loop);
+    node.network =
+        open_tls_network(files_for({role, name}), admin.description.control_addresses.at(place).numeric(), loop);
     node.answers = {hello, KeepAlive{}, status};
     loop.add(node);
     return node;
@@ -110,14 +113,15 @@ TEST_CASE_METHOD(MockCluster, "all that a node says reaches the JSON and the tab
     "applied": 118, "port": "af_xdp", "links": ["t1", "u1"],
     "leader": {"round": 4, "node": "t2", "incarnation": "0000000000000abc"},
     "promised": {"round": 5, "node": "t1", "incarnation": "0000000000000001"},
-    "counters": {"sent": 18446744073709551615, "dropped": 0}})")
+    "counters": {"sent": 18446744073709551615, "dropped": 0}, "lag": 0})")
                                        .dump());
   CHECK(json["nodes"][0]["up"] == false);
   CHECK(json["nodes"][0]["error"] == describe_errno(ECONNREFUSED));
   CHECK(json["nodes"][2]["trusted"] == false);
   CHECK(json["nodes"][2]["leader"].is_null());
-  CHECK_THAT(format_table(report), Contains("leader    77     120        118      2      ok    af_xdp  9.9\n") &&
-                                       Contains("down: Connection refused") && Contains("t2 leads. 2 of 6 nodes up."));
+  CHECK_THAT(format_table(report),
+             Contains("leader    77     120        118      0    -    -    2      ok    af_xdp  9.9\n") &&
+                 Contains("down: Connection refused") && Contains("t2 leads. 2 of 6 nodes up."));
 }
 
 TEST_CASE_METHOD(MockCluster, "the leader is the trusted node that serves in the highest ballot") {

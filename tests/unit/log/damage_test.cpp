@@ -294,7 +294,7 @@ TEST_CASE_METHOD(FiveBatches, "what a newer version wrote is refused by name") {
   const FolderId folder = sample_identity().folder();
   SECTION("the format") {
     rewrite("identity", {}, 12, disk_format_version + 1);
-    CHECK_THAT(refusal(*this), Contains("is in disk format version 2, and this Sherd reads version 1"));
+    CHECK_THAT(refusal(*this), Contains("is in disk format version 3, and this Sherd reads versions 1 to 2"));
   }
   SECTION("a fact") {
     for (const char* copy : {"root-a", "root-b"}) rewrite(copy, folder, 8, 99);

@@ -57,7 +57,9 @@ struct Site : Loopback {
   void reissue(const std::filesystem::path& file, Change change) const {
     const openssl::Certificate certificate = openssl::load_certificate(file);
     change(certificate.get());
-    REQUIRE(X509_sign(certificate.get(), openssl::load_key(folder.write("ca.key", authority.key)).get(), nullptr) > 0);
+    const openssl::Bio key(BIO_new_mem_buf(authority.key.data(), static_cast<int>(authority.key.size())));
+    const openssl::Certificate root = openssl::load_certificate(folder.write("signer.crt", authority.certificate));
+    REQUIRE(X509_sign(certificate.get(), openssl::read_key_of(*key, *root).get(), nullptr) > 0);
     REQUIRE(PEM_write_bio_X509(openssl::Bio(BIO_new_file(file.c_str(), "w")).get(), certificate.get()) == 1);
   }
 };

@@ -1,0 +1,136 @@
+#include "node/metrics.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/layout/safety.hpp"
+#include "protocol/sidecar_gauges.hpp"
+
+namespace sherd {
+namespace {
+
+/// What one of a status's counters, or all that share a prefix, are called here.
+struct Series {
+  std::string_view counter;
+  std::string_view name;
+  std::string_view help;
+  /// Takes the rest of the counter's name.
+  std::string_view label;
+};
+
+constexpr auto from_counters = std::to_array<Series>({
+    {"datagrams_sent", "datagrams_sent_total", "Datagrams sent to peers."},
+    {"datagrams_received", "datagrams_received_total", "Genuine datagrams from peers."},
+    {"datagrams_retransmitted", "datagrams_retransmitted_total", "Datagrams sent again."},
+    {"dropped_", "datagrams_dropped_total", "Datagrams that the node has dropped.", "reason"},
+    {"xdp_", "filter_verdicts_total", "Frames that the XDP filter has judged.", "verdict"},
+    {"control_refused", "control_refusals_total", "Control connections refused."},
+    {"slots_damaged", "damaged_slots", "Committed slots whose share awaits repair."},
+    {"short_of_space", "disk_full", "Whether the log is down to its reserve."},
+    {"links_keyed", "link_keyings_total", "Times that a link has been given new keys."},
+    {"campaigns", "campaigns_total", "Elections that this node has stood in."},
+    {"entries_regenerated", "regenerated_entries_total", "Shares rebuilt for other voters."},
+    {"keys", "keys", "Keys in this node's keyspace."},
+    {"keyspace_bytes", "keyspace_bytes", "The keyspace's size, as the memory cap counts it."},
+    {"client_connections", "client_connections", "Redis clients connected."},
+    {"commands", "commands_total", "Keyspace commands answered to this node's clients."},
+    {"requests_failed", "failed_requests_total", "Requests that got NOQUORUM or UNCERTAIN."},
+});
+
+class Exposition {
+ public:
+  void begin(std::string_view name, std::string_view help, std::string_view type = "gauge") {
+    text += fmt::format("# HELP sherd_{0} {1}\n# TYPE sherd_{0} {2}\n", name, help,
+                        name.ends_with("_total") ? "counter" : type);
+  }
+  void sample(std::string_view name, const auto& value, std::string_view labels = {}) {
+    text += labels.empty() ? fmt::format("sherd_{} {}\n", name, value)
+                           : fmt::format("sherd_{}{{{}}} {}\n", name, labels, value);
+  }
+  void gauge(std::string_view name, std::string_view help, const auto& value) {
+    begin(name, help);
+    sample(name, +value);
+  }
+
+  std::string text;
+};
+
+void add_counters(Exposition& out, const std::vector<Counter>& counters) {
+  for (const Series& series : from_counters) {
+    bool begun = false;
+    for (const Counter& counter : counters) {
+      if (series.label.empty() ? counter.name != series.counter : !counter.name.starts_with(series.counter)) continue;
+      if (!std::exchange(begun, true)) out.begin(series.name, series.help);
+      out.sample(series.name, counter.value,
+                 series.label.empty()
+                     ? ""
+                     : fmt::format("{}=\"{}\"", series.label, counter.name.substr(series.counter.size())));
+    }
+  }
+}
+
+void add_latencies(Exposition& out, const Vitals& vitals) {
+  const std::vector<uint64_t>& buckets = vitals.details.latencies;
+  if (buckets.empty()) return;
+  const auto seconds = [](Duration duration) { return std::chrono::duration<double>(duration).count(); };
+  out.begin("request_duration_seconds", "From taking a client's commands until their answer.", "histogram");
+  uint64_t total = 0;
+  for (size_t bucket = 0; bucket < buckets.size(); ++bucket) {
+    total += buckets[bucket];
+    const std::string bound = bucket + 1 < buckets.size() ? fmt::format("{}", seconds(latency_bound(bucket))) : "+Inf";
+    out.sample("request_duration_seconds_bucket", total, fmt::format("le=\"{}\"", bound));
+  }
+  out.sample("request_duration_seconds_sum", seconds(Duration(vitals.latency_nanoseconds)));
+  out.sample("request_duration_seconds_count", total);
+}
+
+void add_epoch(Exposition& out, const Vitals& vitals, const Charter& charter) {
+  using Step = ChangeProgress::Step;
+  const Details& details = vitals.details;
+  out.gauge("epoch", "The latest configuration that this node knows of.", charter.epoch().value);
+  out.gauge("threshold", "Shares that it takes to read the data.", charter.cluster.threshold);
+  out.gauge("voters", "Members that vote.", charter.cluster.voters().size());
+  out.gauge("holds_earlier_shares", "Whether shares of an earlier epoch are still on this disk.",
+            !details.tidings.erased);
+  out.gauge("change_failed", "Whether the last change that this node has led was given up.",
+            details.change.step == Step::failed && details.change.epoch > charter.epoch());
+  if (vitals.status.role != Role::leader) return;
+  NodeSet answering;
+  for (const NodeId voter : details.answering) answering.add(voter);
+  out.gauge("failures_tolerated", "On the leader: how many more voters may fail.",
+            failures_left(charter.cluster, answering).value_or(0));
+}
+
+}  // namespace
+
+std::string format_metrics(const Vitals& vitals) {
+  const NodeStatus& status = vitals.status;
+  const Details& details = vitals.details;
+  Exposition out;
+  out.begin("build_info", "The version of Sherd, and the kind of data port.");
+  out.sample("build_info", 1, fmt::format(R"(version="{}",port="{}")", status.version, status.port));
+  out.gauge("member", "Whether this node is a member of its epoch.", details.membership == Membership::member);
+  out.gauge("ready", "Whether it leads, or follows a leader that serves.", details.ready);
+  out.gauge("leader", "Whether it leads.", status.role == Role::leader);
+  out.gauge("round", "The highest election round that it has promised in this epoch.", status.promised.round);
+  out.gauge("committed_slot", "The slot up to which it holds its own shares.", status.committed.value);
+  out.gauge("applied_slot", "The slot up to which its keyspace is current.", status.applied.value);
+  out.gauge("floor_slot", "The slot up to which a snapshot has replaced its log.", status.floor.value);
+  out.gauge("links", "Peers with which it has a data link.", status.links.size());
+  out.gauge("certificate_expiry_timestamp_seconds", "When its certificate, or an authority that it trusts, expires.",
+            details.credentials.expires_unix_seconds);
+  if (details.tidings.charter) add_epoch(out, vitals, *details.tidings.charter);
+  add_counters(out, status.counters);
+  add_latencies(out, vitals);
+  return out.text;
+}
+
+std::string reason_not_ready(const Vitals& vitals) {
+  if (vitals.details.membership == Membership::removed) return "it has been removed from the cluster";
+  if (vitals.details.membership == Membership::awaited) return "it has not yet been taken into the cluster";
+  return vitals.details.ready ? "" : "it knows of no leader with a quorum";
+}
+
+}  // namespace sherd
