@@ -43,6 +43,7 @@ if libdpdk.found()
   programs += executable('sherd-line-rate', line_rate_main, dependencies: line_rate_main_deps, install: true)
 endif
 alias_target('programs', programs)
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests')
