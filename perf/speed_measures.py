@@ -155,7 +155,7 @@ class Filled:
 
     def floor(self) -> int:
         assert isinstance(self.contender.store, Sherd)
-        return max(node["floor"] for node in self.contender.store.status()["nodes"])
+        return self.contender.store.floor()
 
     def one_round(self, load: Load) -> Run:
         before = self.floor()

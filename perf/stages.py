@@ -95,7 +95,7 @@ def lone_write(contender: Contender, seconds: float) -> dict[str, float]:
     starts = [index for index, call in enumerate(calls) if (call.who, call.what) == ("client", "sendmsg")]
     writes = []
     for start, end in itertools.pairwise(starts):
-        routes = []
+        routes: list[list[float]] = []
         for voter in ("u1", "u2", "u3", "u4"):
             route = [("client", "sendmsg"), ("t1", "recv"), ("t1", "sendmmsg"), (voter, "recvmmsg")]
             route += [(voter, "io_uring_enter"), (voter, "sendmmsg"), ("t1", "send"), ("client", "recv")]

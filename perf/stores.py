@@ -7,6 +7,7 @@ import contextlib
 import functools
 import http.client
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -100,12 +101,14 @@ class Sherd:
         base = lab.free_ports()
         init = [str(lab.BUILD / "sherd"), "init", str(folder), "--base-port", str(base), *layout]
         subprocess.run(init if hosts else [*init, "--no-password"], stdout=subprocess.DEVNULL, check=True)
+        self.metrics_port = base + 16
         self.password_file = folder / "password" if hosts else None
         names = sorted(path.parent.name for path in folder.glob("*/node.toml"))
         homes = dict(zip(names, hosts or [LOOPBACK] * len(names), strict=True))
         self.members = Members(folder)
         self.addresses: dict[str, Address] = {}
-        moves: dict[str, str] = {}
+        # Neither peer has TLS for its clients.
+        moves = {'tls = "auto"': 'tls = "waived"'}
         for index, (name, host) in enumerate(homes.items()):
             node = [str(lab.BUILD / "sherd-node"), "--config", str(folder / name / "node.toml")]
             self.members.commands[name] = (host, node)
@@ -120,6 +123,12 @@ class Sherd:
     def status(self) -> Any:
         command = [str(lab.BUILD / "sherd"), "status", "--cluster", str(self.folder), "--json"]
         return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+
+    def floor(self) -> int:
+        """Of t1, on loopback. Each `sherd status` would take the cores from the cluster for tens of milliseconds."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.metrics_port, timeout=60)) as node:
+            node.request("GET", "/metrics")
+            return int(re.findall(rb"^sherd_floor_slot (\d+)", node.getresponse().read(), re.MULTILINE)[0])
 
     def leader(self, settled: bool = True) -> str | None:
         status = self.status()
