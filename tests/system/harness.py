@@ -101,10 +101,14 @@ class Cluster:
         self.names = sorted(config.parent.name for config in self.folder.glob("*/node.toml"))
         self.options = {"password": (self.folder / "password").read_text().strip()} if password else {}
         self.settings = {name: [] for name in self.names}
+        self.bundles = {}
 
     def command(self, name, *settings):
         overrides = [word for setting in (*self.settings[name], *settings) for word in ("--set", setting)]
-        return [BUILD / "sherd-node", "--config", self.folder / name / "node.toml", *overrides]
+        return [BUILD / "sherd-node", "--config", self.bundle(name) / "node.toml", *overrides]
+
+    def bundle(self, name):
+        return self.bundles.get(name, self.folder / name)
 
     def start(self, *names):
         for name in names or self.names:
@@ -131,6 +135,28 @@ class Cluster:
 
     def status(self):
         return json.loads(sherd("status", "--cluster", self.folder, "--json").stdout)
+
+    def attempt(self, *words):
+        return sherd(*words, "--cluster", self.folder)
+
+    def admin(self, *words):
+        """The JSON of a command that must succeed."""
+        done = self.attempt(*words, "--json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def refused(self, *words, code=1):
+        done = self.attempt(*words, "--json")
+        assert done.returncode == code, done.stdout + done.stderr
+        assert json.loads(done.stdout)["error"] in done.stderr
+        return done.stderr
+
+    def take_in(self, verb, name, *flags):
+        """`sherd member add` or `replace`, with the start of the new node in between."""
+        self.bundles[name] = Path(self.admin("member", verb, name, *flags, "--prepare")["bundle"])
+        self.settings.setdefault(name, [])
+        self.start(name)
+        return self.admin("member", verb, name, *flags)
 
     def node(self, name):
         return next(node for node in self.status()["nodes"] if node["name"] == name)

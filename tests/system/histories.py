@@ -117,6 +117,9 @@ class Clients:
         recent = [record for record in self.history if record["call"] > moment_ns and record["outcome"] == "ok"]
         return {self.homes[record["client"]] for record in recent if record["name"] != "get"} == set(self.homes)
 
+    def failures(self):
+        return [record for record in self.history if record["outcome"] != "ok"]
+
     def read_everything(self):
         with self.dial(self.homes[0]) as stream:
             for key in sorted({record["key"] for record in self.history}):

@@ -241,7 +241,7 @@ def test_recover_refuses_and_leaves_nothing(processes, tmp_path):
     assert "u1, u2 would both" in refusal(kit, "--member", f"u1=127.0.0.1:{cluster.control_port('u2')}")
     assert "--host" in refusal(kit, "--member", "u1=192.0.2.1:7413")
     assert "another --base-port" in refusal(kit, "--base-port", cluster.base_port + 2)
-    assert "NAME=IP:PORT" in refusal(kit, "--member", "u1", code=2)
+    assert "NAME=HOST:PORT" in refusal(kit, "--member", "u1", code=2)
     assert "--host" in refusal(kit, "--host", "0.0.0.0", code=2)
     assert sherd("init", tmp_path / "frail", "--untrusted", 3, "--accept-site-loss").returncode == 0
     assert "sherd salvage" in refusal(tmp_path / "frail/recovery-kit")
