@@ -147,7 +147,6 @@ Host::Stored Host::stored() {
   SeededRandomness random(0);
   SimDisk copy(random);
   restore_disk(copy, save_disk(disk));
-  LogRings rings;
   Charter charter = read_tenure(copy)
                         .value_or(Tenure{.charter = first_charter(config.cluster, config.control_addresses)})
                         .charter.value_or(Charter{});
@@ -155,6 +154,19 @@ Host::Stored Host::stored() {
       (config.self != recovery_seat || name() <= charter.retired || charter.postings.empty())) {
     return {std::move(charter)};
   }
+  Page log = read_log(copy, charter, random);
+  return {std::move(charter), std::move(log)};
+}
+
+Page Host::stored_log(const Charter& charter) {
+  SeededRandomness random(0);
+  SimDisk copy(random);
+  restore_disk(copy, save_disk(disk));
+  return read_log(copy, charter, random);
+}
+
+Page Host::read_log(SimDisk& copy, const Charter& charter, Randomness& random) const {
+  LogRings rings;
   Cabinet cabinet(copy);
   const std::unique_ptr<BlockDevice> shelf =
       cabinet.shelf(charter.seed_end == Slot{} ? "" : ShelfName::of(charter).prefix());
@@ -172,7 +184,7 @@ Host::Stored Host::stored() {
     whole.highest = result->page.highest;
     whole.last = result->page.last;
   } while (whole.last < whole.highest);
-  return {std::move(charter), std::move(whole)};
+  return whole;
 }
 
 }  // namespace sherd::sim

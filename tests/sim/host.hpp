@@ -54,6 +54,8 @@ class Host {
   /// What a restart would find now. The node does not notice.
   Stored stored();
   Page stored_log() { return stored().log.value(); }
+  /// Of that epoch, even if it is still a seed. Throws Error if the disk has no such log.
+  Page stored_log(const Charter& charter);
 
   const HostId id;
   NodeConfig config;
@@ -71,6 +73,7 @@ class Host {
   void launch();
   void list_stages();
   void stop(std::string reason);
+  Page read_log(SimDisk& copy, const Charter& charter, Randomness& random) const;
 
   Network& network_;
   SeededRandomness& random_;

@@ -11,6 +11,19 @@ namespace {
 
 constexpr size_t most_newcomers = 6;
 
+bool holds_seed(Host& host, const Charter& charter) {
+  try {
+    const Page log = host.stored_log(charter);
+    Slot through = log.floor.slot;
+    for (const StoredEntry& entry : log.entries) {
+      if (entry.header.slot() == through + 1) ++through;
+    }
+    return through >= charter.seed_end;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Operator::Operator(Fleet& fleet, Ledgers& ledgers) : fleet_(fleet), ledgers_(ledgers), random_(fleet.random) {
@@ -127,6 +140,7 @@ void Operator::on_epoch(const Charter& charter) {
   Record& record = fleet_.record;
   const Charter before = std::exchange(fleet_.latest, charter);
   record.count(Tally::epochs);
+  check_seed(charter);
   if (charter.cluster.threshold != before.cluster.threshold) record.count(Tally::new_thresholds);
   if (charter.retired != before.retired) record.count(Tally::retirements);
   for (const Member& member : charter.cluster.members)
@@ -151,6 +165,17 @@ void Operator::watch(Machine& machine) {
       machine.first_served != Epoch{} && machine.first_served < known->epoch() && machine.host.member().votes();
   if (held_shares && erased_[machine.host.id] < known->epoch() && node.steward().details().tidings.erased)
     check_erasure(machine, *known);
+}
+
+void Operator::check_seed(const Charter& charter) {
+  NodeSet holders;
+  for (Machine& machine : fleet_.machines) {
+    const Member* member = charter.holder_of(machine.host.member().folder);
+    // A damaged disk may have held it.
+    if (member != nullptr && (machine.damaged || holds_seed(machine.host, charter))) holders.add(member->id);
+  }
+  if (!Quorums(charter.cluster).is_q2(holders))
+    fleet_.record.fail("epochs", "epoch {} was activated before a Q2 held its seed", charter.epoch().value);
 }
 
 void Operator::check_erasure(const Machine& machine, const Charter& charter) {

@@ -1,5 +1,5 @@
 // Changes the cluster while the faults go on: its members, its threshold, its quorums and its leader. It also watches
-// the epochs go by, and checks that nobody erases shares before the next epoch can do without them.
+// the epochs go by, and checks that none begins, and nobody erases shares, before it can do without the last.
 #pragma once
 
 #include "tests/simulator/fleet.hpp"
@@ -29,6 +29,7 @@ class Operator {
   size_t draw_place(const Cluster& cluster);
   bool is_prudent(const Idea& idea, Machine& leader);
   void on_epoch(const Charter& charter);
+  void check_seed(const Charter& charter);
   void check_erasure(const Machine& machine, const Charter& charter);
 
   Fleet& fleet_;
