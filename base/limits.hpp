@@ -26,6 +26,20 @@ inline constexpr size_t unread_reply_bytes = 64 * MiB;
 inline constexpr size_t unauthenticated_reply_bytes = 64 * KiB;
 /// The names in one COMMAND INFO or COMMAND DOCS.
 inline constexpr size_t described_commands = 1024;
+inline constexpr size_t databases = 16;
+/// The commands between MULTI and EXEC.
+inline constexpr size_t transaction_bytes = 64 * MiB;
+/// What one command, transaction or script may add to the log: its changes, and its reply if it has changed anything.
+inline constexpr size_t effect_bytes = 136 * MiB;
+/// Messages that wait for a subscriber to read them. Past this it is disconnected.
+inline constexpr size_t unread_message_bytes = 32 * MiB;
+/// The names of the channels and patterns that one connection subscribes to, with 64 bytes more for each.
+inline constexpr size_t subscription_bytes = 16 * MiB;
+
+// Streams.
+inline constexpr size_t stream_name_bytes = 1 * KiB;
+/// One record, or one part of a snapshot.
+inline constexpr size_t record_bytes = 4 * MiB;
 
 // Clusters.
 inline constexpr size_t voters = 16;

@@ -101,6 +101,21 @@ struct RelayReset {
 
 using RelayEvent = std::variant<Relayed, RelayReset>;
 
+/// Asks for the plaintext of committed entries, which is rebuilt from the voters' disks. They are in slot order.
+struct Recall {
+  uint64_t ticket = 0;
+  std::vector<EntryId> entries;
+};
+
+/// Answers each Recall, with as many of its first entries as one page gave. None if they are compacted or out of reach.
+struct Recalled {
+  uint64_t ticket = 0;
+  std::vector<Plaintext> secrets;
+};
+
+/// The sidecar has no more than this many recalls unanswered.
+inline constexpr size_t most_recalls = 4;
+
 /// A producer that finds one of these full keeps its item and tries again.
 struct SidecarRings {
   Ring<SidecarRequest> requests{256};
@@ -109,6 +124,8 @@ struct SidecarRings {
   Ring<RelayEvent> relay_in{1024};
   Ring<CopyOrder> copy_orders{16};
   Ring<CopyEvent> copy_events{256};
+  Ring<Recall> recalls{most_recalls};
+  Ring<Recalled> recalled{most_recalls};
   SidecarGauges gauges;
 };
 

@@ -2,13 +2,14 @@
 # Sourced by the other scripts, from the project's root. Installs only what is missing, and says so first.
 
 base_packages=(
-  ccache g++ libcli11-dev libcpp-httplib-dev libfmt-dev libisal-dev libjemalloc-dev libsodium-dev libspdlog-dev
-  libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev meson ninja-build nlohmann-json3-dev pkgconf python3
+  ccache g++ libcli11-dev libcpp-httplib-dev libfmt-dev libisal-dev libjemalloc-dev liblua5.1-0-dev libsodium-dev
+  libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev lua-bitop-dev lua-cjson-dev
+  meson ninja-build nlohmann-json3-dev pkgconf python3
 )
 build_packages=("${base_packages[@]}" clang-19 iproute2 libbpf-dev libdpdk-dev libipsec-mb-dev redis-tools)
 test_packages=(
-  ca-certificates catch2 dpkg-dev e2fsprogs groff-base libgfshare-dev librapidcheck-dev libsimde-dev mount nftables
-  openssl python3-venv redis-server spin systemd util-linux zsh
+  ca-certificates catch2 dpkg-dev e2fsprogs groff-base libgfshare-dev libhiredis-dev librapidcheck-dev libsimde-dev
+  mount nftables openssl python3-venv redis-server spin sqlite3 systemd util-linux zsh
 )
 sanitizer_packages=(libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
