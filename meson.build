@@ -30,6 +30,7 @@ subdir('link')
 subdir('bpf')
 subdir('dataplane')
 subdir('controlplane')
+subdir('client')
 subdir('sidecar')
 subdir('node')
 subdir('cli')
@@ -42,7 +43,7 @@ programs = [
 if libdpdk.found()
   programs += executable('sherd-line-rate', line_rate_main, dependencies: line_rate_main_deps, install: true)
 endif
-alias_target('programs', programs)
+alias_target('programs', programs, libsherd)
 subdir('packaging')
 
 if get_option('tests')

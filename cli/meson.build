@@ -4,7 +4,7 @@ json = dependency('nlohmann_json', include_type: 'system')
 # sherd does not link DPDK: only sherd-node and sherd-line-rate open data ports.
 cli_lib = static_library('cli',
   'authority.cpp', 'cluster_folder.cpp', 'config_check.cpp', 'console.cpp', 'dev.cpp', 'dev_network.cpp', 'init.cpp',
-  'init_flags.cpp', 'new_files.cpp', 'node_process.cpp', 'outcome.cpp', 'recover.cpp', 'salvage.cpp',
+  'init_flags.cpp', 'new_files.cpp', 'node_process.cpp', 'outcome.cpp', 'recover.cpp', 'resp_ports.cpp', 'salvage.cpp',
   'staged_folder.cpp', 'status.cpp', 'status_json.cpp', 'status_table.cpp', 'switchboard.cpp',
   'admin/administrator.cpp', 'admin/bundle.cpp', 'admin/change.cpp', 'admin/credentials.cpp', 'admin/members.cpp',
   'admin/rotation.cpp', 'admin/users.cpp',

@@ -1,20 +1,11 @@
 #include "cli/bench/target.hpp"
 
-#include <ifaddrs.h>
-#include <netinet/in.h>
-
-#include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <memory>
-
 #include "base/error.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
+#include "cli/resp_ports.hpp"
 #include "cli/status.hpp"
 #include "link/tls/resolver.hpp"
-#include "node/config/node_config.hpp"
-#include "node/config/node_template.hpp"
 #include "node/config/spellings.hpp"
 #include "node/config/text_file.hpp"
 #include "protocol/quorums.hpp"
@@ -22,44 +13,7 @@
 namespace sherd::cli::bench {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr Duration status_timeout = 1s;
-
-bool is_on_this_host(const Address& address) {
-  if (address.is_loopback()) return true;
-  ifaddrs* list = nullptr;
-  if (getifaddrs(&list) != 0) throw Error("cannot list this host's addresses: {}", describe_errno(errno));
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(list, freeifaddrs);
-  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != address.family()) continue;
-    sockaddr_storage storage{};
-    std::memcpy(&storage, entry->ifa_addr, address.ipv6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in));
-    if (Address::from_socket(storage).host == address.host) return true;
-  }
-  return false;
-}
-
-/// Nothing if the node's folder has been moved to its own host.
-std::optional<Endpoint> endpoint_of(const fs::path& folder, const NodeReport& node) {
-  const fs::path file =
-      node.member.id == recovery_seat ? folder / node_files::configuration : node_config_file(folder, node.member);
-  if (std::error_code error; !fs::exists(file, error) && !error) return std::nullopt;
-  const NodeConfig config = load_node_config(file, {}, Names::left);
-  if (!config.resp_address) return std::nullopt;
-  Address address = *config.resp_address;
-  // It listens everywhere, and so also where its control port is.
-  if (address.host == Address{}.host) {
-    const Address control = resolve(node.address);
-    address = {control.ipv6, control.host, address.port};
-  }
-  if (config.client_security.tls) {
-    throw Error(
-        R"({} serves clients over TLS, which `sherd bench` does not speak. Start it with --set resp.tls=waived)",
-        node.member.name);
-  }
-  return Endpoint{address, config.sidecar.password, node.member.name};
-}
 
 std::string layout_of(const ClusterReport& report) {
   const Cluster& cluster = report.cluster;
@@ -76,34 +30,14 @@ std::string layout_of(const ClusterReport& report) {
 Target find_in_cluster(const TargetFlags& flags) {
   const ClusterReport report = ask_cluster(open_cluster(flags.cluster), status_timeout);
   Target target{.layout = layout_of(report), .status_json = format_json(report)};
-  std::string names;
-  bool named = false;
-  bool out_of_reach = false;
-  for (const NodeReport& node : report.nodes) {
-    if (!node.member.trusted || report.is_fenced(node.member)) continue;
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", node.member.name);
-    if (!flags.node.empty() && flags.node != node.member.name) continue;
-    named = true;
-    const std::optional<Endpoint> endpoint = endpoint_of(flags.cluster, node);
-    if (!endpoint) continue;
-    // Whatever has that port here is not the node, and must get neither the password nor the load.
-    if (endpoint->address.is_loopback() && !is_on_this_host(resolve(node.address))) {
-      complain(fmt::format("skipping {}, which is at {} and serves clients only on that host's {}", node.member.name,
-                           node.address.host, endpoint->address.text()));
-      out_of_reach = true;
-      continue;
+  for (const RespPort& port :
+       find_resp_ports(flags.cluster, report, flags.node, "Give --address and --password-file")) {
+    if (port.tls) {
+      throw Error(
+          R"({} serves clients over TLS, which `sherd bench` does not speak. Start it with --set resp.tls=waived)",
+          port.name);
     }
-    target.endpoints.insert(&node == report.leader() ? target.endpoints.begin() : target.endpoints.end(), *endpoint);
-  }
-  if (!named) throw Error("--node {} is not a trusted node of this cluster. Those are: {}", flags.node, names);
-  if (target.endpoints.empty() && out_of_reach) {
-    throw Error(
-        "no Redis port can be reached from this host. Run this on the node's host, change its resp.address, or give "
-        "--address and --password-file");
-  }
-  if (target.endpoints.empty()) {
-    throw Error("{} has no node.toml of {}, so the Redis port is unknown. Give --address and --password-file",
-                flags.cluster.string(), flags.node.empty() ? "a trusted node" : flags.node);
+    target.endpoints.push_back({resolve(port.address), port.password, port.name});
   }
   return target;
 }
