@@ -13,6 +13,8 @@
 #include "node/process.hpp"
 #include "node/salvage.hpp"
 #include "protocol/resp/reply_writer.hpp"
+#include "sidecar/spelling.hpp"
+#include "sidecar/state/stream.hpp"
 
 namespace sherd::cli {
 namespace {
@@ -39,14 +41,12 @@ void write_out(Buffer& pending) {
   pending.clear();
 }
 
-void print_commands(const sidecar::Keyspace& keyspace) {
+void print_commands(const Salvaged& salvaged) {
   Buffer pending;
-  resp::ReplyWriter writer(pending, resp::Version::resp2);
-  keyspace.for_each([&](const sidecar::Item& item) {
-    writer.array(3);
-    writer.bulk("SET");
-    writer.bulk(item.key());
-    writer.bulk(item.value());
+  sidecar::spell_out(salvaged.state, salvaged.read_extent, [&](sidecar::Arguments command) {
+    resp::ReplyWriter writer(pending, resp::Version::resp2);
+    writer.array(command.size());
+    for (const std::string_view word : command) writer.bulk(word);
     if (pending.size() >= bytes_per_write) write_out(pending);
   });
   write_out(pending);
@@ -55,8 +55,10 @@ void print_commands(const sidecar::Keyspace& keyspace) {
 }
 
 void report(const Salvaged& salvaged) {
-  complain(fmt::format("salvaged {} from {}, as of slot {}.", count_of(salvaged.state.keyspace.size(), "key"),
-                       fmt::join(salvaged.voters, ", "), salvaged.reached.value));
+  const size_t streams = sidecar::stream_names(salvaged.state.keyspace).size();
+  complain(fmt::format("salvaged {}{} from {}, as of slot {}.", count_of(salvaged.state.keyspace.size(), "key"),
+                       streams == 0 ? "" : " and " + count_of(streams, "stream"), fmt::join(salvaged.voters, ", "),
+                       salvaged.reached.value));
   if (salvaged.complete) {
     complain("complete: every acknowledged write is included, unless a folder is an old copy of its node's.");
   } else if (salvaged.reached < salvaged.known_committed) {
@@ -93,10 +95,11 @@ void run_salvage(const std::vector<fs::path>& nodes, bool json) {
   }
   const Salvaged salvaged = salvage(folders);
   for (const std::string& warning : salvaged.warnings) complain("warning: " + warning);
-  print_commands(salvaged.state.keyspace);
+  print_commands(salvaged);
   report(salvaged);
   if (!json) return;
   show_progress(format_json({{"keys", salvaged.state.keyspace.size()},
+                             {"streams", sidecar::stream_names(salvaged.state.keyspace).size()},
                              {"from", salvaged.voters},
                              {"slot", salvaged.reached.value},
                              {"complete", salvaged.complete}}));

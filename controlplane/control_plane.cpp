@@ -43,6 +43,9 @@ bool ControlPlane::poll(Instant now) {
     election_.tick(now);
     worked |= gatherer_.tick(now);
   }
+  for (; const std::optional<Recall> recall = wiring_.sidecar.recalls.pop(); worked = true) {
+    gatherer_.start(*recall, now);
+  }
   worked |= serve_pages(now);
   worked |= relay();
   worked |= sessions_.flush();

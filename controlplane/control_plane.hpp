@@ -66,6 +66,7 @@ class ControlPlane final : public Stage, private Sessions::Owner, private Gather
   void fetch(NodeId voter, const Fetch& fetch) override;
   void found(Findings findings) override;
   void regenerated(NodeId voter, Repair repair) override;
+  void recalled(Recalled recalled) override { wiring_.sidecar.recalled.push(std::move(recalled)); }
 
   bool take_from_dataplane(Instant now);
   void on_standing(const Standing& standing);

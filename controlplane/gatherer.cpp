@@ -43,8 +43,12 @@ void Gatherer::start(const Regenerate& regenerate, Instant now) {
         likely_sources(owner_.reachable() - NodeSet{regenerate.voter}), now);
 }
 
-void Gatherer::begin(std::variant<Inquiry, Regenerate> goal, SlotRun slots, NodeSet first_choice, Instant now) {
-  jobs_.push_back({.goal = goal,
+void Gatherer::start(const Recall& recall, Instant now) {
+  begin(recall, {recall.entries.front().slot, recall.entries.back().slot}, likely_sources(owner_.reachable()), now);
+}
+
+void Gatherer::begin(Goal goal, SlotRun slots, NodeSet first_choice, Instant now) {
+  jobs_.push_back({.goal = std::move(goal),
                    .fetch = {++tickets_, log_, cluster_.epoch, slots.first, slots.last},
                    .gives_up_at = now + longest_job});
   ask(jobs_.back(), first_choice, now);
@@ -134,12 +138,27 @@ bool Gatherer::conclude(const Job& job, const Regenerate& regenerate) {
   return true;
 }
 
+bool Gatherer::conclude(const Job& job, const Recall& recall) {
+  Recalled recalled{recall.ticket};
+  for (const EntryId& id : recall.entries) {
+    const Judgement judgement = collect_chosen(id, job.pages, cluster_.threshold);
+    if (judgement.verdict != Verdict::chosen) break;
+    last_helped_ = judgement.holders;
+    const std::shared_ptr<const Dealing> dealing = rebuild_dealing(judgement, cluster_.threshold);
+    recalled.secrets.push_back(dealing ? dealing->secret() : Plaintext{});
+  }
+  if (recalled.secrets.empty() && floor_covering(job.fetch.first, job.pages) == nullptr) return false;
+  owner_.recalled(std::move(recalled));
+  return true;
+}
+
 bool Gatherer::tick(Instant now) {
   bool worked = false;
   for (auto job = jobs_.begin(); job != jobs_.end();) {
     worked |= now >= std::min(job->gives_up_at, job->ask_again_at);
     if (now >= job->gives_up_at) {
       if (const auto* inquiry = std::get_if<Inquiry>(&job->goal)) owner_.found({*inquiry});
+      if (const auto* recall = std::get_if<Recall>(&job->goal)) owner_.recalled({recall->ticket});
       job = jobs_.erase(job);
       continue;
     }

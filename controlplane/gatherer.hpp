@@ -3,7 +3,7 @@
 // One voter's share is never passed on to another.
 //
 // It tries the t voters that last helped, and everyone if those do not suffice. There is at most one inquiry under
-// way, and one regeneration for each voter.
+// way, one regeneration for each voter, and a few of the sidecar's recalls.
 #pragma once
 
 #include <list>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "protocol/recovery.hpp"
+#include "protocol/sidecar_messages.hpp"
 
 namespace sherd {
 
@@ -24,20 +25,24 @@ class Gatherer {
     virtual void fetch(NodeId voter, const Fetch& fetch) = 0;
     virtual void found(Findings findings) = 0;
     virtual void regenerated(NodeId voter, Repair repair) = 0;
+    virtual void recalled(Recalled recalled) = 0;
   };
 
   Gatherer(const Cluster& cluster, LogId log, Owner& owner);
 
   void start(const Inquiry& inquiry, Instant now);
   void start(const Regenerate& regenerate, Instant now);
+  void start(const Recall& recall, Instant now);
   void on_page(NodeId voter, Fetched fetched, Instant now);
   void on_lost(NodeId voter, Instant now);
   bool tick(Instant now);
   Instant deadline() const;
 
  private:
+  using Goal = std::variant<Inquiry, Regenerate, Recall>;
+
   struct Job {
-    std::variant<Inquiry, Regenerate> goal;
+    Goal goal;
     Fetch fetch;
     std::vector<Testimony> pages;
     /// Asked, and yet to answer.
@@ -49,11 +54,12 @@ class Gatherer {
     Instant gives_up_at;
   };
 
-  void begin(std::variant<Inquiry, Regenerate> goal, SlotRun slots, NodeSet first_choice, Instant now);
+  void begin(Goal goal, SlotRun slots, NodeSet first_choice, Instant now);
   NodeSet likely_sources(NodeSet among) const;
   void ask(Job& job, NodeSet voters, Instant now);
   bool conclude(const Job& job, const Inquiry& inquiry);
   bool conclude(const Job& job, const Regenerate& regenerate);
+  bool conclude(const Job& job, const Recall& recall);
 
   const Cluster& cluster_;
   Quorums quorums_;

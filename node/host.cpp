@@ -168,9 +168,9 @@ void run_on_host(const NodeConfig& config) {
   const auto port = open_port(config.port, packets_for(config, *disk), on.dataplane);
   const auto ciphers = make_aead_source();
   SystemRandomness randomness;
-  const auto unix_seconds = [] { return static_cast<uint64_t>(std::time(nullptr)); };
+  const auto unix_milliseconds = [] { return std::chrono::system_clock::now().time_since_epoch() / 1ms; };
 
-  Node node(config, {*port, *network, *disk, randomness, *ciphers, clients.get(), unix_seconds, &keeper},
+  Node node(config, {*port, *network, *disk, randomness, *ciphers, clients.get(), unix_milliseconds, &keeper},
             config.storage);
   const auto metrics = config.metrics_address
                            ? serve_metrics(*config.metrics_address, on.control, [&] { return vitals_of(node); })

@@ -74,7 +74,8 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
       archive_(world_.disk, world_.randomness, log_settings),
       steward_(first_charter(config.cluster, config.control_addresses), config.self, std::string(world_.port.kind()),
                config.tuning,
-               {world_.network, sidecar_rings_, archive_, world_.randomness, world_.unix_seconds, world_.keeper}) {
+               {world_.network, sidecar_rings_, archive_, world_.randomness,
+                [this] { return static_cast<uint64_t>(world_.unix_milliseconds() / 1000); }, world_.keeper}) {
   SHERD_ASSERT(listed().trusted == (world_.clients != nullptr));
   std::optional<Charter> charter;
   if (const std::optional<Tenure> tenure = read_tenure(archive_.folder())) {
@@ -88,7 +89,8 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
     archive_.resume(nullptr, true);
   }
   if (world_.clients != nullptr) {
-    sidecar_.emplace(config.cluster, config.self, config.sidecar, sidecar_rings_, *world_.clients, world_.randomness);
+    sidecar_.emplace(config.cluster, config.self, config.sidecar, sidecar_rings_, *world_.clients, world_.randomness,
+                     world_.unix_milliseconds);
   }
   for (WorkerRings& rings : worker_rings_) workers_.emplace_back(rings);
   begin_term(charter, nullptr, false, std::nullopt);
@@ -142,9 +144,13 @@ void Node::adopt(const Charter& charter) {
   std::unique_ptr<Nursery> nursery = steward_.take_nursery();
   if (staged != archive_.current()) nursery.reset();
 
-  const bool warm =
+  bool warm =
       self && term_ && term_->charter.epoch() + 1 == charter.epoch() && term_->dataplane.stopped_for(charter.seed);
-  if (sidecar_) sidecar_->end_epoch(term_ ? term_->dataplane.take_events() : std::deque<SidecarEvent>(), warm);
+  if (sidecar_) {
+    const sidecar::Seed seed{charter.seed.leader, charter.seed_base().tip};
+    warm = sidecar_->end_epoch(term_ ? term_->dataplane.take_events() : std::deque<SidecarEvent>(),
+                               warm ? std::optional(seed) : std::nullopt);
+  }
   for (WorkerRings& rings : worker_rings_) {
     while (rings.jobs.pop() || rings.done.pop()) continue;
   }

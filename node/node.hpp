@@ -25,8 +25,8 @@ struct World {
   AeadSource& ciphers;
   /// Null on an untrusted node.
   Listener* clients = nullptr;
-  /// For the schedule of re-sharing alone.
-  std::function<uint64_t()> unix_seconds;
+  /// For the schedule of re-sharing and the expiry of keys alone. Used from those stages' threads.
+  std::function<int64_t()> unix_milliseconds;
   /// May be null.
   Keeper* keeper = nullptr;
 };

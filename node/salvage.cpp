@@ -22,6 +22,8 @@ namespace {
 /// A stopped node accepts nothing more, which is all that a promise says. So its pages are taken to carry this one.
 constexpr Ballot last_ballot{.round = UINT32_MAX};
 
+using Cabinets = std::list<Cabinet>;
+
 struct Folder {
   std::string location;
   std::unique_ptr<LogReader> reader;
@@ -130,7 +132,9 @@ class Replay {
     }
     try {
       for (const SidecarEvent& event : std::exchange(effects_.events, {})) {
-        if (const auto* change = std::get_if<Committed>(&event)) sidecar::apply_change(result_.state, change->pieces);
+        if (const auto* change = std::get_if<Committed>(&event)) {
+          sidecar::apply_change(result_.state, change->pieces, change->id);
+        }
       }
     } catch (const Error& error) {
       result_.shortfall = fmt::format("in slot {}, {}", slot.value, error.what());
@@ -166,6 +170,45 @@ class Replay {
   Salvaged result_;
 };
 
+/// Keeps the folders open, to read extents from them.
+class ExtentShelf {
+ public:
+  ExtentShelf(std::shared_ptr<Cabinets> cabinets, std::vector<std::unique_ptr<BlockDevice>> shelves,
+              std::vector<Folder> folders)
+      : cabinets_(std::move(cabinets)), shelves_(std::move(shelves)), folders_(std::move(folders)) {}
+
+  Bytes read(const sidecar::ExtentPlace& place) {
+    const std::optional<Bytes> bytes =
+        place.cut_from([&](Slot slot) { return plaintext_of({slot, place.entry.origin}); });
+    if (!bytes) throw Error("a stream's data in slot {} cannot be read from these folders", place.entry.slot.value);
+    return *bytes;
+  }
+
+ private:
+  ByteView plaintext_of(const EntryId& id) {
+    if (id == latest_) return plaintext_.bytes.view();
+    pages_.resize(folders_.size());
+    for (size_t index = 0; index < folders_.size(); ++index) {
+      const Folder& folder = folders_[index];
+      if (pages_[index].page.first <= id.slot && id.slot <= pages_[index].page.last) continue;
+      pages_[index] = {folder.member().id, folder.member().x,
+                       folder.reader->read(sealed_log, id.slot, id.slot + (limits::page_slots - 1))};
+    }
+    const unsigned threshold = folders_.front().cluster().threshold;
+    const Judgement judgement = collect_chosen(id, pages_, threshold);
+    plaintext_ = judgement.verdict == Verdict::chosen ? rebuild_dealing(judgement, threshold)->secret() : Plaintext{};
+    latest_ = id;
+    return plaintext_.bytes.view();
+  }
+
+  std::shared_ptr<Cabinets> cabinets_;
+  std::vector<std::unique_ptr<BlockDevice>> shelves_;
+  std::vector<Folder> folders_;
+  std::vector<Testimony> pages_;
+  EntryId latest_;
+  Plaintext plaintext_;
+};
+
 /// The voter of that epoch whose folder this is, if the folder has not reached the epoch and so has not voted in it.
 std::optional<NodeId> latecomer_in(const Charter& charter, BlockDevice& folder) {
   try {
@@ -179,11 +222,12 @@ std::optional<NodeId> latecomer_in(const Charter& charter, BlockDevice& folder) 
 }
 
 /// From each folder's log of one epoch. With no charter, it is the one with which the cluster was laid out.
-Salvaged salvage_epoch(std::list<Cabinet>& cabinets, const Charter* charter, std::vector<std::string> warnings) {
+Salvaged salvage_epoch(const std::shared_ptr<Cabinets>& cabinets, const Charter* charter,
+                       std::vector<std::string> warnings) {
   const bool seeded = charter != nullptr && charter->seed_end != Slot{};
   std::vector<std::unique_ptr<BlockDevice>> shelves;
   NodeSet latecomers;
-  for (Cabinet& cabinet : cabinets) {
+  for (Cabinet& cabinet : *cabinets) {
     std::unique_ptr<BlockDevice> shelf = cabinet.shelf(seeded ? ShelfName::of(*charter).prefix() : "");
     const std::optional<NodeId> latecomer = seeded ? latecomer_in(*charter, *cabinet.shelf("")) : std::nullopt;
     if (latecomer) latecomers.add(*latecomer);
@@ -193,7 +237,7 @@ Salvaged salvage_epoch(std::list<Cabinet>& cabinets, const Charter* charter, std
       warnings.push_back(fmt::format("left out {}: it holds nothing of the latest epoch", shelf->location()));
     }
   }
-  const std::vector<Folder> folders = open_voters(shelves, warnings);
+  std::vector<Folder> folders = open_voters(shelves, warnings);
   if (folders.empty()) refuse("no voter's data folder could be read", warnings);
   std::vector<std::string> voters(folders.size());
   std::ranges::transform(folders, voters.begin(), [](const Folder& folder) { return folder.member().name; });
@@ -223,6 +267,8 @@ Salvaged salvage_epoch(std::list<Cabinet>& cabinets, const Charter* charter, std
     result->known_committed = known_committed;
     result->voters = std::move(voters);
     result->warnings = std::move(warnings);
+    const auto shelf = std::make_shared<ExtentShelf>(cabinets, std::move(shelves), std::move(folders));
+    result->read_extent = [shelf](const sidecar::ExtentPlace& place) { return shelf->read(place); };
     return std::move(*result);
   }
   refuse(fmt::format("nothing reconstructs: the folders of {} have neither the start of the log nor a whole snapshot "
@@ -232,7 +278,7 @@ Salvaged salvage_epoch(std::list<Cabinet>& cabinets, const Charter* charter, std
 }
 
 /// The epochs before that one in which some folder has made a promise, latest first. Only their names are known.
-std::vector<Charter> earlier_epochs(std::list<Cabinet>& cabinets, Epoch before) {
+std::vector<Charter> earlier_epochs(Cabinets& cabinets, Epoch before) {
   std::set<ShelfName, std::greater<>> begun;
   for (Cabinet& cabinet : cabinets) {
     for (const FileInfo& file : cabinet.shelf("")->list()) {
@@ -255,13 +301,13 @@ std::vector<Charter> earlier_epochs(std::list<Cabinet>& cabinets, Epoch before) 
 }
 
 /// Folders keep an epoch's log until the next can do without it, and that one may need more of them.
-Salvaged salvage_latest_readable(std::list<Cabinet>& cabinets, const Charter* latest,
+Salvaged salvage_latest_readable(const std::shared_ptr<Cabinets>& cabinets, const Charter* latest,
                                  const std::vector<std::string>& warnings) {
   try {
     return salvage_epoch(cabinets, latest, warnings);
   } catch (const Error& error) {
     if (latest == nullptr) throw;
-    for (const Charter& earlier : earlier_epochs(cabinets, latest->epoch())) {
+    for (const Charter& earlier : earlier_epochs(*cabinets, latest->epoch())) {
       try {
         Salvaged salvaged = salvage_epoch(cabinets, &earlier, warnings);
         salvaged.complete = false;
@@ -281,7 +327,7 @@ Salvaged salvage_latest_readable(std::list<Cabinet>& cabinets, const Charter* la
 
 Salvaged salvage(std::span<BlockDevice* const> devices) {
   std::vector<std::string> warnings;
-  std::list<Cabinet> cabinets;
+  const auto cabinets = std::make_shared<Cabinets>();
   std::map<Epoch, Charter, std::greater<>> charters;
   for (BlockDevice* device : devices) {
     try {
@@ -290,7 +336,7 @@ Salvaged salvage(std::span<BlockDevice* const> devices) {
     } catch (const Error& error) {
       warnings.emplace_back(error.what());
     }
-    cabinets.emplace_back(*device);
+    cabinets->emplace_back(*device);
   }
 
   // A seed is part of its epoch's log only if it was activated, which a folder's charter or the log before must show.

@@ -2,6 +2,7 @@
 // uses, writes to no folder, and holds no more in memory than the state and one page of each.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct Salvaged {
   /// The whole state as it was after `reached`, never a part of one.
   sidecar::State state{0};
   Slot reached;
+  /// Reads one of the state's extents from the folders, which must still be there. Throws Error if it cannot.
+  std::function<Bytes(const sidecar::ExtentPlace&)> read_extent;
   /// Every acknowledged write is in it, provided that each folder is as its node last left it. So may be writes that
   /// were still under way.
   bool complete = false;

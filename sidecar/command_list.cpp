@@ -57,8 +57,8 @@ inline std::string_view CommandCursor::next_argument() {
 }
 
 bool CommandCursor::next_is_write() {
-  const Command* command = find_command(next().front());
-  return command != nullptr && command->has(Command::write);
+  const Command* command = find_command(next());
+  return command != nullptr && command->logged();
 }
 
 }  // namespace sherd::sidecar

@@ -61,7 +61,7 @@ void Connection::on_new_users() {
   const User* now = context_.settings.users.find(before.name);
   if (!client_.authenticated || (!client_.user && now == nullptr)) return;
   if (now != nullptr && now->id == before.id) {
-    client_.user = std::make_shared<const User>(*now);
+    client_.become(now);
   } else {
     dismissed_ = true;
   }
@@ -191,15 +191,16 @@ void Connection::take_commands(Instant now) {
       break;
     if (!parsed.arguments.empty()) {
       const Command* command = resolve_command(parsed.arguments, error);
-      if (command != nullptr && client_.user && client_.user->restricted()) {
-        error = find_denial(*client_.user, *command, parsed.arguments);
+      if (command != nullptr && client_.rights.restricted()) {
+        error = find_denial(client_.rights, *command, parsed.arguments);
         if (!error.empty()) command = nullptr;
       }
       if (command != nullptr && command->uses_keyspace() && client_.authenticated && parsed.size > overdue_bytes_) {
         if (list.empty()) list.reserve(std::min(input_.size(), request_bytes));
         append_command(list, parsed.arguments);
         ++run_.count;
-        run_.writes += command->has(Command::write) ? 1 : 0;
+        run_.writes += command->logged() ? 1 : 0;
+        run_.checks_rights |= command->has(Command::checks_rights);
       } else if (run_.count == 0) {
         answer_here(command, error);
       } else {
@@ -228,7 +229,7 @@ void Connection::answer_here(const Command* command, std::string_view error) {
   if (!client_.authenticated && !command->has(Command::no_auth)) return writer.error("NOAUTH Authentication required.");
   if (command->uses_keyspace()) return writer.error(no_quorum_error);
   LocalCall call{arguments, writer, client_, context_.settings, context_.report};
-  std::get<LocalHandler>(command->handler)(call);
+  command->handlers.here(call);
   if (client_.quitting) phase_ = Phase::closing;
 }
 
@@ -250,6 +251,8 @@ Submission Connection::next_submission() const {
     for (CommandCursor cursor(run_.commands.view()); !cursor.next_is_write(); ++reads) end = cursor.position();
     if (reads != 0) submission = {client_.id, run_.commands.slice(0, end), reads, false, client_.version};
   }
+  submission.origin.database = client_.database;
+  if (run_.checks_rights) submission.origin.rights = client_.rights;
   return submission;
 }
 

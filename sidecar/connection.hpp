@@ -77,6 +77,7 @@ class Connection {
     Bytes commands;
     uint32_t count = 0;
     uint32_t writes = 0;
+    bool checks_rights = false;
     /// The leader stopped here, perhaps at a read too large to log.
     bool resumed = false;
     /// The leader has refused its writes. Its reads still go.

@@ -25,6 +25,7 @@ bool Copier::exchange(const std::optional<Ballot>& serving) {
                    [&](ActivateSeed& activate) {
                      if (step_ != Step::stopped) return;
                      step_ = Step::activated;
+                     activated_in_ = order_.ballot;
                      conclusion_ = {order_.ballot, EntryKind::activate, std::move(activate.body)};
                    },
                    [&](EndCopy&) { end(); },
@@ -42,7 +43,10 @@ void Copier::begin(uint64_t number, const BeginCopy& order, const std::optional<
   if (serving != order.ballot || active()) return emit(CopyFailed{});
   step_ = Step::copying;
   order_ = order;
-  cursor_.emplace(keyspace_, sessions_);
+  cursor_.emplace(source_);
+  seed_end_ = {};
+  seeded_extents_ = {};
+  activated_in_.reset();
   credit_ = {1, 1};
   cost_ = owed_ = 0;
 }
@@ -64,9 +68,21 @@ void Copier::on_step_down() {
   emit(CopyFailed{});
 }
 
-void Copier::emit(decltype(CopyEvent::body) body) {
-  if (const auto* copied = std::get_if<CopiedChange>(&body)) cost_ += copy_cost(copied->change.bytes.size());
-  outbox_.push_back({number_, std::move(body)});
+void Copier::emit(decltype(CopyEvent::body) body) { outbox_.push_back({number_, std::move(body)}); }
+
+void Copier::emit_change(const Plaintext& change) {
+  cost_ += copy_cost(change.bytes.size());
+  seed_end_ = seed_end_ + slots_for(change.bytes.size());
+  // The key is there from the first extent on, for good.
+  if (order_.stops && source_.state.keyspace[records::extents].size() != 0) {
+    apply_aftermath(seeded_extents_, change, {seed_end_});
+  }
+  emit(CopiedChange{change});
+}
+
+std::optional<Extents> Copier::take_seeded_extents(const Ballot& ballot) {
+  if (std::exchange(activated_in_, std::nullopt) != ballot) return std::nullopt;
+  return std::exchange(seeded_extents_, {});
 }
 
 bool Copier::holds_clients() const {
@@ -77,7 +93,7 @@ bool Copier::holds_clients() const {
 void Copier::on_proposed(const Plaintext& change) {
   if ((step_ != Step::copying && step_ != Step::stopping) || (cursor_ && !cursor_->started())) return;
   owed_ += copy_cost(change.bytes.size());
-  emit(CopiedChange{change});
+  emit_change(change);
 }
 
 bool Copier::advance() {
@@ -86,8 +102,9 @@ bool Copier::advance() {
          cost_ < std::min(before + turn_bytes, owes_a_step() ? credit_.clients_below : credit_.steps_below)) {
     ChangeWriter change;
     cursor_->copy(change, settings_.snapshot_step);
+    if (change.empty() && !cursor_->done()) break;
     owed_ -= std::min(owed_, copy_cost(change.size()));
-    if (!change.empty()) emit(CopiedChange{change.finish()});
+    if (!change.empty()) emit_change(change.finish());
     if (!cursor_->done()) continue;
     cursor_.reset();
     emit(CopyWhole{});

@@ -14,9 +14,8 @@ namespace sherd::sidecar {
 
 class Copier {
  public:
-  /// `sessions` are the leader's, which run ahead of the log as its keyspace does.
-  Copier(const SidecarSettings& settings, Keyspace& keyspace, const Sessions& sessions, SidecarRings& rings)
-      : settings_(settings), keyspace_(keyspace), sessions_(sessions), rings_(rings) {}
+  Copier(const SidecarSettings& settings, const CopySource& source, SidecarRings& rings)
+      : settings_(settings), source_(source), rings_(rings) {}
 
   /// Takes orders, and hands over what has been copied. `serving` is the leader's ballot, if this node leads.
   bool exchange(const std::optional<Ballot>& serving);
@@ -37,17 +36,22 @@ class Copier {
   uint64_t number() const { return number_; }
   void on_confirmed(uint64_t number);
 
+  /// Where the extents lie in the seed that was activated in that ballot, if this node dealt it. Slots count from 1.
+  std::optional<Extents> take_seeded_extents(const Ballot& ballot);
+
  private:
   enum class Step { idle, copying, confirming, stopping, stopped, activated };
 
   void begin(uint64_t number, const BeginCopy& order, const std::optional<Ballot>& serving);
   void end();
   void emit(decltype(CopyEvent::body) body);
-  bool owes_a_step() const { return cursor_ && (!cursor_->started() || owed_ >= copy_cost(settings_.snapshot_step)); }
+  void emit_change(const Plaintext& change);
+  bool owes_a_step() const {
+    return cursor_ && !cursor_->stalled() && (!cursor_->started() || owed_ >= copy_cost(settings_.snapshot_step));
+  }
 
   const SidecarSettings& settings_;
-  Keyspace& keyspace_;
-  const Sessions& sessions_;
+  CopySource source_;
   SidecarRings& rings_;
 
   Step step_ = Step::idle;
@@ -59,6 +63,10 @@ class Copier {
   uint64_t owed_ = 0;
   bool wishes_to_confirm_ = false;
   Bytes stop_body_;
+  /// Of a seed: its last slot so far, and the ballot in which it was activated.
+  Slot seed_end_;
+  Extents seeded_extents_;
+  std::optional<Ballot> activated_in_;
   /// ACTIVATE or ABORT.
   std::optional<Decree> conclusion_;
   /// Bounded by the credit.

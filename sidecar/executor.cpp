@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "sidecar/execution.hpp"
+#include "sidecar/state/memberships.hpp"
 
 namespace sherd::sidecar {
 namespace {
@@ -18,6 +19,9 @@ constexpr size_t shed_turn_bytes = 512 * KiB;
 constexpr size_t most_waiting_bytes = 256 * MiB;
 /// The report may itself be lost, and reported: this keeps that from spinning.
 constexpr Duration loss_report_delay = 20ms;
+/// Keys that nobody asks for are erased this long after they expire, or less, a bounded number a turn.
+constexpr Duration expiry_interval = 50ms;
+constexpr size_t turn_expiries = 1024;
 
 bool is_same_change(std::span<const Plaintext> pieces, const Plaintext& proposal) {
   std::string_view rest = text_of(proposal.bytes.view());
@@ -44,6 +48,18 @@ NoAnswer Executor::Question::no_answer(NoAnswer::Reason reason) const {
   return {.client = std::get<Register>(body).client, .reason = reason};
 }
 
+Executor::Executor(const SidecarSettings& settings, State& state, Wiring wiring)
+    : settings_(settings),
+      state_(state),
+      log_(wiring.rings.requests),
+      courier_(wiring.courier),
+      take_notice_(std::move(wiring.take_notice)),
+      extents_(state.extents, wiring.rings),
+      facilities_{settings, std::move(wiring.clock), wiring.dice, extents_},
+      open_(state.keyspace),
+      snapshotter_(settings, {state, sessions_, &extents_}),
+      copier_(settings, {state, sessions_, &extents_}, wiring.rings) {}
+
 void Executor::serve(Ballot ballot) {
   SHERD_ASSERT(whole_);
   step_down();
@@ -55,11 +71,14 @@ void Executor::step_down() {
   abandon(open_);
   open_ = Batch(state_.keyspace);
   for (; !closed_.empty(); closed_.pop_back()) abandon(closed_.back());
+  for (Question& question : std::exchange(deferred_, {})) waiting_.push_back(std::move(question));
   for (const Question& question : std::exchange(waiting_, {})) {
     courier_.send(question.origin, question.no_answer(NoAnswer::Reason::refused));
   }
   serving_.reset();
   sessions_ = {};
+  sleepers_ = {};
+  expire_at_ = never;
   snapshotter_.abandon();
   copier_.on_step_down();
   short_of_space_ = false;
@@ -76,8 +95,8 @@ void Executor::on_committed(const Committed& committed) {
   snapshotter_.on_committed(committed);
   if (!serving_) {
     const size_t before = state_.keyspace.memory_bytes();
-    apply_change(state_, committed.pieces);
-    shed(std::max(before, state_.keyspace.memory_bytes()) - before);
+    apply_change(state_, committed.pieces, committed.id, [this](const Notice& notice) { take_notice_(notice, false); });
+    state_.keyspace.shed(std::max(before, state_.keyspace.memory_bytes()) - before);
     return;
   }
   const auto own = std::ranges::find_if(closed_, &Batch::proposed);
@@ -85,6 +104,10 @@ void Executor::on_committed(const Committed& committed) {
   if (!is_same_change(committed.pieces, own->proposal)) {
     throw Error("the change committed in slot {} is not the one that this leader proposed; restart the node",
                 committed.id.slot.value);
+  }
+  if (own->has_aftermath) {
+    apply_aftermath(state_.extents, own->proposal, committed.id,
+                    [this](const Notice& notice) { take_notice_(notice, true); });
   }
   // It was proposed after the batches of reads before it, so its commit confirms them.
   for (auto count = own - closed_.begin() + 1; count != 0; --count) release(closed_.begin());
@@ -103,10 +126,22 @@ void Executor::on_compacted() {
   whole_ = true;
 }
 
-void Executor::on_seeded() {
-  snapshotter_.on_seeded(state_.keyspace.memory_bytes());
+bool Executor::end_epoch(const std::optional<Seed>& seed) {
+  extents_.reset();
+  std::optional<Extents> seeded = copier_.take_seeded_extents(seed ? seed->leader : Ballot());
+  if (!seed || (!seeded && !state_.extents.empty())) {
+    start_over();
+    return false;
+  }
+  if (seeded) {
+    SHERD_ASSERT(*seeded == state_.extents);
+    state_.extents = std::move(*seeded);
+    state_.extents.move_to(seed->base);
+  }
+  snapshotter_.on_seeded(state_.live_bytes());
   last_asked_.clear();
   losses_ = {};
+  return true;
 }
 
 void Executor::start_over() {
@@ -114,17 +149,11 @@ void Executor::start_over() {
   last_asked_.clear();
   losses_ = {};
   snapshotter_.on_start_over();
-  if (state_.keyspace.size() != 0) discarded_.push_back(state_.keyspace.take_all());
+  state_.keyspace.discard_all();
+  state_.extents = {};
   state_.sessions = {};
   state_.assembly = {};
   whole_ = false;
-}
-
-bool Executor::shed(size_t bytes) {
-  if (discarded_.empty()) return false;
-  discarded_.front().shed(bytes);
-  if (discarded_.front().size() == 0) discarded_.pop_front();
-  return true;
 }
 
 void Executor::release_confirmed() {
@@ -139,6 +168,7 @@ void Executor::release(const std::deque<Batch>::iterator& batch) {
   for (const auto& edit : batch->session_edits) {
     std::visit([&](const auto& committed) { state_.sessions.apply(committed); }, edit);
   }
+  batch->draft.keep();
   for (Held& held : batch->held) courier_.send(held.origin, std::move(held.answer));
   if (batch->confirms_copy != 0) copier_.on_confirmed(batch->confirms_copy);
   closed_bytes_ -= batch->size();
@@ -148,7 +178,7 @@ void Executor::release(const std::deque<Batch>::iterator& batch) {
 
 void Executor::on_question(NodeId origin, std::variant<Register, Request> question, Instant now) {
   last_asked_[origin] = now;
-  Question asked{origin, std::move(question)};
+  Question asked{origin, std::move(question), now};
   if (!serving_ || waiting_bytes_ >= most_waiting_bytes) {
     return courier_.send(origin, asked.no_answer(NoAnswer::Reason::refused));
   }
@@ -177,24 +207,69 @@ bool Executor::report_losses(Instant now) {
 }
 
 bool Executor::poll(Instant now) {
+  now_ = now;
   const bool reported = report_losses(now);
-  const bool freed = shed(shed_turn_bytes);
+  const bool freed = state_.keyspace.shed(shed_turn_bytes);
   const bool exchanged = copier_.exchange(serving_);
-  // A keyspace can be watched for one cursor only.
+  const bool recalled = resume_deferred(extents_.poll(now));
+  // Moves can be reported to one cursor only.
   if (copier_.active()) snapshotter_.give_way();
-  const bool executed = !snapshotter_.goes_first(short_of_space_) && !copier_.holds_clients() && execute_waiting();
+  const bool may_edit = !snapshotter_.goes_first(short_of_space_) && !copier_.holds_clients();
+  const bool expired = serving_ && expire_keys(may_edit);
+  const bool executed = may_edit && execute_waiting();
   const bool closed = close_batch();
   const bool copied = advance_copy();
-  return advance_snapshot() || copied || closed || executed || exchanged || freed || reported;
+  return advance_snapshot() || copied || closed || executed || expired || recalled || exchanged || freed || reported;
+}
+
+Instant Executor::deadline() const { return std::min({report_losses_at_, expire_at_, extents_.deadline()}); }
+
+UnixTime Executor::read_clock() { return unix_time_ = std::max(unix_time_, facilities_.clock()); }
+
+bool Executor::resume_deferred(bool extents_came) {
+  if (!extents_came) return false;
+  for (Question& question : std::exchange(deferred_, {})) {
+    if (now_ - question.asked_at > settings_.request_deadline) {
+      courier_.send(question.origin, question.no_answer(NoAnswer::Reason::refused));
+      continue;
+    }
+    waiting_bytes_ += question.size();
+    waiting_.push_back(std::move(question));
+  }
+  return true;
+}
+
+bool Executor::expire_keys(bool allowed) {
+  if (expire_at_ != never && now_ < expire_at_) return false;
+  expire_at_ = never;
+  size_t erased = 0;
+  for (DatabaseId database = 0; database < database_count; ++database) {
+    const Database& keys = state_.keyspace[database];
+    if (keys.expiring() == 0) continue;
+    expire_at_ = now_ + expiry_interval;
+    if (!allowed || short_of_space_) continue;
+    const UnixTime horizon = read_clock();
+    for (const Item* item = keys.first_to_expire(); item != nullptr && item->expires_at() < horizon;
+         item = keys.first_to_expire()) {
+      if (erased == turn_expiries || open_.size() > full_batch_bytes) {
+        expire_at_ = never;
+        return erased != 0;
+      }
+      open_.draft.erase(database, item->key());
+      ++erased;
+    }
+  }
+  return erased != 0;
 }
 
 bool Executor::execute_waiting() {
   size_t taken_bytes = 0;
+  if (!waiting_.empty()) read_clock();
   for (; !waiting_.empty() && open_.size() <= full_batch_bytes && taken_bytes < turn_bytes; waiting_.pop_front()) {
     const Question& question = waiting_.front();
     taken_bytes += question.size();
     std::optional<Message> message =
-        std::visit([&](const auto& body) { return answer(question.origin, body); }, question.body);
+        std::visit([&](const auto& body) { return answer(question, body); }, question.body);
     if (!message) continue;
     // Finding that the session is unknown runs nothing, whatever becomes of the batch.
     const auto otherwise =
@@ -213,15 +288,35 @@ void Executor::edit_sessions(const Edit& edit) {
   open_.session_edits.emplace_back(edit);
 }
 
-std::optional<Message> Executor::answer(NodeId origin, const Register& registration) {
+std::optional<Message> Executor::answer(const Question& question, const Register& registration) {
   if (sessions_.number_of(registration.client) == SessionNumber()) {
-    edit_sessions(OpenSession{origin, registration.client});
+    edit_sessions(OpenSession{question.origin, registration.client});
+    Memberships(open_.draft, records::watches).leave_all_but(sessions_);
+    Memberships(open_.draft, records::subscriptions).leave_all_but(sessions_);
   }
   return Registered{registration.client, sessions_.number_of(registration.client)};
 }
 
-std::optional<Message> Executor::answer(NodeId origin, const Request& request) {
-  if (!request.logged()) return execute(request, open_.draft, settings_.max_memory);
+std::optional<Answer> Executor::run(NodeId origin, const Request& request) {
+  Occasion occasion{facilities_, request.origin, request.session, unix_time_, short_of_space_};
+  open_.draft.arrivals = sleepers_.empty() ? nullptr : &arrivals_;
+  Execution execution = execute(request, open_.draft, occasion);
+  for (const Draft::Arrival& arrival : std::exchange(arrivals_, {})) {
+    const std::string awaited = awaited_name(arrival.type, arrival.name.database, arrival.name.key);
+    for (const NodeId node : sleepers_.take(awaited)) courier_.send(node, Stir{awaited});
+  }
+  for (std::string& awaited : execution.awaited) sleepers_.add(std::move(awaited), origin, now_);
+  return std::move(execution.answer);
+}
+
+std::optional<Message> Executor::answer(const Question& question, const Request& request) {
+  const NodeId origin = question.origin;
+  if (!request.logged()) {
+    std::optional<Answer> answer = run(origin, request);
+    if (answer) return std::move(*answer);
+    deferred_.push_back(question);
+    return std::nullopt;
+  }
   const Session* session = sessions_.find(request.session);
   if (session == nullptr || session->client != request.client) {
     // Held like a read: a deposed leader may only be too old to know the session.
@@ -240,7 +335,7 @@ std::optional<Message> Executor::answer(NodeId origin, const Request& request) {
   }
   // A write's diff is seldom longer than its command.
   if (open_.draft.change().empty()) open_.draft.change().reserve(std::min(waiting_bytes_, turn_bytes));
-  Answer answer = execute(request, open_.draft, settings_.max_memory);
+  Answer answer = run(origin, request).value();
   edit_sessions(RecordOutcome{request.session, request.sequence, request.floor, answer.outcome});
   return answer;
 }
@@ -251,11 +346,12 @@ bool Executor::pipeline_has_room() const {
 }
 
 bool Executor::close_batch() {
-  if ((open_.held.empty() && open_.confirms_copy == 0) || !pipeline_has_room() || log_.full()) return false;
+  if ((open_.idle() && open_.confirms_copy == 0) || !pipeline_has_room() || log_.full()) return false;
   if (open_.draft.change().empty()) {
     open_.ticket = ++last_ticket_;
     log_.push(Confirm{*serving_, open_.ticket});
   } else {
+    open_.has_aftermath = open_.draft.change().has_aftermath();
     open_.proposal = open_.draft.change().finish();
     log_.push(Propose{*serving_, open_.proposal});
     snapshotter_.on_proposed(open_.proposal.bytes.size());
@@ -270,7 +366,7 @@ bool Executor::advance_copy() {
   if (!serving_) return false;
   const bool advanced = open_.draft.change().empty() && copier_.advance();
   if (copier_.take_wish_to_confirm()) open_.confirms_copy = copier_.number();
-  std::optional<Decree> decree = log_.full() ? std::nullopt : copier_.next_decree(open_.held.empty());
+  std::optional<Decree> decree = log_.full() ? std::nullopt : copier_.next_decree(open_.idle());
   if (decree) log_.push(std::move(*decree));
   return advanced || decree;
 }
@@ -285,6 +381,7 @@ bool Executor::advance_snapshot() {
       Batch& batch = closed_.emplace_back(state_.keyspace);
       batch.proposal = step->change;
       batch.snapshot_step = true;
+      batch.has_aftermath = state_.keyspace[records::extents].size() != 0;
       closed_bytes_ += batch.size();
       ++closed_steps_;
     }

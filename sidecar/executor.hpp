@@ -11,9 +11,13 @@
 #include <map>
 
 #include "base/clock.hpp"
+#include "sidecar/commands/call.hpp"
 #include "sidecar/copier.hpp"
 #include "sidecar/courier.hpp"
+#include "sidecar/extent_reader.hpp"
+#include "sidecar/seed.hpp"
 #include "sidecar/settings.hpp"
+#include "sidecar/sleepers.hpp"
 #include "sidecar/snapshotter.hpp"
 #include "sidecar/state/draft.hpp"
 
@@ -21,14 +25,16 @@ namespace sherd::sidecar {
 
 class Executor {
  public:
-  Executor(const SidecarSettings& settings, State& state, SidecarRings& rings, Courier& courier)
-      : settings_(settings),
-        state_(state),
-        log_(rings.requests),
-        courier_(courier),
-        open_(state.keyspace),
-        snapshotter_(settings, state.keyspace, sessions_),
-        copier_(settings, state.keyspace, sessions_, rings) {}
+  struct Wiring {
+    SidecarRings& rings;
+    Courier& courier;
+    WallClock clock;
+    Dice dice;
+    /// Gets each notice once it is committed.
+    std::function<void(const Notice&, bool leading)> take_notice;
+  };
+
+  Executor(const SidecarSettings& settings, State& state, Wiring wiring);
 
   void serve(Ballot ballot);
   /// Rolls back to the committed state, and tells every waiting requester.
@@ -39,8 +45,9 @@ class Executor {
   void on_compacted();
   /// Empties the state at once. What it held is freed over the next polls, at least as fast as the state refills.
   void start_over();
-  /// The state is now that of a new log's seed.
-  void on_seeded();
+  /// The epoch has ended, and the log in which the extents lay is to be erased. If `seed` is given, the state is that
+  /// of the next log's seed. Returns false if it has started over instead, as it must unless it knows their new places.
+  bool end_epoch(const std::optional<Seed>& seed);
   void on_disk_space(const DiskSpace& space) { short_of_space_ = serving_ && space.short_of_space; }
 
   void on_question(NodeId origin, std::variant<Register, Request> question, Instant now);
@@ -50,7 +57,7 @@ class Executor {
   /// Executes waiting requests, closes the batch if the pipeline has room, and takes a snapshot further. Returns true
   /// if it did anything.
   bool poll(Instant now);
-  Instant deadline() const { return report_losses_at_; }
+  Instant deadline() const;
 
   /// Whether the state is all that is committed, and no more.
   bool holds_committed_state() const;
@@ -59,6 +66,7 @@ class Executor {
   struct Question {
     NodeId origin;
     std::variant<Register, Request> body;
+    Instant asked_at;
 
     size_t size() const;
     NoAnswer no_answer(NoAnswer::Reason reason) const;
@@ -74,6 +82,7 @@ class Executor {
   struct Batch {
     explicit Batch(Keyspace& keyspace) : draft(keyspace) {}
     size_t size() const { return draft.change().size() + proposal.bytes.size() + held_bytes; }
+    bool idle() const { return held.empty() && draft.change().empty(); }
     bool proposed() const { return !proposal.bytes.empty(); }
     bool edits() const { return proposed() && !snapshot_step; }
 
@@ -86,13 +95,18 @@ class Executor {
     Plaintext proposal;
     uint64_t ticket = 0;
     bool snapshot_step = false;
+    bool has_aftermath = false;
     /// If not zero, the copy that is known to be committed and current once this is released.
     uint64_t confirms_copy = 0;
   };
 
   bool execute_waiting();
-  std::optional<Message> answer(NodeId origin, const Register& registration);
-  std::optional<Message> answer(NodeId origin, const Request& request);
+  std::optional<Message> answer(const Question& question, const Register& registration);
+  std::optional<Message> answer(const Question& question, const Request& request);
+  std::optional<Answer> run(NodeId origin, const Request& request);
+  bool resume_deferred(bool extents_came);
+  bool expire_keys(bool allowed);
+  UnixTime read_clock();
   template <typename Edit>
   void edit_sessions(const Edit& edit);
 
@@ -103,7 +117,6 @@ class Executor {
   void release(const std::deque<Batch>::iterator& batch);
   void release_confirmed();
   void abandon(Batch& batch);
-  bool shed(size_t bytes);
   bool report_losses(Instant now);
 
   const SidecarSettings& settings_;
@@ -111,6 +124,12 @@ class Executor {
   State& state_;
   Ring<SidecarRequest>& log_;
   Courier& courier_;
+  std::function<void(const Notice&, bool leading)> take_notice_;
+  ExtentReader extents_;
+  Facilities facilities_;
+  Instant now_;
+  /// It never goes back.
+  UnixTime unix_time_ = 0;
 
   std::optional<Ballot> serving_;
   /// The sessions as of the open batch. They are few, so the leader keeps a second copy instead of an undo list.
@@ -118,6 +137,11 @@ class Executor {
   /// First come, first served. When it is full, questions are refused.
   std::deque<Question> waiting_;
   size_t waiting_bytes_ = 0;
+  /// Reads that wait for extents, while others pass them. At most one for each connection.
+  std::vector<Question> deferred_;
+  Sleepers sleepers_;
+  std::vector<Draft::Arrival> arrivals_;
+  Instant expire_at_ = never;
   Batch open_;
   std::deque<Batch> closed_;
   size_t closed_bytes_ = 0;
@@ -130,7 +154,6 @@ class Executor {
   Snapshotter snapshotter_;
   Copier copier_;
   bool whole_ = true;
-  std::deque<Keyspace> discarded_;
 
   std::map<NodeId, Instant> last_asked_;
   NodeSet losses_;

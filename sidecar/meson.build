@@ -1,8 +1,13 @@
-sidecar_lib = static_library('sidecar',
-  'state/change.cpp', 'state/draft.cpp', 'state/keyspace.cpp', 'state/sessions.cpp',
-  'commands/connection_commands.cpp', 'commands/key_commands.cpp', 'commands/server_commands.cpp',
-  'commands/string_commands.cpp', 'commands/table.cpp',
-  'budget.cpp', 'command_list.cpp', 'connection.cpp', 'copier.cpp', 'courier.cpp', 'execution.cpp', 'executor.cpp', 'messages.cpp',
-  'requester.cpp', 'server.cpp', 'sidecar.cpp', 'snapshotter.cpp', 'state_cursor.cpp', 'users.cpp',
-  dependencies: [link_dep, sodium, xxhash])
-sidecar_dep = declare_dependency(link_with: sidecar_lib, dependencies: [link_dep, sodium, xxhash])
+sidecar_sources = files(
+  'state/change.cpp', 'state/collection.cpp', 'state/database.cpp', 'state/draft.cpp', 'state/extents.cpp',
+  'state/keyspace.cpp', 'state/memberships.cpp', 'state/sessions.cpp',
+  'blocking.cpp', 'budget.cpp', 'command_list.cpp', 'connection.cpp', 'copier.cpp', 'courier.cpp', 'execution.cpp',
+  'executor.cpp', 'extent_reader.cpp', 'messages.cpp', 'requester.cpp', 'server.cpp', 'sidecar.cpp', 'snapshotter.cpp',
+  'spelling.cpp', 'state_cursor.cpp', 'users.cpp',
+)
+sidecar_deps = [link_dep, sodium, xxhash]
+
+subdir('commands')
+
+sidecar_lib = static_library('sidecar', sidecar_sources, dependencies: sidecar_deps)
+sidecar_dep = declare_dependency(link_with: sidecar_lib, dependencies: sidecar_deps)

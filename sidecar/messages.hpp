@@ -9,7 +9,8 @@
 
 #include "base/secrets.hpp"
 #include "protocol/resp/reply_writer.hpp"
-#include "sidecar/state/sessions.hpp"
+#include "sidecar/origin.hpp"
+#include "sidecar/state/operations.hpp"
 
 namespace sherd::sidecar {
 
@@ -41,6 +42,9 @@ struct Request {
   uint32_t reply_room = 0;
   /// See command_list.hpp.
   Bytes commands;
+  /// Follows the other fields, and only if it is not the default, so that a leader of an earlier release understands
+  /// every request that it could execute.
+  Origin origin;
 
   bool logged() const { return session != SessionNumber(); }
   static auto fields(auto& self) {
@@ -94,7 +98,16 @@ struct ProbeReturned {
   static auto fields(auto&) { return std::tie(); }
 };
 
-using Message = std::variant<Register, Registered, Request, Answer, NoAnswer, AnswersLost, Probe, ProbeReturned>;
+/// A key for which a client of this node was blocked may now have an element. It is sent once for any number of them.
+struct Stir {
+  std::string awaited;
+
+  static auto fields(auto& self) { return std::tie(self.awaited); }
+};
+
+/// A Notice comes this way only to a store-only node, which sees no changes.
+using Message =
+    std::variant<Register, Registered, Request, Answer, NoAnswer, AnswersLost, Probe, ProbeReturned, Stir, Notice>;
 
 Plaintext encode_message(const Message& message);
 /// Nothing unless it is well formed, down to a request's commands.

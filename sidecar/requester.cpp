@@ -39,7 +39,8 @@ void Requester::send(Sequence sequence, Pending& pending) {
                                   .attempt = ++pending.attempts,
                                   .version = pending.submission.version,
                                   .reply_room = pending.submission.reply_room,
-                                  .commands = pending.submission.commands});
+                                  .commands = pending.submission.commands,
+                                  .origin = pending.submission.origin});
 }
 
 void Requester::send_all_due() {

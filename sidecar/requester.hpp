@@ -19,6 +19,7 @@ struct Submission {
   bool writes = false;
   resp::Version version = resp::Version::resp2;
   uint32_t reply_room = 0;
+  Origin origin;
 };
 
 enum class Failure { not_applied, uncertain, disks_full };
@@ -49,6 +50,8 @@ class Requester {
   /// Fails what is overdue and resends what is due. Returns true if it did either.
   bool poll(Instant now);
   Instant deadline() const;
+  /// The latest that it was given.
+  SessionNumber session() const { return session_; }
   NodeId leader() const { return leader_.node; }
 
  private:

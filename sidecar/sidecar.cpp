@@ -11,15 +11,17 @@ using namespace sidecar;
 class Sidecar::Parts {
  public:
   Parts(Cluster cluster, NodeId self, SidecarSettings settings, SidecarRings& rings, Listener& listener,
-        Randomness& randomness)
+        uint64_t hash_seed, const ClientId& client, WallClock clock)
       : cluster_(std::move(cluster)),
         self_(cluster_.member(self)),
         settings_(std::move(settings)),
         rings_(rings),
-        state_(randomness.draw<uint64_t>()),
+        state_(hash_seed),
         courier_(self, cluster_.trusted() | NodeSet{self}, rings),
-        executor_(settings_, state_, rings, courier_),
-        requester_(randomness.draw<ClientId>(), settings_.request_deadline, courier_, rings.gauges),
+        executor_(settings_, state_,
+                  {rings, courier_, std::move(clock), Dice(client),
+                   [this](const Notice& notice, bool leading) { on_notice(notice, leading); }}),
+        requester_(client, settings_.request_deadline, courier_, rings.gauges),
         server_(settings_, listener, requester_, [this] { return report(); }) {
     SHERD_ASSERT(self_.trusted && settings_.pipeline_depth != 0 && settings_.snapshot_step != 0);
   }
@@ -42,16 +44,17 @@ class Sidecar::Parts {
     return worked;
   }
 
-  void end_epoch(const std::deque<SidecarEvent>& last_events, bool keeps_state) {
+  bool end_epoch(const std::deque<SidecarEvent>& last_events, const std::optional<Seed>& seed) {
     while (const std::optional<SidecarEvent> event = rings_.events.pop()) handle(*event);
     for (const SidecarEvent& event : last_events) handle(event);
     handle(Following{});
-    keeps_state ? executor_.on_seeded() : executor_.start_over();
+    const bool kept = executor_.end_epoch(seed);
     applied_ = {};
     // A node's id may stand for another node in a later epoch.
     while (deliver()) continue;
     courier_.forget_peers();
     while (rings_.requests.pop()) continue;
+    return kept;
   }
 
   void set_members(const Cluster& cluster, NodeId self) {
@@ -135,9 +138,13 @@ class Sidecar::Parts {
                    [&](AnswersLost&) { requester_.on_loss(peer, now_); },
                    [&](Probe&) { executor_.on_probe(peer, now_); },
                    [&](ProbeReturned&) { requester_.on_probe_returned(); },
+                   [&](Stir&) {},
+                   [&](Notice&) {},
                },
                message);
   }
+
+  void on_notice(const Notice&, bool) {}
 
   NodeReport report() const {
     const Member* leader = cluster_.find(requester_.leader());
@@ -146,8 +153,7 @@ class Sidecar::Parts {
             .applied = applied_.slot,
             .uptime = now_ - started_,
             .connections = server_.connections(),
-            .keys = state_.keyspace.size(),
-            .memory_bytes = state_.keyspace.memory_bytes(),
+            .keyspace = state_.keyspace,
             .dropped_messages = courier_.dropped()};
   }
 
@@ -167,15 +173,18 @@ class Sidecar::Parts {
 };
 
 Sidecar::Sidecar(const Cluster& cluster, NodeId self, SidecarSettings settings, SidecarRings& rings, Listener& listener,
-                 Randomness& randomness)
-    : parts_(std::make_unique<Parts>(cluster, self, std::move(settings), rings, listener, randomness)) {}
+                 Randomness& randomness, std::function<int64_t()> unix_milliseconds) {
+  const auto hash_seed = randomness.draw<uint64_t>();
+  parts_ = std::make_unique<Parts>(cluster, self, std::move(settings), rings, listener, hash_seed,
+                                   randomness.draw<ClientId>(), std::move(unix_milliseconds));
+}
 
 Sidecar::~Sidecar() = default;
 
 bool Sidecar::poll(Instant now) { return parts_->poll(now); }
 Instant Sidecar::deadline() const { return parts_->deadline(); }
-void Sidecar::end_epoch(const std::deque<SidecarEvent>& last_events, bool keeps_state) {
-  parts_->end_epoch(last_events, keeps_state);
+bool Sidecar::end_epoch(const std::deque<SidecarEvent>& last_events, const std::optional<Seed>& seed) {
+  return parts_->end_epoch(last_events, seed);
 }
 void Sidecar::set_members(const Cluster& cluster, NodeId self) { parts_->set_members(cluster, self); }
 void Sidecar::set_users(Users users) { parts_->set_users(std::move(users)); }

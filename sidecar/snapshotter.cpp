@@ -38,13 +38,14 @@ void Snapshotter::on_proposed(size_t change_bytes) {
 }
 
 bool Snapshotter::goes_first(bool short_of_space) const {
-  return cursor_ && (!cursor_->started() || (!short_of_space && owed_bytes_ >= disk_cost(settings_.snapshot_step)));
+  if (!cursor_ || cursor_->stalled()) return false;
+  return !cursor_->started() || (!short_of_space && owed_bytes_ >= disk_cost(settings_.snapshot_step));
 }
 
 std::optional<SidecarRequest> Snapshotter::next(Ballot ballot, bool step_under_way, bool short_of_space) {
   if (!cursor_) {
     if (!is_due(short_of_space)) return std::nullopt;
-    cursor_.emplace(keyspace_, sessions_);
+    cursor_.emplace(source_);
     owed_bytes_ = 0;
     unchanged_ = true;
     return BeginSnapshot{ballot};
@@ -57,8 +58,9 @@ std::optional<SidecarRequest> Snapshotter::next(Ballot ballot, bool step_under_w
     }
     ChangeWriter change;
     cursor_->copy(change, settings_.snapshot_step);
-    owed_bytes_ -= std::min(owed_bytes_, disk_cost(change.size()));
+    if (!change.empty()) owed_bytes_ -= std::min(owed_bytes_, disk_cost(change.size()));
     if (!change.empty()) return Propose{ballot, change.finish()};
+    if (!cursor_->done()) return std::nullopt;
   }
   cursor_.reset();
   awaiting_manifest_ = true;
@@ -67,7 +69,7 @@ std::optional<SidecarRequest> Snapshotter::next(Ballot ballot, bool step_under_w
 
 bool Snapshotter::is_due(bool short_of_space) const {
   if (awaiting_manifest_ || unchanged_) return false;
-  const size_t live = keyspace_.memory_bytes() + sessions_.memory_bytes();
+  const size_t live = source_.state.live_bytes() + source_.sessions.memory_bytes();
   if (short_of_space) return is_worth_the_reserve(live, log_bytes_);
   // The last snapshot is itself part of the log.
   return log_bytes_ > settings_.snapshot_after + live + cost_of_copying(live);

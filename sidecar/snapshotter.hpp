@@ -15,9 +15,7 @@ namespace sherd::sidecar {
 
 class Snapshotter {
  public:
-  /// `sessions` are the leader's, which run ahead of the log as its keyspace does.
-  Snapshotter(const SidecarSettings& settings, Keyspace& keyspace, const Sessions& sessions)
-      : settings_(settings), keyspace_(keyspace), sessions_(sessions) {}
+  Snapshotter(const SidecarSettings& settings, const CopySource& source) : settings_(settings), source_(source) {}
 
   void on_committed(const Committed& committed);
   void on_compacted();
@@ -44,8 +42,7 @@ class Snapshotter {
   bool is_worth_the_reserve(size_t bytes_left, size_t freed) const;
 
   const SidecarSettings& settings_;
-  Keyspace& keyspace_;
-  const Sessions& sessions_;
+  CopySource source_;
 
   /// Estimates of disk space: from the start of the last committed snapshot, and of the last that began.
   size_t log_bytes_ = 0;

@@ -19,7 +19,7 @@ bool PasswordHash::matches(std::string_view password) const {
   return sodium_memcmp(of(password, salt).digest.data(), digest.data(), digest.size()) == 0;
 }
 
-bool User::may_name(std::string_view key) const {
+bool Rights::may_name(std::string_view key) const {
   return prefixes.empty() ||
          std::ranges::any_of(prefixes, [&](const std::string& prefix) { return key.starts_with(prefix); });
 }

@@ -22,6 +22,17 @@ struct PasswordHash {
   static auto fields(auto& self) { return std::tie(self.salt, self.digest); }
 };
 
+/// What a user may do, as the leader is told it for commands that name their keys only as they run.
+struct Rights {
+  bool read_only = false;
+  std::vector<std::string> prefixes;
+
+  bool restricted() const { return read_only || !prefixes.empty(); }
+  bool may_name(std::string_view key) const;
+  bool operator==(const Rights&) const = default;
+  static auto fields(auto& self) { return std::tie(self.read_only, self.prefixes); }
+};
+
 struct User {
   std::string name;
   /// Drawn when the user is made, so that a connection does not pass to a later user of the same name.
@@ -32,8 +43,7 @@ struct User {
   /// Every key that it names must start with one of these, unless there are none.
   std::vector<std::string> prefixes;
 
-  bool restricted() const { return read_only || !prefixes.empty(); }
-  bool may_name(std::string_view key) const;
+  Rights rights() const { return {read_only, prefixes}; }
   static auto fields(auto& self) { return std::tie(self.name, self.id, self.passwords, self.read_only, self.prefixes); }
 };
 

@@ -55,7 +55,8 @@ class NewLog final : public Stage {
   Nursery nursery_;
 };
 
-void fill_folders(sidecar::Keyspace& keyspace, const Cluster& cluster, const std::vector<fs::path>& folders) {
+void fill_folders(const std::vector<fs::path>& paths, Backup& backup, const Cluster& cluster,
+                  const std::vector<fs::path>& folders) {
   const SystemClock clock;
   EventLoop loop(clock);
   SystemRandomness randomness;
@@ -85,13 +86,23 @@ void fill_folders(sidecar::Keyspace& keyspace, const Cluster& cluster, const std
 
   // No client of the old cluster can resend a request to this one.
   const sidecar::Sessions no_sessions;
+  sidecar::State& state = backup.state.value();
+  for (const auto database : {sidecar::records::watches, sidecar::records::subscriptions, sidecar::records::once})
+    state.keyspace[database].take_all();
+
   SeedDealer dealer(cluster, draft.seed_base(), CoefficientSource::aes_ctr, randomness);
-  for (sidecar::StateCursor cursor(keyspace, no_sessions); !cursor.done();) {
-    sidecar::ChangeWriter change;
-    cursor.copy(change, step_bytes);
-    if (change.empty()) continue;
+  sidecar::ChangeWriter change;
+  const auto store_change = [&] {
+    if (change.empty()) return;
     for (const DealtEntry& entry : dealer.deal(change.finish())) store(entry);
-  }
+  };
+  for (sidecar::StateCursor cursor({state, no_sessions}); !cursor.done(); store_change())
+    cursor.copy(change, step_bytes);
+  read_extents(paths, backup, [&](const sidecar::PutExtent& extent) {
+    change.add(extent);
+    if (change.size() >= step_bytes) store_change();
+  });
+  store_change();
   store(dealer.finish());
   await_disks();
   for (NewLog& log : logs) log.finish();
@@ -104,7 +115,7 @@ Outcome restore_snapshot(const std::vector<fs::path>& paths, const fs::path& fol
   StagedFolder::require_vacant(folder);
   Backup backup = read_backup(paths, TooFew::refused);
   lay_out_cluster(folder, layout, flags, [&](const Cluster& cluster, const std::vector<fs::path>& folders) {
-    fill_folders(backup.state.value().keyspace, cluster, folders);
+    fill_folders(paths, backup, cluster, folders);
   });
 
   Outcome outcome = describe_new_cluster(folder, layout, flags);

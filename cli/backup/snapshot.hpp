@@ -4,7 +4,7 @@
 #include "cli/admin/administrator.hpp"
 #include "cli/backup/share_file.hpp"
 #include "cli/init_flags.hpp"
-#include "sidecar/state/state.hpp"
+#include "sidecar/state/operations.hpp"
 
 namespace sherd::cli {
 
@@ -24,6 +24,10 @@ enum class TooFew : bool { refused, allowed };
 /// Each path is a file, or a folder of them. It checks every byte of each, and that all are shares of the same data.
 /// Throws an Error otherwise.
 Backup read_backup(const std::vector<std::filesystem::path>& paths, TooFew too_few);
+
+/// Reads the files again, for the bytes of the extents that the backup's state has. Each is given once.
+void read_extents(const std::vector<std::filesystem::path>& paths, const Backup& backup,
+                  const std::function<void(const sidecar::PutExtent&)>& visit);
 
 /// Never overwrites. The files appear only once they have been read back.
 Outcome save_snapshot(Administrator& admin, const std::filesystem::path& folder, bool plaintext);

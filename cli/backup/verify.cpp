@@ -9,6 +9,7 @@
 #include "node/process.hpp"
 #include "sharing/dealing.hpp"
 #include "sidecar/state/change.hpp"
+#include "sidecar/state/stream.hpp"
 
 namespace sherd::cli {
 namespace {
@@ -78,7 +79,8 @@ std::optional<JoinedPiece> join_next(std::vector<ShareFileReader>& readers) {
   return JoinedPiece{dealing->secret(), first->ends_change};
 }
 
-void rebuild(std::vector<ShareFileReader>& readers, sidecar::State& state) {
+void for_each_change(std::vector<ShareFileReader>& readers,
+                     const std::function<void(std::span<const Plaintext>)>& visit) {
   std::vector<Plaintext> pieces;
   bool begun = false;
   while (std::optional<JoinedPiece> piece = join_next(readers)) {
@@ -87,22 +89,47 @@ void rebuild(std::vector<ShareFileReader>& readers, sidecar::State& state) {
     if (pieces.size() > limits::change_bytes / limits::entry_bytes)
       throw Error("the backup holds a change that is over the limit");
     if (!piece->ends_change) continue;
-    try {
-      sidecar::apply_change(state, pieces);
-    } catch (const Error& error) {
-      throw Error("these files do not combine, so one has been altered: {}", error.what());
-    }
+    visit(pieces);
     if (!std::exchange(begun, true) && !sidecar::starts_snapshot(pieces)) throw Error("the backup lacks its beginning");
     pieces.clear();
   }
   if (!begun || !pieces.empty()) throw Error("the backup lacks its end");
 }
 
+void rebuild(std::vector<ShareFileReader>& readers, sidecar::State& state) {
+  for_each_change(readers, [&](std::span<const Plaintext> pieces) {
+    try {
+      sidecar::apply_change(state, pieces);
+    } catch (const Error& error) {
+      throw Error("these files do not combine, so one has been altered: {}", error.what());
+    }
+  });
+}
+
 }  // namespace
+
+void read_extents(const std::vector<fs::path>& paths, const Backup& backup,
+                  const std::function<void(const sidecar::PutExtent&)>& visit) {
+  sidecar::Extents missing = backup.state.value().extents;
+  if (missing.empty()) return;
+  std::vector<ShareFileReader> readers = open_all(paths);
+  const bool same_backup = readers.front().label() == backup.label && readers.size() == backup.files;
+  if (same_backup) {
+    for_each_change(readers, [&](std::span<const Plaintext> pieces) {
+      sidecar::for_each_extent(pieces, [&](const sidecar::PutExtent& extent) {
+        if (missing.find(extent.id) != nullptr) visit(extent);
+        missing.erase(extent.id);
+      });
+    });
+  }
+  if (!missing.empty()) throw Error("the backup's files changed while they were being read");
+}
 
 std::string Backup::describe() const {
   constexpr uint64_t year_9999 = 253'370'764'800;
-  return fmt::format("{}saved at {:%F %T} UTC", state ? count_of(state->keyspace.size(), "key") + ", " : "",
+  const size_t streams = state ? sidecar::stream_names(state->keyspace).size() : 0;
+  return fmt::format("{}{}saved at {:%F %T} UTC", state ? count_of(state->keyspace.size(), "key") + ", " : "",
+                     streams == 0 ? "" : count_of(streams, "stream") + ", ",
                      fmt::gmtime(static_cast<time_t>(std::min(label.saved_at_unix_seconds, year_9999))));
 }
 
@@ -112,7 +139,8 @@ Facts Backup::facts() const {
           {"saved_at", label.saved_at_unix_seconds},
           {"threshold", label.threshold},
           {"files", files},
-          {"keys", state ? Fact(state->keyspace.size()) : Fact()}};
+          {"keys", state ? Fact(state->keyspace.size()) : Fact()},
+          {"streams", state ? Fact(sidecar::stream_names(state->keyspace).size()) : Fact()}};
 }
 
 Backup read_backup(const std::vector<fs::path>& paths, TooFew too_few) {

@@ -1,95 +1,120 @@
-// What a command's handler is given. Its arity has been checked, and it writes exactly one reply if that fits.
+// What the handler of a command that runs on the leader is given. Its arity has been checked, and the keys that its row
+// names; it writes exactly one reply.
+//
+// It need not think of limits on its reply or its edits. If it passes one, all that it did is rolled back, and it is
+// either refused or sent again with more room. Only a loop that could run far past them asks exhausted().
 #pragma once
 
-#include <algorithm>
 #include <functional>
-#include <memory>
-#include <span>
-#include <string>
-#include <string_view>
 
 #include "protocol/resp/reply_writer.hpp"
+#include "sidecar/commands/arguments.hpp"
+#include "sidecar/dice.hpp"
+#include "sidecar/origin.hpp"
 #include "sidecar/settings.hpp"
 #include "sidecar/state/draft.hpp"
 
 namespace sherd::sidecar {
 
-/// The command's name comes first.
-using Arguments = std::span<const std::string_view>;
+class ExtentReader;
 
-/// For a command that runs on the leader. Only one flagged as a write may edit the draft.
+using WallClock = std::function<UnixTime()>;
+
+/// One database of a draft, as of one time. See Draft for what each edit does.
+///
+/// Finding a key that has expired erases it, in a read too. So no client learns that a key is gone before the log says
+/// so, and a leader with a slower clock cannot bring it back. The edits here do not look at expiry: find the key first.
+struct Keys {
+  Draft& draft;
+  DatabaseId database = 0;
+  /// A key whose time is before this has expired.
+  UnixTime horizon = 0;
+
+  Keys in(DatabaseId other) const { return {draft, other, horizon}; }
+  const Database& all() const { return draft.keyspace()[database]; }
+  bool has_expired(const Item& item) const { return item.expires_at() != no_expiry && item.expires_at() < horizon; }
+
+  const Item* find(std::string_view key) const {
+    const Item* item = all().find(key);
+    if (item == nullptr || !has_expired(*item)) return item;
+    draft.erase(database, key);
+    return nullptr;
+  }
+  /// False if it was absent, or had expired.
+  bool erase(std::string_view key) const { return find(key) != nullptr && draft.erase(database, key); }
+
+  const Item& put(std::string_view key, std::string_view value) const { return draft.put(database, key, value); }
+  void patch(std::string_view key, size_t offset, std::string_view bytes) const {
+    draft.patch(database, key, offset, bytes);
+  }
+  void set_expiry(const Item& item, UnixTime expires_at) const { draft.set_expiry(database, item, expires_at); }
+  bool put_element(std::string_view key, Type type, const Element& element) const {
+    return draft.put_element(database, key, type, element);
+  }
+  bool erase_element(std::string_view key, std::string_view name) const {
+    return draft.erase_element(database, key, name);
+  }
+};
+
+/// What the leader lends to commands.
+struct Facilities {
+  const SidecarSettings& settings;
+  /// For measuring how long something takes. Commands go by Occasion::now.
+  WallClock clock;
+  Dice dice;
+  ExtentReader& extents;
+};
+
+/// What holds for all the commands of one request.
+struct Occasion {
+  Facilities& facilities;
+  const Origin& origin;
+  /// Zero unless the request is logged.
+  SessionNumber session;
+  /// It stands still during a transaction or a script.
+  UnixTime now = 0;
+  /// The disks are full, so a read must edit nothing. Keys do not expire meanwhile.
+  bool frozen = false;
+
+  Caller caller() const { return {session, origin.holder}; }
+};
+
 struct KeyspaceCall {
   Arguments arguments;
   resp::ReplyWriter& reply;
-  Draft& draft;
-  /// What the requester has set aside for this reply.
-  size_t reply_room = 0;
-  size_t wanted_room = 0;
+  /// The selected database. Only a command that is logged may edit it, other than by finding keys.
+  Keys keys;
+  Occasion& occasion;
+  /// The size that the change must not pass.
+  size_t most_change_bytes = 0;
+  /// Within a transaction, a script or ONCE.RUN, where nothing blocks.
+  bool nested = false;
+  /// Set, with no reply, by a command that needs extents which are still being read. It is run again later.
+  bool deferred = false;
 
-  /// Asked before a reply that holds values, and before any edit. If false, return: the command is sent again.
-  bool reply_fits(size_t bytes) {
-    if (bytes > reply_room) wanted_room = bytes;
-    return bytes <= reply_room;
+  /// For a command that this one runs.
+  KeyspaceCall inner(Arguments words, resp::ReplyWriter& writer) const {
+    return {words, writer, keys, occasion, most_change_bytes, true};
   }
 
-  const Item* find(std::string_view key) const { return draft.keyspace().find(key); }
+  UnixTime now() const { return occasion.now; }
+  Dice& dice() const { return occasion.facilities.dice; }
+  bool out_of_memory() const {
+    const size_t cap = occasion.facilities.settings.max_memory;
+    return cap != 0 && keys.draft.keyspace().memory_bytes() > cap;
+  }
+  /// The command will be refused whatever it does now, so it may return at once, with its reply unfinished.
+  bool exhausted() const {
+    return reply.size() > limits::reply_bytes + 2 * MiB || keys.draft.change().size() > most_change_bytes;
+  }
+
+  /// Nothing, and it has replied, if the key has another type. Null if it is absent.
+  std::optional<const Item*> find(std::string_view key, Type type) const {
+    const Item* item = keys.find(key);
+    if (item == nullptr || item->type() == type) return item;
+    reply.error(type_error);
+    return std::nullopt;
+  }
 };
-
-/// What a connection remembers about its client.
-struct Client {
-  uint64_t id = 0;
-  resp::Version version = resp::Version::resp2;
-  bool authenticated = false;
-  /// Null for the default user, while that has only the password file.
-  std::shared_ptr<const User> user;
-  bool quitting = false;
-  std::string name;
-};
-
-/// This node's own view, which may be behind or ahead of what is committed.
-struct NodeReport {
-  std::string_view name;
-  /// Empty if none is known.
-  std::string_view leader;
-  Slot applied;
-  Duration uptime{};
-  size_t connections = 0;
-  size_t keys = 0;
-  size_t memory_bytes = 0;
-  uint64_t dropped_messages = 0;
-};
-
-using Reporter = std::function<NodeReport()>;
-
-/// For a command that the node answers by itself, with or without a quorum.
-struct LocalCall {
-  Arguments arguments;
-  resp::ReplyWriter& reply;
-  Client& client;
-  const SidecarSettings& settings;
-  const Reporter& report;
-};
-
-constexpr char lower_case(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
-
-/// Whether `argument` is the lower-case `word`, in any case.
-constexpr bool is_word(std::string_view argument, std::string_view word) {
-  return std::ranges::equal(argument, word, {}, lower_case);
-}
-
-/// As much of an argument as an error may quote.
-inline std::string_view excerpt(std::string_view argument, size_t most = 128) {
-  argument = argument.substr(0, most);
-  return argument.substr(0, argument.find('\0'));
-}
-
-inline std::string arity_error(std::string_view command) {
-  return std::string("ERR wrong number of arguments for '").append(command).append("' command");
-}
-
-inline constexpr std::string_view syntax_error = "ERR syntax error";
-inline constexpr std::string_view integer_error = "ERR value is not an integer or out of range";
 
 }  // namespace sherd::sidecar

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "protocol/resp/integer.hpp"
-#include "sidecar/commands/handlers.hpp"
+#include "sidecar/commands/families.hpp"
 
-namespace sherd::sidecar::connection_commands {
+namespace sherd::sidecar {
 namespace {
 
 /// Compares digests, so that the time taken shows neither how much matched nor whether the lengths do.
@@ -32,7 +32,7 @@ bool log_in(LocalCall& call, std::string_view user, std::string_view password) {
     return false;
   }
   call.client.authenticated = true;
-  call.client.user = named != nullptr ? std::make_shared<const User>(*named) : nullptr;
+  call.client.become(named);
   return true;
 }
 
@@ -73,8 +73,6 @@ void greet(LocalCall& call) {
   reply.bulk("modules");
   reply.array(0);
 }
-
-}  // namespace
 
 void auth(LocalCall& call) {
   if (call.arguments.size() > 3) return call.reply.error(syntax_error);
@@ -120,25 +118,37 @@ void hello(LocalCall& call) {
   greet(call);
 }
 
-void ping(LocalCall& call) {
+template <typename Call>
+void echo(Call& call) {
+  call.reply.bulk(call.arguments[1]);
+}
+
+template <typename Call>
+void ping(Call& call) {
   if (call.arguments.size() > 2) return call.reply.error(arity_error("ping"));
   if (call.arguments.size() == 2) return echo(call);
   call.reply.status("PONG");
 }
-
-void echo(LocalCall& call) { call.reply.bulk(call.arguments[1]); }
 
 void quit(LocalCall& call) {
   call.client.quitting = true;
   call.reply.ok();
 }
 
-void select(LocalCall& call) {
-  const std::optional<int64_t> database = resp::parse_integer(call.arguments[1]);
-  if (!database) return call.reply.error(integer_error);
-  if (*database != 0) return call.reply.error("ERR DB index is out of range");
-  call.reply.ok();
+void choose_database(std::string_view argument, resp::ReplyWriter& reply, DatabaseId& chosen) {
+  const std::optional<int64_t> database = resp::parse_integer(argument);
+  if (!database) return reply.error(integer_error);
+  if (*database < INT32_MIN || *database > INT32_MAX) {
+    return reply.error("ERR value is out of range, value must between -2147483648 and 2147483647");
+  }
+  if (static_cast<size_t>(*database) >= limits::databases) return reply.error(database_error);
+  chosen = static_cast<DatabaseId>(*database);
+  reply.ok();
 }
+
+void select_here(LocalCall& call) { choose_database(call.arguments[1], call.reply, call.client.database); }
+
+void select_within(KeyspaceCall& call) { choose_database(call.arguments[1], call.reply, call.keys.database); }
 
 void client_id(LocalCall& call) { call.reply.count(call.client.id); }
 
@@ -162,4 +172,24 @@ void client_setinfo(LocalCall& call) {
   call.reply.ok();
 }
 
-}  // namespace sherd::sidecar::connection_commands
+using enum Command::Flag;
+
+constexpr auto rows = std::to_array<Command>({
+    {"auth", -2, no_auth | fast | no_script | no_multi, no_keys, auth, "Give the password"},
+    {"client", -2, container, no_keys, {}, "Describe this connection"},
+    {"client|getname", 2, no_script, no_keys, client_getname, "Read this connection's name"},
+    {"client|id", 2, no_script, no_keys, client_id, "Read this connection's number"},
+    {"client|setinfo", 4, no_script, no_keys, client_setinfo, "Announce the client library"},
+    {"client|setname", 3, no_script, no_keys, client_setname, "Name this connection"},
+    {"echo", 2, fast, no_keys, {echo<KeyspaceCall>, echo<LocalCall>}, "Repeat the argument"},
+    {"hello", -1, no_auth | fast | no_script | no_multi, no_keys, hello, "Choose the protocol version"},
+    {"ping", -1, fast, no_keys, {ping<KeyspaceCall>, ping<LocalCall>}, "Check that this node is alive"},
+    {"quit", -1, no_auth | fast | no_script, no_keys, quit, "End this connection"},
+    {"select", 2, fast, no_keys, {select_within, select_here}, "Choose a database"},
+});
+
+}  // namespace
+
+Family connection_commands() { return {"connection", rows}; }
+
+}  // namespace sherd::sidecar

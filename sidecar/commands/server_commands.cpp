@@ -4,10 +4,9 @@
 #include <array>
 #include <vector>
 
-#include "sidecar/commands/handlers.hpp"
-#include "sidecar/commands/table.hpp"
+#include "sidecar/commands/families.hpp"
 
-namespace sherd::sidecar::server_commands {
+namespace sherd::sidecar {
 namespace {
 
 using Commands = std::vector<const Command*>;
@@ -15,7 +14,7 @@ using Commands = std::vector<const Command*>;
 Commands top_level_commands() {
   Commands commands;
   for (const Command& command : all_commands()) {
-    if (!command.is_subcommand()) commands.push_back(&command);
+    if (!command.is_subcommand() && !command.has(Command::internal)) commands.push_back(&command);
   }
   return commands;
 }
@@ -45,11 +44,16 @@ bool few_enough_names(LocalCall& call) {
 }
 
 void describe_flags(resp::ReplyWriter& reply, const Command& command) {
-  constexpr auto names = std::to_array<std::pair<Command::Flag, std::string_view>>({{Command::write, "write"},
-                                                                                    {Command::readonly, "readonly"},
-                                                                                    {Command::deny_oom, "denyoom"},
-                                                                                    {Command::fast, "fast"},
-                                                                                    {Command::no_auth, "no_auth"}});
+  constexpr auto names =
+      std::to_array<std::pair<Command::Flag, std::string_view>>({{Command::write, "write"},
+                                                                 {Command::readonly, "readonly"},
+                                                                 {Command::deny_oom, "denyoom"},
+                                                                 {Command::no_script, "noscript"},
+                                                                 {Command::blocking, "blocking"},
+                                                                 {Command::fast, "fast"},
+                                                                 {Command::may_replicate, "may_replicate"},
+                                                                 {Command::no_multi, "no_multi"},
+                                                                 {Command::no_auth, "no_auth"}});
   reply.set(static_cast<size_t>(std::ranges::count_if(names, [&](auto name) { return command.has(name.first); })));
   for (const auto& [flag, name] : names) {
     if (command.has(flag)) reply.status(name);
@@ -100,8 +104,6 @@ bool wants_section(Arguments names, std::string_view title) {
          });
 }
 
-}  // namespace
-
 void command_count(LocalCall& call) { call.reply.count(top_level_commands().size()); }
 
 void command_info(LocalCall& call) {
@@ -122,7 +124,7 @@ void config_get(LocalCall& call) {
   std::vector<std::pair<const char*, std::string>> settings{
       {"appendfsync", "always"},
       {"appendonly", "yes"},
-      {"databases", "1"},
+      {"databases", std::to_string(limits::databases)},
       {"maxclients", std::to_string(call.settings.max_connections)},
       {"maxmemory", std::to_string(call.settings.max_memory)},
       {"maxmemory-policy", "noeviction"},
@@ -142,8 +144,8 @@ void config_get(LocalCall& call) {
 }
 
 void info(LocalCall& call) {
-  NodeReport node = call.report();
-  if (call.client.user && !call.client.user->prefixes.empty()) node.keys = node.memory_bytes = 0;
+  const NodeReport node = call.report();
+  const bool sees_all = call.client.rights.prefixes.empty();
   std::string text;
   const auto section = [&](std::string_view title, const std::string& lines) {
     if (!wants_section(call.arguments.subspan(1), title)) return;
@@ -153,16 +155,38 @@ void info(LocalCall& call) {
                                 redis_version, node.uptime / 1s));
   section("Clients",
           fmt::format("connected_clients:{}\r\nmaxclients:{}\r\n", node.connections, call.settings.max_connections));
-  section("Memory", fmt::format("used_memory:{}\r\nmaxmemory:{}\r\nmaxmemory_policy:noeviction\r\n", node.memory_bytes,
-                                call.settings.max_memory));
+  section("Memory", fmt::format("used_memory:{}\r\nmaxmemory:{}\r\nmaxmemory_policy:noeviction\r\n",
+                                sees_all ? node.keyspace.memory_bytes() : 0, call.settings.max_memory));
   section("Persistence", "loading:0\r\naof_enabled:1\r\n");
   section("Replication", "role:master\r\nconnected_slaves:0\r\n");
   section("Cluster", "cluster_enabled:0\r\n");
   section("Sherd", fmt::format("sherd_version:{}\r\nsherd_node:{}\r\nsherd_leader:{}\r\nsherd_applied_slot:{}\r\n"
                                "sherd_dropped_messages:{}\r\n",
                                SHERD_VERSION, node.name, node.leader, node.applied.value, node.dropped_messages));
-  section("Keyspace", node.keys == 0 ? "" : fmt::format("db0:keys={},expires=0,avg_ttl=0\r\n", node.keys));
+  std::string databases;
+  for (DatabaseId number = 0; sees_all && number < limits::databases; ++number) {
+    const Database& keys = node.keyspace[number];
+    if (keys.size() == 0) continue;
+    databases += fmt::format("db{}:keys={},expires={},avg_ttl=0\r\n", number, keys.size(), keys.expiring());
+  }
+  section("Keyspace", databases);
   call.reply.verbatim(text);
 }
 
-}  // namespace sherd::sidecar::server_commands
+using enum Command::Flag;
+
+constexpr auto rows = std::to_array<Command>({
+    {"command", -1, container, no_keys, command_info, "Describe the commands"},
+    {"command|count", 2, 0, no_keys, command_count, "Count the commands"},
+    {"command|docs", -2, 0, no_keys, command_docs, "Summarise commands"},
+    {"command|info", -2, 0, no_keys, command_info, "Give commands' arity, flags and keys"},
+    {"config", -2, container, no_keys, {}, "Look at settings"},
+    {"config|get", -3, no_script, no_keys, config_get, "Read settings"},
+    {"info", -1, 0, no_keys, info, "Report on this node"},
+});
+
+}  // namespace
+
+Family server_commands() { return {"server", rows}; }
+
+}  // namespace sherd::sidecar

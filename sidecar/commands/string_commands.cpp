@@ -1,18 +1,11 @@
-#include <fmt/core.h>
-
 #include <array>
 #include <optional>
 
 #include "protocol/resp/integer.hpp"
-#include "sidecar/commands/handlers.hpp"
+#include "sidecar/commands/families.hpp"
 
-namespace sherd::sidecar::string_commands {
+namespace sherd::sidecar {
 namespace {
-
-/// No header and line end around a value take more.
-constexpr size_t framing_bytes = 13;
-
-size_t reply_size(const Item* item) { return framing_bytes + (item == nullptr ? 0 : item->value().size()); }
 
 void reply_value(KeyspaceCall& call, const Item* item) {
   if (item == nullptr) return call.reply.null();
@@ -20,7 +13,7 @@ void reply_value(KeyspaceCall& call, const Item* item) {
 }
 
 void add_to_counter(KeyspaceCall& call, int64_t amount) {
-  const Item* item = call.find(call.arguments[1]);
+  const Item* item = call.keys.find(call.arguments[1]);
   const std::optional<int64_t> before = item == nullptr ? 0 : resp::parse_integer(item->value());
   if (!before) return call.reply.error(integer_error);
   int64_t after = 0;
@@ -28,7 +21,7 @@ void add_to_counter(KeyspaceCall& call, int64_t amount) {
     return call.reply.error("ERR increment or decrement would overflow");
   }
   std::array<char, resp::longest_integer> text{};
-  call.draft.put(call.arguments[1], {text.data(), std::to_chars(text.data(), text.data() + text.size(), after).ptr});
+  call.keys.put(call.arguments[1], {text.data(), std::to_chars(text.data(), text.data() + text.size(), after).ptr});
   call.reply.integer(after);
 }
 
@@ -66,15 +59,13 @@ std::optional<SetOptions> parse_set_options(Arguments words) {
   return options;
 }
 
-}  // namespace
-
 void get(KeyspaceCall& call) {
-  const Item* item = call.find(call.arguments[1]);
-  if (call.reply_fits(reply_size(item))) reply_value(call, item);
+  const Item* item = call.keys.find(call.arguments[1]);
+  reply_value(call, item);
 }
 
 void strlen(KeyspaceCall& call) {
-  const Item* item = call.find(call.arguments[1]);
+  const Item* item = call.keys.find(call.arguments[1]);
   call.reply.count(item == nullptr ? 0 : item->value().size());
 }
 
@@ -83,34 +74,26 @@ void set(KeyspaceCall& call) {
   if (!options) return call.reply.error(syntax_error);
   if (options->expires) return call.reply.error("ERR expiry is not supported: use SET without EX, PX, EXAT or PXAT");
   const bool looks = options->if_absent || options->if_present || options->get;
-  const Item* before = looks ? call.find(call.arguments[1]) : nullptr;
-  if (options->get && !call.reply_fits(reply_size(before))) return;
+  const Item* before = looks ? call.keys.find(call.arguments[1]) : nullptr;
   const bool stores = before == nullptr ? !options->if_present : !options->if_absent;
   if (options->get) {
     reply_value(call, before);
   } else {
     stores ? call.reply.ok() : call.reply.null();
   }
-  if (stores) call.draft.put(call.arguments[1], call.arguments[2]);
+  if (stores) call.keys.put(call.arguments[1], call.arguments[2]);
 }
 
 void mget(KeyspaceCall& call) {
   const Arguments keys = call.arguments.subspan(1);
-  size_t bytes = framing_bytes;
-  for (const std::string_view key : keys) bytes += reply_size(call.find(key));
-  if (bytes > limits::reply_bytes) {
-    return call.reply.error(
-        fmt::format("ERR reply is too big: the limit is {} bytes; ask for fewer keys", limits::reply_bytes));
-  }
-  if (!call.reply_fits(bytes)) return;
   call.reply.array(keys.size());
-  for (const std::string_view key : keys) reply_value(call, call.find(key));
+  for (const std::string_view key : keys) reply_value(call, call.keys.find(key));
 }
 
 void mset(KeyspaceCall& call) {
   if (call.arguments.size() % 2 == 0) return call.reply.error(arity_error("mset"));
   for (size_t index = 1; index < call.arguments.size(); index += 2) {
-    call.draft.put(call.arguments[index], call.arguments[index + 1]);
+    call.keys.put(call.arguments[index], call.arguments[index + 1]);
   }
   call.reply.ok();
 }
@@ -132,4 +115,22 @@ void decrby(KeyspaceCall& call) {
   add_to_counter(call, -*amount);
 }
 
-}  // namespace sherd::sidecar::string_commands
+using enum Command::Flag;
+
+constexpr auto rows = std::to_array<Command>({
+    {"decr", 2, write | deny_oom | fast, one_key, decr, "Subtract one from a counter"},
+    {"decrby", 3, write | deny_oom | fast, one_key, decrby, "Subtract from a counter"},
+    {"get", 2, readonly | fast, one_key, get, "Read a value"},
+    {"incr", 2, write | deny_oom | fast, one_key, incr, "Add one to a counter"},
+    {"incrby", 3, write | deny_oom | fast, one_key, incrby, "Add to a counter"},
+    {"mget", -2, readonly | fast, only_keys, mget, "Read several values at once"},
+    {"mset", -3, write | deny_oom, {1, -1, 2}, mset, "Store several values at once"},
+    {"set", -3, write | deny_oom, one_key, set, "Store a value"},
+    {"strlen", 2, readonly | fast, one_key, strlen, "Measure a value"},
+});
+
+}  // namespace
+
+Family string_commands() { return {"string", rows}; }
+
+}  // namespace sherd::sidecar

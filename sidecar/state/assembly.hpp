@@ -1,4 +1,4 @@
-// Joins the ranges in which a snapshot copies a large value or outcome. A snapshot copies one thing at a time, so a
+// Joins the ranges in which a snapshot copies a large outcome. A snapshot copies one thing at a time, so a
 // first range discards whatever was left unfinished.
 #pragma once
 

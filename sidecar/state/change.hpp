@@ -1,69 +1,18 @@
-// The state diff that the log carries: effects, never commands, so applying one needs no clock and no command table.
-//
-// Format, in base/codec.hpp's encoding (`bytes` is a u32 count, then that many bytes):
+// The state diff that the log carries:
 //
 //   u8   version, 1
-//   any number of operations, applied in order, each a u8 kind and its fields:
-//     0  put string       u16 database, bytes key, bytes value
-//     1  erase key        u16 database, bytes key
-//     2  open session     u16 node, 16 bytes client id
-//     3  record outcome   u64 session, u64 sequence, u64 floor, u32 commands executed, bytes RESP replies
-//     4  session table    u64 latest session, u32 count, then for each: u64 session, u16 node, 16 bytes client id,
-//                         u64 floor
-//     5  copy outcome     u64 session, u64 sequence, u32 commands executed, range of the RESP replies
-//     6  copy string      u16 database, bytes key, range of the value
+//   any number of operations, applied in order: see operations.hpp
 //   u64  XXH3-64 of all that precedes it
 //
-// Kinds 4 to 6 make up a snapshot, whose first operation is the session table. A range is u32 total size, u32 offset,
-// bytes. A copy takes effect with its last range, and only if what it names is absent. So on a whole state a snapshot
-// changes nothing, and costs one look-up for each copy.
-//
-// The database is 0. Another type's operations are further kinds, which name the key and the element that changed.
 // The checksum is shared along with the rest, so no untrusted node sees it. It catches a wrong reconstruction.
 #pragma once
 
 #include <span>
-#include <variant>
 
 #include "base/secrets.hpp"
-#include "sidecar/state/state.hpp"
+#include "sidecar/state/operations.hpp"
 
 namespace sherd::sidecar {
-
-struct PutString {
-  uint16_t database = 0;
-  ByteView key;
-  ByteView value;
-
-  static auto fields(auto& self) { return std::tie(self.database, self.key, self.value); }
-};
-
-struct EraseKey {
-  uint16_t database = 0;
-  ByteView key;
-
-  static auto fields(auto& self) { return std::tie(self.database, self.key); }
-};
-
-struct CopyOutcome {
-  SessionNumber session;
-  Sequence sequence;
-  uint32_t executed = 0;
-  Range value;
-
-  static auto fields(auto& self) { return std::tie(self.session, self.sequence, self.executed, self.value); }
-};
-
-struct CopyString {
-  uint16_t database = 0;
-  ByteView key;
-  Range value;
-
-  static auto fields(auto& self) { return std::tie(self.database, self.key, self.value); }
-};
-
-/// The index is the kind on disk: add only at the end.
-using Operation = std::variant<PutString, EraseKey, OpenSession, RecordOutcome, SessionTable, CopyOutcome, CopyString>;
 
 class ChangeWriter {
  public:
@@ -71,10 +20,17 @@ class ChangeWriter {
   /// The same bytes, written sooner.
   void add(const PutString& put);
   void add(const CopyString& copy);
+  /// Adds nothing if that collection is the chosen one already.
+  void choose(DatabaseId database, std::string_view key, Type type);
+
   /// Makes room for that many more, so that the change is not moved as it grows.
   void reserve(size_t bytes);
+  /// Back to a size that it had.
+  void cut_to(size_t size);
   bool empty() const { return out_.empty(); }
   size_t size() const { return out_.size(); }
+  /// Whether it may hold anything for apply_aftermath().
+  bool has_aftermath() const { return has_aftermath_; }
   /// Needs at least one operation, and leaves the writer empty.
   Plaintext finish();
 
@@ -82,12 +38,29 @@ class ChangeWriter {
   void begin();
 
   Buffer out_;
+  /// Where the last choice of a collection is. Zero if there is none.
+  size_t choice_ = 0;
+  bool has_aftermath_ = false;
 };
 
-/// Applies the change that the pieces make when joined. If it is damaged, throws Error and leaves `state` as it was.
-void apply_change(State& state, std::span<const Plaintext> pieces);
+using NoticeTaker = std::function<void(const Notice&)>;
+
+/// Applies the change that the pieces make when joined; the last of them is the entry `id`. If the change is damaged,
+/// throws Error and leaves `state` as it was.
+void apply_change(State& state, std::span<const Plaintext> pieces, const EntryId& id = {},
+                  const NoticeTaker& take = {});
+
+/// Applies only what a leader cannot do before its change is committed: it places extents, and hands over notices.
+void apply_aftermath(Extents& extents, const Plaintext& change, const EntryId& id, const NoticeTaker& take = {});
+
+/// Throws Error if the change is damaged.
+void for_each_extent(std::span<const Plaintext> pieces, const std::function<void(const PutExtent&)>& visit);
 
 /// Whether the change is the first of a snapshot.
 bool starts_snapshot(std::span<const Plaintext> pieces);
+
+constexpr size_t slots_for(size_t change_bytes) {
+  return (change_bytes + limits::entry_bytes - 1) / limits::entry_bytes;
+}
 
 }  // namespace sherd::sidecar

@@ -1,202 +1,64 @@
 #include "sidecar/state/keyspace.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-#include <array>
-#include <bit>
-#include <utility>
-
 namespace sherd::sidecar {
 namespace {
 
-constexpr int shard_bits = std::countr_zero(Keyspace::shard_count);
-/// A hash's top bits pick the shard, and the next ones the cell.
-constexpr uint64_t shard_span = uint64_t{1} << (64 - shard_bits);
-constexpr size_t fewest_cells = 8;
-constexpr size_t scan_cells = 128;
-/// Past this, saving the old value for an undo costs more than a new item.
-constexpr size_t most_overwritten_bytes = 512;
-
-/// Enough for a short key and value, wherever in a cache line they start. The processor follows a long one by itself.
-/// Unless this is inlined, GCC finds that it has no effect and drops the call.
-[[gnu::always_inline]] inline void prefetch_item(const Item* item) {
-  const auto* start = reinterpret_cast<const char*>(item);
-  for (const size_t offset : {0, 48, 95}) __builtin_prefetch(start + offset);
-}
-
-size_t cost_of(const Item& item) { return Keyspace::item_overhead_bytes + item.key().size() + item.value().size(); }
+constexpr size_t most_freed_at_once = 1024;
 
 }  // namespace
 
-Keyspace::Keyspace(uint64_t seed) : seed_(seed), shards_(shard_count) {}
-
-const Item* Keyspace::find(std::string_view key) const {
-  const uint64_t hash = hash_of(key);
-  const Shard& shard = shards_[shard_at(hash)];
-  return shard.used == 0 ? nullptr : shard.cells[shard.locate(hash, key)].item.get();
+Keyspace::Keyspace(uint64_t seed) {
+  databases_.reserve(database_count);
+  for (DatabaseId database = 0; database < database_count; ++database) databases_.emplace_back(seed + database);
 }
 
-Keyspace::Written Keyspace::write(std::string_view key, std::string_view value, Buffer* overwritten) {
-  const uint64_t hash = hash_of(key);
-  Shard& shard = shards_[shard_at(hash)];
-  Item* present = shard.used == 0 ? nullptr : shard.cells[shard.locate(hash, key)].item.get();
-  if (present != nullptr && present->value().size() == value.size() && value.size() <= most_overwritten_bytes) {
-    if (overwritten != nullptr) overwritten->append(present->value());
-    present->overwrite(value);
-    if (watched_ == present) watched_ = nullptr;
-    return {.after = present, .in_place = true};
-  }
-  Item::Owner item = Item::make(key, value);
-  const Item* after = item.get();
-  return {put(hash, std::move(item)), after};
+size_t Keyspace::size() const {
+  size_t keys = 0;
+  for (const Database& database : std::span(databases_).first(limits::databases)) keys += database.size();
+  return keys;
 }
 
-Item::Owner Keyspace::put(Item::Owner item) {
-  const uint64_t hash = hash_of(item->key());
-  return put(hash, std::move(item));
+size_t Keyspace::memory_bytes() const {
+  size_t bytes = 0;
+  for (const Database& database : databases_) bytes += database.memory_bytes();
+  return bytes;
 }
 
-Item::Owner Keyspace::put(uint64_t hash, Item::Owner item) {
-  Shard& shard = shards_[shard_at(hash)];
-  if (4 * shard.used >= 3 * shard.cells.size()) shard.resize(std::max(fewest_cells, 2 * shard.cells.size()));
-  Cell& cell = shard.cells[shard.locate(hash, item->key())];
-  memory_bytes_ += cost_of(*item);
-  shard.memory_bytes += cost_of(*item);
-  if (cell.item) {
-    note_removal(shard, *cell.item);
-  } else {
-    cell.hash = hash;
-    ++shard.used;
-    ++size_;
-  }
-  return std::exchange(cell.item, std::move(item));
+Keyspace::Moved Keyspace::move(DatabaseId from, const Item& item, DatabaseId to, std::string_view key) {
+  Moved moved{databases_[from].erase(item.key())};
+  Item::Owner renamed = Item::make(key, moved.shell->take_collection());
+  moved.after = renamed.get();
+  const Item::Owner present = databases_[to].put(std::move(renamed));
+  SHERD_ASSERT(!present);
+  databases_[to].set_expiry(*moved.after, moved.shell->expires_at());
+  if (moves_ != nullptr) moves_->push_back({to, std::string(key)});
+  return moved;
 }
 
-Item::Owner Keyspace::erase(std::string_view key) {
-  const uint64_t hash = hash_of(key);
-  Shard& shard = shards_[shard_at(hash)];
-  if (shard.used == 0) return nullptr;
-  const size_t index = shard.locate(hash, key);
-  Item::Owner item = std::move(shard.cells[index].item);
-  if (!item) return nullptr;
-  note_removal(shard, *item);
-  --size_;
-  --shard.used;
-  shard.close_gap(index);
-  if (shard.cells.size() > fewest_cells && 8 * shard.used < shard.cells.size()) shard.resize(shard.cells.size() / 2);
-  return item;
-}
-
-void Keyspace::prefetch(std::span<const std::string_view> keys) const {
-  std::array<uint64_t, prefetch_keys> room;
-  const std::span hashes = std::span(room).first(std::min(keys.size(), prefetch_keys));
-  for (size_t index = 0; index < hashes.size(); ++index) {
-    hashes[index] = hash_of(keys[index]);
-    __builtin_prefetch(&shards_[shard_at(hashes[index])]);
-  }
-  for (const uint64_t hash : hashes) {
-    const Shard& shard = shards_[shard_at(hash)];
-    if (shard.used != 0) __builtin_prefetch(&shard.cells[shard.home(hash)]);
-  }
-  for (const uint64_t hash : hashes) {
-    const Shard& shard = shards_[shard_at(hash)];
-    if (shard.used == 0) continue;
-    size_t index = shard.home(hash);
-    while (shard.cells[index].item && shard.cells[index].hash != hash) index = (index + 1) & (shard.cells.size() - 1);
-    if (const Item* item = shard.cells[index].item.get()) prefetch_item(item);
+void Keyspace::discard(Item::Owner item) {
+  if (item && item->holds_collection() && item->collection().size() > most_freed_at_once) {
+    discarded_collections_.push_back(item->take_collection());
   }
 }
 
-void Keyspace::for_each(const std::function<void(const Item&)>& visit) const {
-  for (const Shard& shard : shards_) {
-    for (const Cell& cell : shard.cells) {
-      if (cell.item) visit(*cell.item);
-    }
+void Keyspace::discard(Database database) {
+  if (database.size() != 0) discarded_databases_.push_back(std::move(database));
+}
+
+void Keyspace::discard_all() {
+  for (Database& database : databases_) discard(database.take_all());
+}
+
+bool Keyspace::shed(size_t bytes) {
+  if (!discarded_collections_.empty()) {
+    discarded_collections_.front()->shed(bytes);
+    if (discarded_collections_.front()->size() == 0) discarded_collections_.pop_front();
+    return true;
   }
-}
-
-bool Keyspace::operator==(const Keyspace& other) const {
-  if (size_ != other.size_) return false;
-  bool equal = true;
-  for_each([&](const Item& item) {
-    const Item* twin = other.find(item.key());
-    equal = equal && twin != nullptr && twin->value() == item.value();
-  });
-  return equal;
-}
-
-uint64_t Keyspace::scan(uint64_t from, std::vector<const Item*>& out) const {
-  const Shard& shard = shards_[shard_at(from)];
-  const uint64_t start = from & ~(shard_span - 1);
-  if (shard.used == 0) return start + shard_span;
-  const size_t size = shard.cells.size();
-  const size_t first = shard.home(from);
-  const size_t count = std::min(scan_cells, size - first);
-  const uint64_t to = start + (first + count) * (shard_span / size);
-  // An item whose home is among these cells may have been pushed past them, but not past an empty one.
-  for (size_t step = 0; step < size; ++step) {
-    const Cell& cell = shard.cells[(first + step) & (size - 1)];
-    if (!cell.item && step >= count) break;
-    if (!cell.item || cell.hash - from >= to - from) continue;
-    prefetch_item(cell.item.get());
-    out.push_back(cell.item.get());
-  }
-  return to;
-}
-
-size_t Keyspace::shard_at(uint64_t place) { return place / shard_span; }
-
-void Keyspace::shed(size_t bytes) {
-  watched_ = nullptr;
-  const size_t kept = memory_bytes_ - std::min(memory_bytes_, bytes);
-  for (auto shard = shards_.begin(); memory_bytes_ > kept; ++shard) {
-    memory_bytes_ -= shard->memory_bytes;
-    size_ -= shard->used;
-    *shard = {};
-  }
-}
-
-void Keyspace::note_removal(Shard& shard, const Item& item) {
-  memory_bytes_ -= cost_of(item);
-  shard.memory_bytes -= cost_of(item);
-  if (watched_ == &item) watched_ = nullptr;
-}
-
-uint64_t Keyspace::hash_of(std::string_view key) const { return XXH3_64bits_withSeed(key.data(), key.size(), seed_); }
-
-size_t Keyspace::Shard::home(uint64_t hash) const {
-  return hash << shard_bits >> (64 - std::countr_zero(cells.size()));
-}
-
-size_t Keyspace::Shard::locate(uint64_t hash, std::string_view key) const {
-  const size_t mask = cells.size() - 1;
-  size_t index = home(hash);
-  while (cells[index].item && (cells[index].hash != hash || cells[index].item->key() != key)) {
-    index = (index + 1) & mask;
-  }
-  return index;
-}
-
-void Keyspace::Shard::close_gap(size_t gap) {
-  const size_t mask = cells.size() - 1;
-  for (size_t index = (gap + 1) & mask; cells[index].item; index = (index + 1) & mask) {
-    // An item may move back only as far as the cell where a search for it starts.
-    const size_t displacement = (index - home(cells[index].hash)) & mask;
-    if (displacement < ((index - gap) & mask)) continue;
-    cells[gap] = std::move(cells[index]);
-    gap = index;
-  }
-}
-
-void Keyspace::Shard::resize(size_t count) {
-  std::vector<Cell> old = std::exchange(cells, std::vector<Cell>(count));
-  for (Cell& cell : old) {
-    if (!cell.item) continue;
-    size_t index = home(cell.hash);
-    while (cells[index].item) index = (index + 1) & (count - 1);
-    cells[index] = std::move(cell);
-  }
+  if (discarded_databases_.empty()) return false;
+  discarded_databases_.front().shed(bytes, [this](Item::Owner item) { discard(std::move(item)); });
+  if (discarded_databases_.front().size() == 0) discarded_databases_.pop_front();
+  return true;
 }
 
 }  // namespace sherd::sidecar

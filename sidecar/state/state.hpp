@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sidecar/state/assembly.hpp"
+#include "sidecar/state/extents.hpp"
 #include "sidecar/state/keyspace.hpp"
 #include "sidecar/state/sessions.hpp"
 
@@ -12,10 +13,15 @@ struct State {
 
   Keyspace keyspace;
   Sessions sessions;
+  Extents extents;
   /// Used only while the state is being rebuilt from a snapshot, and no part of it.
   Assembly assembly;
 
-  bool operator==(const State& other) const { return keyspace == other.keyspace && sessions == other.sessions; }
+  /// What a snapshot must copy.
+  size_t live_bytes() const { return keyspace.memory_bytes() + extents.bytes(); }
+  bool operator==(const State& other) const {
+    return keyspace == other.keyspace && sessions == other.sessions && extents == other.extents;
+  }
 };
 
 }  // namespace sherd::sidecar

@@ -337,7 +337,7 @@ TEST_CASE("salvage falls back on the earlier epoch if the folders are too few fo
   const Salvaged salvaged = salvage(folders);
   CHECK_FALSE(salvaged.complete);
   CHECK_THAT(salvaged.shortfall, Catch::Contains("data folders of 3 voters"));
-  CHECK(salvaged.state.keyspace.find("n")->value() == "1");
+  CHECK(salvaged.state.keyspace[0].find("n")->value() == "1");
 }
 
 TEST_CASE_METHOD(Running, "salvage counts a folder that missed the last change toward its quorum") {
@@ -351,7 +351,7 @@ TEST_CASE_METHOD(Running, "salvage counts a folder that missed the last change t
   }
   const Salvaged salvaged = salvage(folders);
   CHECK(salvaged.complete);
-  CHECK(salvaged.state.keyspace.find("n")->value() == "2");
+  CHECK(salvaged.state.keyspace[0].find("n")->value() == "2");
 }
 
 }  // namespace sherd::sim

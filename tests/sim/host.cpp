@@ -62,14 +62,14 @@ void Host::launch() {
   Identity identity{trusted ? Authority::trusted_node : Authority::untrusted_node, name(), member().folder,
                     config.cluster.epoch};
   if (config.self == recovery_seat) identity = {Authority::recovered_node, name()};
-  const auto unix_seconds = [this] { return static_cast<uint64_t>(polled_at_.time_since_epoch() / 1s); };
+  const auto unix_milliseconds = [this] { return polled_at_.time_since_epoch() / 1ms; };
   auto process = std::make_unique<Process>();
   process->port = network_.open_port(id, Dispatcher::packets_needed(config.cluster, config.self, 1280, later_members),
                                      largest_datagram);
   process->control = network_.open_control(id, identity);
   process->node.emplace(config,
                         World{*process->port, *process->control, disk, random_, ciphers_,
-                              trusted ? &process->clients : nullptr, unix_seconds},
+                              trusted ? &process->clients : nullptr, unix_milliseconds},
                         log_settings);
   process_ = std::move(process);
   list_stages();

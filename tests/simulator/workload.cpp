@@ -174,7 +174,7 @@ std::string Workload::check() const { return check(history_); }
 std::string Workload::check_against(const sidecar::Keyspace& keyspace) const {
   History history = history_;
   for (size_t key = 0; key <= fleet_.plan.registers; ++key) {
-    const sidecar::Item* item = keyspace.find(keys_[key]);
+    const sidecar::Item* item = keyspace[0].find(keys_[key]);
     history[key].push_back(
         {.began = ticks_ + 1, .ended = ticks_ + 2, .saw = item == nullptr ? 0 : number_of(key, item->value())});
   }
@@ -185,7 +185,7 @@ uint64_t Workload::digest(const sidecar::Keyspace& keyspace) const {
   Record hasher;
   hasher.trace_hash = keyspace.size();
   for (const std::string& key : keys_) {
-    const sidecar::Item* item = keyspace.find(key);
+    const sidecar::Item* item = keyspace[0].find(key);
     hasher.trace(bytes_of(item == nullptr ? "" : item->value()));
   }
   return hasher.trace_hash;

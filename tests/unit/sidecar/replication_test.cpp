@@ -109,7 +109,7 @@ TEST_CASE("batches close while the pipeline has room, and otherwise grow") {
   rig.deciding = true;
   rig.settle();
   for (RedisClient* client : clients) CHECK(client->replies() == Replies{"+OK\r\n"});
-  CHECK(rig.state(t2).keyspace.find("big")->value().front() == 'h');
+  CHECK(rig.state(t2).keyspace[0].find("big")->value().front() == 'h');
   CHECK(rig.read("n") == bulk("10"));
 }
 

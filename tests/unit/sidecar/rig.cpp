@@ -10,7 +10,7 @@ size_t end_of_reply(const std::string& bytes, size_t start) {
   if (end == unfinished) return unfinished;
   end += 2;
   const char type = bytes[start];
-  if (std::string_view("$=*~%").find(type) == std::string_view::npos) return end;
+  if (std::string_view("$=*~%>").find(type) == std::string_view::npos) return end;
   const long count = std::strtol(&bytes[start + 1], nullptr, 10);
   if (count < 0) return end;
   if (type == '$' || type == '=') {
@@ -83,7 +83,9 @@ void Rig::restart(NodeId node) {
   Node& host = at(node);
   host.sidecar.reset();
   host.rings = std::make_unique<SidecarRings>();
-  host.sidecar = std::make_unique<Sidecar>(cluster_, node, settings_, *host.rings, host.listener, randomness_);
+  host.sidecar =
+      std::make_unique<Sidecar>(cluster_, node, settings_, *host.rings, host.listener, randomness_,
+                                [this, node] { return unix_time + skew[node] + now.time_since_epoch() / 1ms; });
   host.events.clear();
   host.delivered = host.snapshots_delivered = 0;
   host.serving = {};

@@ -99,6 +99,9 @@ class Rig {
   bool deciding = true;
   bool relaying = true;
   Instant now;
+  /// What the nodes' clocks show when `now` is zero, in milliseconds, and how far each is ahead of that.
+  static constexpr int64_t unix_time = 1'800'000'000'000;
+  std::map<NodeId, int64_t> skew;
   std::deque<SidecarRequest> undecided;
   std::deque<Letter> letters;
   std::vector<Committed> log;

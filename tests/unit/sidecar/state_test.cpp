@@ -15,12 +15,13 @@ namespace {
 using namespace std::string_literals;
 using Model = std::map<std::string, std::string>;
 
-bool matches(const Keyspace& keyspace, const Model& model) {
+bool matches(const Keyspace& all, const Model& model) {
+  const Database& keyspace = all[0];
   size_t bytes = 0;
   for (const auto& [key, value] : model) {
     const Item* item = keyspace.find(key);
     if (item == nullptr || item->value() != value) return false;
-    bytes += key.size() + value.size() + Keyspace::item_overhead_bytes;
+    bytes += key.size() + value.size() + Database::item_overhead_bytes;
   }
   size_t visited = 0;
   keyspace.for_each([&](const Item&) { ++visited; });
@@ -50,9 +51,9 @@ TEST_CASE("the keyspace follows a map through growth, shrinking, commits and rol
     for (int edit = 0; edit < 6000; ++edit) {
       const std::string key = std::to_string(random.below(30'000));
       if (random.chance(round < 15 ? 0.85 : 0.03)) {
-        draft.put(key, speculative[key] = std::string(random.below(20), static_cast<char>(edit)));
+        draft.put(0, key, speculative[key] = std::string(random.below(20), static_cast<char>(edit)));
       } else {
-        erasures_agree &= draft.erase(key) == (speculative.erase(key) == 1);
+        erasures_agree &= draft.erase(0, key) == (speculative.erase(key) == 1);
       }
     }
     REQUIRE(erasures_agree);
@@ -76,7 +77,7 @@ TEST_CASE("the keyspace follows a map through growth, shrinking, commits and rol
 
 TEST_CASE("a scan meets once every key that stays, while tables grow and shrink under it") {
   sim::SeededRandomness random(GENERATE(1U, 2U));
-  Keyspace keyspace(random.below(1000));
+  Database keyspace(random.below(1000));
   constexpr size_t staying = 150'000;
   for (size_t key = 0; key < staying; ++key) keyspace.write(std::to_string(key), "");
   const auto churn = [&](bool adding) {
@@ -100,19 +101,17 @@ TEST_CASE("a scan meets once every key that stays, while tables grow and shrink 
   CHECK(std::ranges::max(meetings) == 1);
 }
 
-TEST_CASE("a value that is overwritten in place is no longer watched, and comes back with a rollback") {
+TEST_CASE("a value that is overwritten in place comes back with a rollback") {
   Keyspace keyspace(1);
-  const Item* item = keyspace.write("k", "one").after;
-  keyspace.watch("k");
+  const Item* item = keyspace[0].write("k", "one").after;
   Draft first(keyspace);
-  first.put("k", "two");
-  CHECK(keyspace.find("k") == item);
-  CHECK(keyspace.watched() == nullptr);
+  first.put(0, "k", "two");
+  CHECK(keyspace[0].find("k") == item);
 
   Draft second(keyspace);
-  for (const char* value : {"six", "seven", "eight", "ten"}) second.put("k", value);
-  second.erase("k");
-  second.put("k", "new");
+  for (const char* value : {"six", "seven", "eight", "ten"}) second.put(0, "k", value);
+  second.erase(0, "k");
+  second.put(0, "k", "new");
   second.roll_back();
   CHECK(matches(keyspace, {{"k", "two"}}));
   first.roll_back();
@@ -134,8 +133,8 @@ TEST_CASE("the quick encodings of an operation are the general one's") {
 }
 
 TEST_CASE("keyspaces that differ in a key or a value are unequal") {
-  Keyspace first(1);
-  Keyspace second(2);
+  Database first(1);
+  Database second(2);
   first.put(Item::make("", "a"));
   CHECK(first != second);
   second.put(Item::make("", "b"));
@@ -178,7 +177,7 @@ TEST_CASE("a change applies whole from any pieces, and a damaged one not at all"
   }
   const std::string body(text_of(change.view().first(change.size() - 8)));
   CHECK_THROWS_WITH(apply_one(untouched, with_checksum("\2" + body.substr(1))), Catch::Contains("format 2"));
-  for (const std::string& tail : {"\x7f"s, "\0\0\0\xff\xff\xff\xff"s, "\1\1\0\0\0\0\0"s}) {
+  for (const std::string& tail : {"\x7f"s, "\0\0\0\xff\xff\xff\xff"s, "\1\x7f\0\0\0\0\0"s}) {
     CHECK_THROWS_WITH(apply_one(untouched, with_checksum(body + tail)), Catch::Contains("cannot read"));
   }
   CHECK(untouched == State(1));

@@ -1,0 +1,30 @@
+// Every family of commands. Each is defined by the source file of its name.
+#pragma once
+
+#include "sidecar/commands/table.hpp"
+
+namespace sherd::sidecar {
+
+Family string_commands();
+Family key_commands();
+
+Family stream_commands();
+Family once_commands();
+
+Family connection_commands();
+Family server_commands();
+
+inline std::vector<Family> families() {
+  return {
+      string_commands(),  //
+      key_commands(),     //
+
+      stream_commands(),  //
+      once_commands(),    //
+
+      connection_commands(),  //
+      server_commands(),      //
+  };
+}
+
+}  // namespace sherd::sidecar

@@ -1,0 +1,62 @@
+#include "sidecar/commands/glob.hpp"
+
+#include <algorithm>
+
+namespace sherd::sidecar {
+namespace {
+
+/// `at` is just past the bracket, and ends up past the class. One that is never closed runs to the end.
+bool matches_class(std::string_view pattern, size_t& at, char letter) {
+  const bool negated = at < pattern.size() && pattern[at] == '^';
+  bool found = false;
+  for (at += negated ? 1 : 0; at < pattern.size(); ++at) {
+    const size_t left = pattern.size() - at;
+    if (pattern[at] == '\\' && left >= 2) {
+      found |= pattern[++at] == letter;
+    } else if (pattern[at] == ']') {
+      ++at;
+      break;
+    } else if (left >= 3 && pattern[at + 1] == '-') {
+      const auto [low, high] = std::minmax(pattern[at], pattern[at + 2]);
+      found |= low <= letter && letter <= high;
+      at += 2;
+    } else {
+      found |= pattern[at] == letter;
+    }
+  }
+  return found != negated;
+}
+
+/// For any part of a pattern but a star. Moves past it.
+bool matches_one(std::string_view pattern, size_t& at, char letter) {
+  const char first = pattern[at++];
+  if (first == '?') return true;
+  if (first == '[') return matches_class(pattern, at, letter);
+  return letter == (first == '\\' && at < pattern.size() ? pattern[at++] : first);
+}
+
+}  // namespace
+
+bool matches_glob(std::string_view pattern, std::string_view text) {
+  // Only the last star ever needs to take more.
+  size_t after_star = std::string_view::npos;
+  size_t star_took_until = 0;
+  size_t at = 0;
+  for (size_t index = 0; index < text.size();) {
+    if (at < pattern.size() && pattern[at] == '*') {
+      after_star = ++at;
+      star_took_until = index;
+      if (at == pattern.size()) return true;
+    } else if (at < pattern.size() && matches_one(pattern, at, text[index])) {
+      ++index;
+    } else if (after_star == std::string_view::npos) {
+      return false;
+    } else {
+      at = after_star;
+      index = ++star_took_until;
+    }
+  }
+  return pattern.find_first_not_of('*', at) == std::string_view::npos;
+}
+
+}  // namespace sherd::sidecar

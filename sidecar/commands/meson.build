@@ -1,0 +1,9 @@
+sidecar_sources += files(
+  'glob.cpp', 'table.cpp',
+
+  'key_commands.cpp', 'string_commands.cpp',
+
+  'once_commands.cpp', 'stream_commands.cpp',
+
+  'connection_commands.cpp', 'server_commands.cpp',
+)
