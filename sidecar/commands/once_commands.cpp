@@ -32,6 +32,12 @@ void raise_floor(const Keys& sessions, const Item& session, uint64_t floor) {
   while (replies.size() > 1 && replies.at(1).label() < floor) sessions.erase_element(session.key(), replies.at(1).name);
 }
 
+/// A pipelined write may be refused for want of a quorum and the next one not. If that ran, the first could only be
+/// resent out of order, and a client that had lost both replies would never know.
+bool overtakes(const Collection& replies, uint64_t sequence, uint64_t floor) {
+  return sequence > std::max(floor, Word::number_in(replies.at(0).value)) && !replies.find(Word(sequence - 1));
+}
+
 void run_inner(KeyspaceCall& call) {
   std::string error;
   const Command* command = resolve_command(call.arguments, error);
@@ -59,6 +65,9 @@ void run(KeyspaceCall& call) {
   }
   if (static_cast<uint64_t>(sequence) < Word::number_in(session->collection().at(0).value)) {
     return call.reply.error("NOSESSION the sequence is below the session's floor; this attempt was not applied");
+  }
+  if (overtakes(session->collection(), static_cast<uint64_t>(sequence), static_cast<uint64_t>(floor))) {
+    return call.reply.error("EARLY the sequence before this one has not run; this attempt was not applied");
   }
 
   Buffer reply;

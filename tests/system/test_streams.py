@@ -115,6 +115,7 @@ def test_a_write_that_is_resent_through_another_node_counts_once(cluster):
     assert first.execute_command("ONCE.RUN", session, 2, 1, "INCR", "n") == 2
     cluster.processes.kill("t1")
     assert second.execute_command("ONCE.RUN", session, 1, 1, "INCR", "n") == 1
+    assert refusal(second, "ONCE.RUN", session, 4, 3, "INCR", "n").startswith("EARLY")
     assert second.execute_command("ONCE.RUN", session, 4, 4, "INCR", "n") == 3
     for sequence in (2, 3):
         assert refusal(second, "ONCE.RUN", session, sequence, 1, "INCR", "n").startswith("NOSESSION")
