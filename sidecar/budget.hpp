@@ -48,6 +48,7 @@ class Budget {
 
   /// Whether there is so much room that `bytes` may be taken on the chance that they are needed.
   bool can_spare(size_t bytes) const { return line_.empty() && used_ + bytes <= limit_ / 2; }
+  bool overspent() const { return !fits(0); }
   bool half_free() const { return used_ <= limit_ / 2; }
   /// The connection at the head of the line, if it would now be admitted.
   std::optional<uint64_t> next() const;

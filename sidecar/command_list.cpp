@@ -14,6 +14,12 @@ void append_command(Buffer& list, Arguments arguments) {
   for (const std::string_view argument : arguments) writer.put(bytes_of(argument));
 }
 
+Bytes list_of(Arguments arguments) {
+  Buffer list;
+  append_command(list, arguments);
+  return Bytes(std::move(list));
+}
+
 bool is_command_list(ByteView list) {
   Reader reader(list);
   do {

@@ -4,11 +4,13 @@
 
 #include <vector>
 
-#include "sidecar/commands/call.hpp"
+#include "base/bytes.hpp"
+#include "sidecar/commands/arguments.hpp"
 
 namespace sherd::sidecar {
 
 void append_command(Buffer& list, Arguments arguments);
+Bytes list_of(Arguments arguments);
 
 /// Whether a list from another node is whole, not empty, and within the limits on commands.
 bool is_command_list(ByteView list);

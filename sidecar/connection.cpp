@@ -16,6 +16,8 @@ constexpr size_t most_likely_reply_bytes = 2 * MiB;
 /// A client that moves less than this is as good as stalled.
 constexpr size_t progress_bytes = 128 * KiB;
 constexpr Duration longest_linger = 30s;
+/// A lingering connection closes once the client has been silent for this long.
+constexpr Duration linger_silence = 500ms;
 
 constexpr std::string_view no_quorum_error =
     "NOQUORUM no leader with a quorum answered in time; the command was not applied";
@@ -33,6 +35,7 @@ Connection::Connection(uint64_t id, std::unique_ptr<Stream> stream, ConnectionCo
     : stream_(std::move(stream)),
       context_(context),
       client_{.id = id, .authenticated = !context.settings.needs_password()},
+      dialogue_(context.commons, client_, context.settings, context.report, output_),
       memory_(context.memory, id),
       transit_(context.transit, id) {}
 
@@ -67,9 +70,26 @@ void Connection::on_new_users() {
   }
 }
 
+void Connection::on_notice(const Notice& notice) {
+  const size_t unread = output_.memory_bytes();
+  const bool hoards = congested_ && unread > allowance_bytes && context_.memory.overspent();
+  dismissed_ |= unread > limits::unread_message_bytes || hoards;
+  if (!dismissed_ && phase_ == Phase::open) dialogue_.on_notice(notice);
+}
+
+void Connection::on_session_lost() {
+  dialogue_.on_session_lost();
+  on_notices_lost();
+}
+
+Instant Connection::deadline() const {
+  if (phase_ != Phase::lingering) return dialogue_.deadline();
+  return output_.empty() ? std::min(linger_until_, last_input_ + linger_silence) : linger_until_;
+}
+
 bool Connection::accepts_commands() const {
   const size_t most = client_.authenticated ? limits::unread_reply_bytes : limits::unauthenticated_reply_bytes;
-  return phase_ == Phase::open && !outstanding_ && output_.size() < most;
+  return phase_ == Phase::open && !outstanding_ && output_.size() < most && !dialogue_.waits();
 }
 
 bool Connection::reads_ahead() const {
@@ -129,7 +149,8 @@ void Connection::write() {
 }
 
 void Connection::settle_accounts() {
-  memory_.settle(input_.size() + run_.commands.size() + reply_room_ + output_.memory_bytes());
+  memory_.settle(input_.size() + run_.commands.size() + reply_room_ + output_.memory_bytes() +
+                 dialogue_.memory_bytes());
   const bool repaid = memory_.overdraft_spent() ? output_.memory_bytes() <= allowance_bytes
                                                 : run_.count == 0 && memory_.held() <= allowance_bytes;
   if (repaid) memory_.end_overdraft();
@@ -150,20 +171,22 @@ void Connection::watch_for_stall(Instant now) {
 Connection::Next Connection::next_step(Instant now) const {
   if (!stream_->failure().empty()) return Next::close;
   if (phase_ == Phase::lingering && now >= linger_until_) return Next::close;
+  // An element that it popped now would be lost.
+  if (stream_->ended() && dialogue_.blocked()) return Next::close;
   if (output_.empty()) {
     if (phase_ == Phase::closing) return Next::close;
     if (phase_ == Phase::lingering && (stream_->ended() || now - last_input_ >= linger_silence)) return Next::close;
-    if (stream_->ended() && starved_ && run_.count == 0) return Next::close;
+    if (stream_->ended() && starved_ && run_.count == 0 && !dialogue_.waits()) return Next::close;
   }
   const bool in_line = memory_.waiting() || transit_.waiting();
   const bool can_read = !drained_ && (reads_ahead() || (needs_rest_of_command() && !in_line));
   const bool can_execute = accepts_commands() && (run_.count != 0 || !starved_) && !in_line;
   const bool can_write = !output_.empty() && !congested_;
-  if (can_read || can_execute || can_write) return Next::again;
-  return phase_ == Phase::lingering ? Next::linger : Next::wait;
+  return can_read || can_execute || can_write ? Next::again : Next::wait;
 }
 
 void Connection::execute(Instant now) {
+  if (dialogue_.waits() && !(stream_->ended() && dialogue_.blocked())) begin_solo(dialogue_.resume(now));
   if (!accepts_commands() || (run_.count == 0 && starved_)) return;
   if (reply_room_ == 0 && output_.memory_bytes() > allowance_bytes && !memory_.admit(allowance_bytes)) return;
   if (run_.count == 0) take_commands(now);
@@ -177,7 +200,7 @@ void Connection::take_commands(Instant now) {
   const size_t output_before = output_.size();
   const size_t most_output = context_.memory.can_spare(turn_bytes) ? turn_bytes : allowance_bytes;
   size_t taken = 0;
-  while (taken < request_bytes && output_.size() - output_before < most_output && accepts_commands()) {
+  while (taken < request_bytes && output_.size() - output_before < most_output && accepts_commands() && !run_.solo) {
     const size_t most = client_.authenticated ? limits::command_bytes : limits::unauthenticated_command_bytes;
     const resp::Parse status = parser_.parse(text_of(input_.view()), parsed, most);
     if (status != resp::Parse::complete) {
@@ -195,7 +218,11 @@ void Connection::take_commands(Instant now) {
         error = find_denial(client_.rights, *command, parsed.arguments);
         if (!error.empty()) command = nullptr;
       }
-      if (command != nullptr && command->uses_keyspace() && client_.authenticated && parsed.size > overdue_bytes_) {
+      const bool spoken = dialogue_.intercepts(command) && (client_.authenticated || command->has(Command::no_auth));
+      if (spoken && run_.count == 0) {
+        converse(command, error, now);
+      } else if (!spoken && command != nullptr && command->uses_keyspace() && client_.authenticated &&
+                 parsed.size > overdue_bytes_) {
         if (list.empty()) list.reserve(std::min(input_.size(), request_bytes));
         append_command(list, parsed.arguments);
         ++run_.count;
@@ -213,9 +240,24 @@ void Connection::take_commands(Instant now) {
     taken += parsed.size;
   }
   context_.work_bytes += taken;
+  if (run_.solo) return;
   // The budget is charged for a request's size, so room that was reserved in vain must not stay with it.
   const bool oversized = list.capacity() > 2 * list.size() + allowance_bytes;
   run_.commands = oversized ? Bytes::copy_of(list.view()) : Bytes(std::move(list));
+}
+
+void Connection::converse(const Command* command, std::string_view error, Instant now) {
+  std::optional<Solo> solo = dialogue_.take(command, error, context_.parsed.arguments, now);
+  if (client_.quitting) phase_ = Phase::closing;
+  if (solo && context_.parsed.size > overdue_bytes_) return begin_solo(std::move(solo));
+  memory_.spend_overdraft();
+  if (solo && dialogue_.on_failure()) reply().error(no_quorum_error);
+}
+
+void Connection::begin_solo(std::optional<Solo> solo) {
+  if (!solo) return;
+  run_ = {.commands = std::move(solo->command), .count = 1, .writes = solo->logged ? 1U : 0U, .checks_rights = true};
+  run_.solo = std::move(solo);
 }
 
 void Connection::answer_here(const Command* command, std::string_view error) {
@@ -253,6 +295,10 @@ Submission Connection::next_submission() const {
   }
   submission.origin.database = client_.database;
   if (run_.checks_rights) submission.origin.rights = client_.rights;
+  if (run_.solo) {
+    submission.origin.holder = run_.solo->holder;
+    submission.origin.waiting = run_.solo->waiting;
+  }
   return submission;
 }
 
@@ -280,11 +326,11 @@ void Connection::submit(Instant now) {
   outstanding_ = {context_.requester.submit(std::move(submission), now), count, sent_bytes + reply_room_};
 }
 
-void Connection::complete(const std::variant<Answer, Failure>& result) {
+void Connection::complete(const std::variant<Answer, Failure>& result, Instant now) {
   SHERD_ASSERT(outstanding_);
   const size_t unread = output_.size();
   if (const auto* answer = std::get_if<Answer>(&result)) {
-    advance(*answer);
+    advance(*answer, now);
   } else if (std::get<Failure>(result) == Failure::disks_full) {
     run_.resumed = run_.disks_full = true;
   } else {
@@ -298,19 +344,23 @@ void Connection::complete(const std::variant<Answer, Failure>& result) {
   outstanding_.reset();
 }
 
-void Connection::advance(const Answer& answer) {
+void Connection::advance(const Answer& answer, Instant now) {
   const Bytes& replies = answer.outcome.replies;
-  output_.append(replies);
+  run_.solo&& answer.outcome.executed != 0 ? dialogue_.on_answer(replies, now) : output_.append(replies);
   drop_from_run(answer.outcome.executed);
   if (run_.count != 0) run_.wanted_room = answer.wanted_room;
   const size_t fading = likely_reply_bytes_ - likely_reply_bytes_ / 8;
   likely_reply_bytes_ = std::clamp(2 * (replies.size() + answer.wanted_room), fading, most_likely_reply_bytes);
 }
 
+void Connection::refuse(std::string_view error) {
+  if (!run_.solo || dialogue_.on_failure()) reply().error(error);
+}
+
 void Connection::refuse_leading_writes() {
   uint32_t writes = 0;
   for (CommandCursor cursor(run_.commands.view()); !cursor.done() && cursor.next_is_write(); ++writes) {
-    reply().error(disks_full_error);
+    refuse(disks_full_error);
   }
   if (writes != 0) drop_from_run(writes);
 }
@@ -333,7 +383,7 @@ void Connection::fail(Failure failure) {
   for (uint32_t index = 0; index < run_.count; ++index) {
     const bool uncertain =
         cursor.next_is_write() && failure == Failure::uncertain && outstanding_ && index < outstanding_->count;
-    reply().error(uncertain ? uncertain_error : no_quorum_error);
+    refuse(uncertain ? uncertain_error : no_quorum_error);
   }
   run_ = {};
   reply_room_ = 0;

@@ -13,6 +13,7 @@
 #include "sidecar/budget.hpp"
 #include "sidecar/byte_queue.hpp"
 #include "sidecar/commands/table.hpp"
+#include "sidecar/dialogue/dialogue.hpp"
 #include "sidecar/reply_queue.hpp"
 #include "sidecar/requester.hpp"
 
@@ -28,6 +29,7 @@ struct ConnectionContext {
   Budget memory;
   /// Large requests and replies on their way to and from the leader, behind which small ones queue.
   Budget transit;
+  Commons commons;
   resp::ParsedCommand parsed;
   /// How many requests have passed their deadline.
   uint64_t timeouts = 0;
@@ -38,11 +40,9 @@ struct ConnectionContext {
 class Connection {
  public:
   enum class Next {
-    /// Nothing to do until the stream is ready or the request completes.
+    /// Nothing to do until the stream is ready, the request completes, or its deadline.
     wait,
     again,
-    /// Like `wait`, but serve it again shortly, to see whether the client has stopped sending.
-    linger,
     close,
   };
 
@@ -54,10 +54,15 @@ class Connection {
   /// Does a bounded amount of reading, executing and writing.
   Next serve(Instant now);
   /// Takes the result of its request. Call serve() afterwards.
-  void complete(const std::variant<Answer, Failure>& result);
+  void complete(const std::variant<Answer, Failure>& result, Instant now);
+  Instant deadline() const;
 
-  /// Call serve() afterwards.
+  // Call serve() after each of these too.
   void on_new_users();
+  void on_notice(const Notice& notice);
+  /// A subscriber learns that it may have missed messages as it does from Redis: its connection is closed.
+  void on_notices_lost() { dismissed_ |= dialogue_.subscribed(); }
+  void on_session_lost();
 
   size_t memory_bytes() const { return memory_.held(); }
   /// Since when it has held more than its allowance while the client reads or sends next to nothing. May be `never`.
@@ -78,6 +83,8 @@ class Connection {
     uint32_t count = 0;
     uint32_t writes = 0;
     bool checks_rights = false;
+    /// If it is the dialogue's.
+    std::optional<Solo> solo;
     /// The leader stopped here, perhaps at a read too large to log.
     bool resumed = false;
     /// The leader has refused its writes. Its reads still go.
@@ -108,11 +115,15 @@ class Connection {
 
   void execute(Instant now);
   void take_commands(Instant now);
+  void converse(const Command* command, std::string_view error, Instant now);
+  void begin_solo(std::optional<Solo> solo);
   void answer_here(const Command* command, std::string_view error);
   void reject_input(resp::Parse status, Instant now);
   Submission next_submission() const;
   void submit(Instant now);
-  void advance(const Answer& answer);
+  void advance(const Answer& answer, Instant now);
+  /// Answers one command of the run.
+  void refuse(std::string_view error);
   void refuse_leading_writes();
   void drop_from_run(uint32_t count);
   void fail(Failure failure);
@@ -122,7 +133,7 @@ class Connection {
   ConnectionContext& context_;
   Client client_;
   Phase phase_ = Phase::open;
-  /// Its user has been removed.
+  /// Its user has been removed, or it has missed messages.
   bool dismissed_ = false;
 
   ByteQueue input_;
@@ -146,6 +157,7 @@ class Connection {
   ReplyQueue output_;
   /// The last write was not taken whole.
   bool congested_ = false;
+  Dialogue dialogue_;
 
   Budget::Account memory_;
   Budget::Account transit_;
@@ -153,8 +165,5 @@ class Connection {
   /// Read and written since then.
   size_t moved_bytes_ = 0;
 };
-
-/// A lingering connection closes once the client has been silent for this long.
-inline constexpr Duration linger_silence = 500ms;
 
 }  // namespace sherd::sidecar

@@ -193,8 +193,10 @@ void Executor::on_probe(NodeId origin, Instant now) {
 
 void Executor::on_loss(NodeId peer, Instant now) {
   // A peer that has asked nothing for this long waits for nothing, and may well be down.
+  const Duration longest_wait =
+      sleepers_.empty() ? settings_.request_deadline : settings_.request_deadline + longest_sleep;
   const auto asked = last_asked_.find(peer);
-  if (asked == last_asked_.end() || now - asked->second > settings_.request_deadline) return;
+  if (asked == last_asked_.end() || now - asked->second > longest_wait) return;
   losses_.add(peer);
   report_losses_at_ = std::min(report_losses_at_, now + loss_report_delay);
 }

@@ -59,6 +59,11 @@ class Executor {
   bool poll(Instant now);
   Instant deadline() const;
 
+  /// Zero unless it leads and the session lasts.
+  NodeId node_of(SessionNumber number) const {
+    const Session* session = sessions_.find(number);
+    return session == nullptr ? NodeId() : session->node;
+  }
   /// Whether the state is all that is committed, and no more.
   bool holds_committed_state() const;
 

@@ -23,13 +23,29 @@ Server::Server(const SidecarSettings& settings, Listener& listener, Requester& r
                std::move(report),
                Buffer(read_space_bytes),
                Budget(settings.client_memory),
-               Budget(transit_bytes)} {}
+               Budget(transit_bytes),
+               {context_.memory, Janitor(requester), [this](uint64_t id) { make_ready(id); }}} {}
+
+Server::~Server() {
+  // One that closes may wake another.
+  while (!connections_.empty()) close(connections_.begin()->first);
+}
+
+Instant Server::deadline() const {
+  return std::min({evict_at_, context_.commons.janitor.deadline(), alarms_.empty() ? never : alarms_.begin()->first});
+}
 
 bool Server::poll(Instant now) {
   const bool accepted = accept();
   ring_alarms(now);
+  const SessionNumber before = std::exchange(session_, context_.requester.session());
+  if (before != session_ && before != SessionNumber()) tell_all(&Connection::on_session_lost);
   for (const Completion& completion : context_.requester.take_completions()) {
-    connections_.at(completion.connection).connection->complete(completion.result);
+    if (completion.connection == Janitor::connection) {
+      context_.commons.janitor.complete(completion.result, now);
+      continue;
+    }
+    connections_.at(completion.connection).connection->complete(completion.result, now);
     make_ready(completion.connection);
   }
   const size_t count = std::min(ready_.size(), turn_connections);
@@ -43,14 +59,35 @@ bool Server::poll(Instant now) {
   for (const Budget* budget : {&context_.memory, &context_.transit}) {
     if (const std::optional<uint64_t> next = budget->next()) make_ready(*next);
   }
-  return accepted || count != 0 || !ready_.empty();
+  const bool tidied = context_.commons.janitor.poll(now);
+  return accepted || tidied || count != 0 || !ready_.empty();
 }
 
-void Server::on_new_users() {
+void Server::tell_all(void (Connection::*news)()) {
   for (auto& [id, entry] : connections_) {
-    entry.connection->on_new_users();
+    (*entry.connection.*news)();
     make_ready(id);
   }
+}
+
+void Server::on_notice(const Notice& notice) {
+  const auto& subscribers = context_.commons.subscribers;
+  for (const Caller& recipient : notice.recipients) {
+    const auto found = subscribers.find(recipient.connection);
+    if (recipient.session != context_.requester.session() || found == subscribers.end()) continue;
+    connections_.at(found->second).connection->on_notice(notice);
+    make_ready(found->second);
+  }
+}
+
+void Server::on_notices_lost() {
+  if (!context_.commons.subscribers.empty()) tell_all(&Connection::on_notices_lost);
+}
+
+void Server::close(uint64_t id) {
+  // Taken out first, since a stream may notify as it closes.
+  const auto closed = connections_.extract(id);
+  alarms_.erase({closed.mapped().alarm_at, id});
 }
 
 void Server::evict_stalled(Instant now) {
@@ -66,8 +103,7 @@ void Server::evict_stalled(Instant now) {
       stalled.emplace_back(entry.connection->memory_bytes(), id);
   }
   std::ranges::sort(stalled);
-  for (; !stalled.empty() && !context_.memory.half_free(); stalled.pop_back())
-    connections_.extract(stalled.back().second);
+  for (; !stalled.empty() && !context_.memory.half_free(); stalled.pop_back()) close(stalled.back().second);
 }
 
 bool Server::accept() {
@@ -88,11 +124,9 @@ bool Server::accept() {
 }
 
 void Server::ring_alarms(Instant now) {
-  for (; !alarms_.empty() && alarms_.front().at <= now; alarms_.pop_front()) {
-    const auto found = connections_.find(alarms_.front().connection);
-    if (found == connections_.end()) continue;
-    found->second.has_alarm = false;
-    make_ready(found->first);
+  for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
+    connections_.at(alarms_.begin()->second).alarm_at = never;
+    make_ready(alarms_.begin()->second);
   }
 }
 
@@ -106,20 +140,13 @@ void Server::serve(uint64_t id, Instant now) {
   if (found == connections_.end()) return;
   Entry& entry = found->second;
   entry.ready = false;
-  switch (entry.connection->serve(now)) {
-    case Connection::Next::wait:
-      break;
-    case Connection::Next::again:
-      make_ready(id);
-      break;
-    case Connection::Next::linger:
-      if (!std::exchange(entry.has_alarm, true)) alarms_.push_back({now + linger_silence, id});
-      break;
-    case Connection::Next::close:
-      // Taken out first, since a stream may notify as it closes.
-      connections_.extract(found);
-      break;
-  }
+  const Connection::Next next = entry.connection->serve(now);
+  if (next == Connection::Next::close) return close(id);
+  if (next == Connection::Next::again) make_ready(id);
+  const Instant deadline = entry.connection->deadline();
+  if (deadline == entry.alarm_at) return;
+  alarms_.erase({std::exchange(entry.alarm_at, deadline), id});
+  if (deadline != never) alarms_.emplace(deadline, id);
 }
 
 }  // namespace sherd::sidecar

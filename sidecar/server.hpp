@@ -13,38 +13,45 @@ namespace sherd::sidecar {
 class Server {
  public:
   Server(const SidecarSettings& settings, Listener& listener, Requester& requester, Reporter report);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
 
   /// Returns true if it did anything.
   bool poll(Instant now);
-  Instant deadline() const { return std::min(evict_at_, alarms_.empty() ? never : alarms_.front().at); }
-  void on_new_users();
+  Instant deadline() const;
+  void on_new_users() { tell_all(&Connection::on_new_users); }
+
+  void on_stir(const Stir& stir) { Waiter::stir_first(context_.commons, stir.awaited); }
+  /// The leader may not know whom this node's blocked clients wait for.
+  void on_stirs_lost() { Waiter::stir_every_first(context_.commons); }
+  void on_notice(const Notice& notice);
+  void on_notices_lost();
   size_t connections() const { return connections_.size(); }
 
  private:
   struct Entry {
     std::unique_ptr<Connection> connection;
     bool ready = false;
-    bool has_alarm = false;
-  };
-
-  struct Alarm {
-    Instant at;
-    uint64_t connection = 0;
+    Instant alarm_at = never;
   };
 
   bool accept();
   void ring_alarms(Instant now);
   void serve(uint64_t id, Instant now);
   void evict_stalled(Instant now);
+  void close(uint64_t id);
+  void tell_all(void (Connection::*news)());
   void make_ready(uint64_t id);
 
   Listener& listener_;
   ConnectionContext context_;
   uint64_t last_id_ = 0;
   Instant evict_at_ = never;
-  /// A connection is in each of these at most once. Either may name one that has since closed.
+  SessionNumber session_;
+  /// A connection is here at most once, and may have since closed.
   std::deque<uint64_t> ready_;
-  std::deque<Alarm> alarms_;
+  std::set<std::pair<Instant, uint64_t>> alarms_;
   std::unordered_map<uint64_t, Entry> connections_;
 };
 

@@ -49,6 +49,8 @@ class Sidecar::Parts {
     for (const SidecarEvent& event : last_events) handle(event);
     handle(Following{});
     const bool kept = executor_.end_epoch(seed);
+    if (!kept) server_.on_notices_lost();
+    followed_ = {};
     applied_ = {};
     // A node's id may stand for another node in a later epoch.
     while (deliver()) continue;
@@ -97,18 +99,21 @@ class Sidecar::Parts {
         },
         [&](const Confirmed& confirmed) { executor_.on_confirmed(confirmed); },
         [&](const Compacted&) { executor_.on_compacted(); },
-        [&](const StartOver&) { executor_.start_over(); },
+        [&](const StartOver&) {
+          executor_.start_over();
+          server_.on_notices_lost();
+        },
         [&](const DiskSpace& space) { executor_.on_disk_space(space); },
         [&](const Serving& serving) {
           SHERD_ASSERT(self_.may_lead() && serving.ballot.node == self_.id);
           executor_.serve(serving.ballot);
-          requester_.on_leader(serving.ballot);
+          follow(serving.ballot);
         },
         [&](const Following& following) {
           executor_.step_down();
           // Commands are plaintext: they go to no node that could not execute them.
           const Member* leader = cluster_.find(following.ballot.node);
-          requester_.on_leader(leader != nullptr && leader->may_lead() ? following.ballot : Ballot());
+          follow(leader != nullptr && leader->may_lead() ? following.ballot : Ballot());
         },
     };
     std::visit(handlers, event);
@@ -121,7 +126,7 @@ class Sidecar::Parts {
       if (message) {
         on_message(peer, *message);
       } else {
-        requester_.on_loss(peer, now_);
+        on_loss(peer);
         executor_.on_loss(peer, now_);
       }
     }
@@ -135,16 +140,41 @@ class Sidecar::Parts {
                    [&](Registered& registered) { requester_.on_registered(registered); },
                    [&](Answer& answer) { requester_.on_answer(std::move(answer), now_); },
                    [&](NoAnswer& no_answer) { requester_.on_no_answer(no_answer, now_); },
-                   [&](AnswersLost&) { requester_.on_loss(peer, now_); },
+                   [&](AnswersLost&) { on_loss(peer); },
                    [&](Probe&) { executor_.on_probe(peer, now_); },
                    [&](ProbeReturned&) { requester_.on_probe_returned(); },
-                   [&](Stir&) {},
-                   [&](Notice&) {},
+                   [&](Stir& stir) { server_.on_stir(stir); },
+                   [&](Notice& notice) { server_.on_notice(notice); },
                },
                message);
   }
 
-  void on_notice(const Notice&, bool) {}
+  void on_notice(const Notice& notice, bool leading) {
+    server_.on_notice(notice);
+    if (!leading) return;
+    NodeSet store_only;
+    for (const Caller& recipient : notice.recipients) {
+      const Member* member = cluster_.find(executor_.node_of(recipient.session));
+      if (member != nullptr && member->store_only) store_only.add(member->id);
+    }
+    for (const NodeId node : store_only) courier_.send(node, notice);
+  }
+
+  void follow(const Ballot& ballot) {
+    requester_.on_leader(ballot);
+    if (ballot != Ballot() && std::exchange(followed_, ballot) != ballot) on_word_lost();
+  }
+
+  void on_loss(NodeId peer) {
+    requester_.on_loss(peer, now_);
+    if (peer == requester_.leader()) on_word_lost();
+  }
+
+  /// What the leader sends unasked is not sent again.
+  void on_word_lost() {
+    server_.on_stirs_lost();
+    if (self_.store_only) server_.on_notices_lost();
+  }
 
   NodeReport report() const {
     const Member* leader = cluster_.find(requester_.leader());
@@ -164,6 +194,7 @@ class Sidecar::Parts {
   Instant now_;
   Instant started_ = never;
   EntryId applied_;
+  Ballot followed_;
 
   State state_;
   Courier courier_;

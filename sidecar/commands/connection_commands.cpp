@@ -185,6 +185,7 @@ constexpr auto rows = std::to_array<Command>({
     {"hello", -1, no_auth | fast | no_script | no_multi, no_keys, hello, "Choose the protocol version"},
     {"ping", -1, fast, no_keys, {ping<KeyspaceCall>, ping<LocalCall>}, "Check that this node is alive"},
     {"quit", -1, no_auth | fast | no_script, no_keys, quit, "End this connection"},
+    {"reset", 1, no_auth | fast | no_script | dialogue, no_keys, {}, "Make this connection as good as new"},
     {"select", 2, fast, no_keys, {select_within, select_here}, "Choose a database"},
 });
 

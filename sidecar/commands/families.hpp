@@ -10,6 +10,8 @@ Family key_commands();
 
 Family stream_commands();
 Family once_commands();
+Family transaction_commands();
+Family channel_commands();
 
 Family connection_commands();
 Family server_commands();
@@ -19,8 +21,10 @@ inline std::vector<Family> families() {
       string_commands(),  //
       key_commands(),     //
 
-      stream_commands(),  //
-      once_commands(),    //
+      stream_commands(),       //
+      once_commands(),         //
+      transaction_commands(),  //
+      channel_commands(),      //
 
       connection_commands(),  //
       server_commands(),      //

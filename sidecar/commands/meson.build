@@ -3,7 +3,7 @@ sidecar_sources += files(
 
   'key_commands.cpp', 'string_commands.cpp',
 
-  'once_commands.cpp', 'stream_commands.cpp',
+  'channel_commands.cpp', 'once_commands.cpp', 'stream_commands.cpp', 'transaction_commands.cpp',
 
   'connection_commands.cpp', 'server_commands.cpp',
 )

@@ -128,7 +128,7 @@ def test_a_write_that_is_resent_through_another_node_counts_once(cluster):
 def test_a_stream_outlives_compaction_resharing_failover_and_the_site(processes):
     cluster = Cluster(processes)
     for name in ("t1", "t2"):
-        cluster.settings[name] = ["resp.snapshot_after=1MiB"]
+        cluster.settings[name] = ["storage.snapshot_after=1MiB"]
     cluster.start()
     client = cluster.client("t2")
     stream = varied_stream(client)

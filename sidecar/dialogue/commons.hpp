@@ -1,0 +1,37 @@
+// What the dialogues of one node's connections share.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <unordered_map>
+
+#include "sidecar/budget.hpp"
+#include "sidecar/dialogue/janitor.hpp"
+
+namespace sherd::sidecar {
+
+class Waiter;
+
+/// A command that goes to the leader alone, and whose reply its dialogue sees first.
+struct Solo {
+  /// A list of one.
+  Bytes command;
+  bool logged = true;
+  uint64_t holder = 0;
+  bool waiting = false;
+};
+
+struct Commons {
+  const Budget& memory;
+  Janitor janitor;
+  /// Has that connection served soon.
+  std::function<void(uint64_t connection)> wake;
+
+  /// For each awaited key, those that are blocked on it, longest first.
+  std::unordered_map<std::string, std::list<Waiter*>> lines;
+  /// The connection of each holder of subscriptions.
+  std::unordered_map<uint64_t, uint64_t> subscribers;
+  uint64_t last_number = 0;
+};
+
+}  // namespace sherd::sidecar

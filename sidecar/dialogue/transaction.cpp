@@ -1,0 +1,101 @@
+#include "sidecar/dialogue/transaction.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/resp/integer.hpp"
+#include "sidecar/blocking.hpp"
+#include "sidecar/command_list.hpp"
+
+namespace sherd::sidecar {
+namespace {
+
+/// A transaction of this size never depends on what other connections hold.
+constexpr size_t allowance_bytes = 16 * KiB;
+
+std::string too_long() {
+  return fmt::format("ERR transaction is too long: the limit is {} bytes", limits::transaction_bytes);
+}
+
+}  // namespace
+
+Solo Transaction::watch(Arguments arguments) {
+  if (holder_ == 0) holder_ = ++commons_.last_number;
+  return {.command = list_of(arguments), .holder = holder_};
+}
+
+void Transaction::unwatch() {
+  if (holder_ != 0) commons_.janitor.forget(std::exchange(holder_, 0));
+  doubtful_ = false;
+}
+
+void Transaction::queue(Arguments arguments, resp::ReplyWriter& reply) {
+  if (!spoiled_) append_command(queued_, arguments);
+  const bool crowded_out = queued_.size() > allowance_bytes && !commons_.memory.half_free();
+  if (queued_.size() <= limits::transaction_bytes && !crowded_out) return reply.status("QUEUED");
+  reply.error(crowded_out ? "ERR no room for this transaction: clients hold over half of resp.client_memory"
+                          : too_long());
+  spoiled_ = true;
+  queued_ = {};
+}
+
+void Transaction::discard() {
+  unwatch();
+  open_ = spoiled_ = false;
+  queued_ = {};
+}
+
+std::string Transaction::prepare(Buffer& list, bool& logged, const LocalRunner& run_here) {
+  database_after_ = client_.database;
+  for (CommandCursor cursor(queued_.view()); !cursor.done();) {
+    const Arguments arguments = cursor.next();
+    const Command& command = *find_command(arguments);
+    // The user's rights may have changed since it was queued.
+    if (std::string denial = client_.rights.restricted() ? find_denial(client_.rights, command, arguments) : "";
+        !denial.empty()) {
+      return denial;
+    }
+    logged |= command.logged();
+    if (command.name == "select") {
+      const auto database = static_cast<size_t>(resp::parse_integer(arguments[1]).value_or(-1));
+      if (database < limits::databases) database_after_ = static_cast<DatabaseId>(database);
+    }
+    if (command.handlers.on_leader != nullptr) {
+      append_command(list, arguments);
+    } else {
+      Buffer answer;
+      resp::ReplyWriter writer(answer, client_.version);
+      command.name == "unwatch" ? writer.ok() : run_here(command, arguments, writer);
+      append_command(list, std::array<std::string_view, 2>{"@reply", text_of(answer.view())});
+    }
+    if (list.size() > limits::transaction_bytes) return too_long();
+  }
+  return {};
+}
+
+std::optional<Solo> Transaction::execute(resp::ReplyWriter& reply, const LocalRunner& run_here) {
+  Buffer list;
+  bool logged = watching();
+  if (spoiled_) {
+    reply.error("EXECABORT Transaction discarded because of previous errors.");
+  } else if (doubtful_) {
+    reply.null_array();
+  } else if (const std::string error = prepare(list, logged, run_here); !error.empty()) {
+    reply.error("EXECABORT Transaction discarded because of: " + error);
+  } else {
+    open_ = false;
+    queued_ = {};
+    const std::array<std::string_view, 2> words{logged ? "@exec" : "@exec_ro", text_of(list.view())};
+    return Solo{.command = list_of(words), .logged = logged, .holder = holder_};
+  }
+  discard();
+  return std::nullopt;
+}
+
+void Transaction::on_executed(std::string_view replies) {
+  // After an error, the leader may have rolled back its own tidying.
+  if (replies.starts_with('*') || is_null_reply(replies)) holder_ = 0;
+  if (replies.starts_with('*') && !is_null_reply(replies)) client_.database = database_after_;
+  unwatch();
+}
+
+}  // namespace sherd::sidecar
