@@ -21,6 +21,9 @@ struct Solo {
   bool waiting = false;
 };
 
+/// Of a watched key or a subscription. Their sum is bounded so that the leader can drop them all in one change.
+constexpr size_t cost_of_holding(std::string_view name) { return 64 + name.size(); }
+
 struct Commons {
   const Budget& memory;
   Janitor janitor;

@@ -26,7 +26,7 @@ std::optional<Solo> Dialogue::take(const Command* command, std::string_view erro
     return block(*command, arguments, now);
   } else if (command->name == "watch") {
     asked_ = Asked::watch;
-    return transaction_.watch(arguments);
+    return transaction_.watch(arguments, writer);
   } else if (command->name == "unwatch") {
     transaction_.unwatch();
     writer.ok();

@@ -5,14 +5,6 @@
 #include "sidecar/command_list.hpp"
 
 namespace sherd::sidecar {
-namespace {
-
-size_t cost_of(std::string_view name) {
-  constexpr size_t overhead_bytes = 64;
-  return overhead_bytes + name.size();
-}
-
-}  // namespace
 
 Subscriber::Subscriber(Commons& commons, const Client& client, ReplyQueue& output)
     : commons_(commons), client_(client), output_(output), holder_(++commons.last_number) {
@@ -35,7 +27,7 @@ std::optional<Solo> Subscriber::change(const Command& command, Arguments argumen
                 .tag = ++commons_.last_number};
   const auto& held = names_.at(change.kind);
   size_t bytes = change.adds ? bytes_ : 0;
-  for (const std::string_view name : arguments.subspan(1)) bytes += cost_of(name);
+  for (const std::string_view name : arguments.subspan(1)) bytes += cost_of_holding(name);
   if (bytes > limits::subscription_bytes) {
     reply().error(fmt::format("ERR too many subscriptions: the limit is {} bytes", limits::subscription_bytes));
     return std::nullopt;
@@ -76,8 +68,8 @@ void Subscriber::confirm(const Change& change) {
   };
   auto& held = names_.at(change.kind);
   for (const std::string& name : change.names) {
-    if (change.adds && held.insert(name).second) bytes_ += cost_of(name);
-    if (!change.adds && held.erase(name) != 0) bytes_ -= cost_of(name);
+    if (change.adds && held.insert(name).second) bytes_ += cost_of_holding(name);
+    if (!change.adds && held.erase(name) != 0) bytes_ -= cost_of_holding(name);
     say(&name);
   }
   if (change.names.empty()) say(nullptr);

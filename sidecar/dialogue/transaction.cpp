@@ -18,9 +18,18 @@ std::string too_long() {
 
 }  // namespace
 
-Solo Transaction::watch(Arguments arguments) {
-  if (holder_ == 0) holder_ = ++commons_.last_number;
-  return {.command = list_of(arguments), .holder = holder_};
+std::optional<Solo> Transaction::watch(Arguments arguments, resp::ReplyWriter& reply) {
+  if (holder_ == 0) {
+    holder_ = ++commons_.last_number;
+    watched_bytes_ = 0;
+  }
+  for (const std::string_view key : arguments.subspan(1)) watched_bytes_ += cost_of_holding(key);
+  if (watched_bytes_ > limits::subscription_bytes) {
+    doubt_watches();
+    reply.error(fmt::format("ERR too many watched keys: the limit is {} bytes", limits::subscription_bytes));
+    return std::nullopt;
+  }
+  return Solo{.command = list_of(arguments), .holder = holder_};
 }
 
 void Transaction::unwatch() {

@@ -22,7 +22,8 @@ class Transaction {
   bool watching() const { return holder_ != 0; }
   size_t memory_bytes() const { return queued_.size(); }
 
-  Solo watch(Arguments arguments);
+  /// Nothing if it has replied.
+  std::optional<Solo> watch(Arguments arguments, resp::ReplyWriter& reply);
   void unwatch();
   /// The leader may not know of every watch, so EXEC must not pass.
   void doubt_watches() { doubtful_ = watching(); }
@@ -44,6 +45,7 @@ class Transaction {
   Commons& commons_;
   Client& client_;
   uint64_t holder_ = 0;
+  size_t watched_bytes_ = 0;
   bool doubtful_ = false;
   bool open_ = false;
   bool spoiled_ = false;

@@ -176,7 +176,7 @@ void Rig::decide_one() {
 
 void Rig::catch_up(NodeId node) {
   Node& host = at(node);
-  if (host.serving != Ballot() && host.serving != ballot_) return;
+  if ((host.serving != Ballot() && host.serving != ballot_) || node == lagging) return;
   const auto deliver_until = [&](size_t end) {
     for (; host.delivered < end; ++host.delivered) host.events.emplace_back(log[host.delivered]);
   };

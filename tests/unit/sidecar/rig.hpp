@@ -98,6 +98,8 @@ class Rig {
   /// Whether settle() does these.
   bool deciding = true;
   bool relaying = true;
+  /// It hears nothing of what is committed.
+  NodeId lagging;
   Instant now;
   /// What the nodes' clocks show when `now` is zero, in milliseconds, and how far each is ahead of that.
   static constexpr int64_t unix_time = 1'800'000'000'000;
