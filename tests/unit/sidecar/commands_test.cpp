@@ -87,7 +87,7 @@ TEST_CASE("commands that the node answers itself") {
       {R"(foo a "b\r\n")", "-ERR unknown command 'foo', with args beginning with: 'a' 'b  ' "},
       {"client|id x", "-ERR unknown command 'client|id', with args beginning with: 'x' "},
       {"select 0", "+OK"},
-      {"select 1", "-ERR DB index is out of range"},
+      {"select 16", "-ERR DB index is out of range"},
       {"client", "-ERR wrong number of arguments for 'client' command"},
       {"client maint_notifications on", "-ERR unknown subcommand 'maint_notifications'. Try CLIENT HELP."},
       {"client setname", "-ERR wrong number of arguments for 'client|setname' command"},
@@ -125,7 +125,7 @@ TEST_CASE("HELLO changes the version of the replies after it") {
       {"hello 3 setname me", greeting("%7", "3")},
       {"get a", "_"},
       {"client getname", "$2\r\nme"},
-      {"config get databases", "%1\r\n$9\r\ndatabases\r\n$1\r\n1"},
+      {"config get databases", "%1\r\n$9\r\ndatabases\r\n$2\r\n16"},
       {"info keyspace", "=16\r\ntxt:# Keyspace\r\n"},
       {"hello 2", greeting("*14", "2")},
       {"get a", "$-1"},
@@ -199,9 +199,13 @@ TEST_CASE("every row of the table can be found, and is consistent") {
   for (const sidecar::Command& row : sidecar::all_commands()) {
     CAPTURE(row.name);
     CHECK(sidecar::find_command(row.name) == &row);
-    CHECK(row.uses_keyspace() == (row.has(sidecar::Command::write) != row.has(sidecar::Command::readonly)));
+    using enum sidecar::Command::Flag;
+    CHECK(!(row.has(readonly) && row.logged()));
+    CHECK((row.uses_keyspace() || !(row.has(readonly) || row.logged())));
     CHECK(row.keys.last < std::abs(row.arity));
-    CHECK((row.handler.index() != 0 || (row.has(sidecar::Command::container) && row.arity == -2)));
+    CHECK(row.keys.counted_at < std::abs(row.arity));
+    const bool handled = row.handlers.here != nullptr || row.handlers.on_leader != nullptr || row.has(dialogue);
+    CHECK((handled || (row.has(container) && row.arity == -2)));
   }
 }
 
