@@ -122,7 +122,6 @@ Item::Owner Database::put(uint64_t hash, Item::Owner item) {
   if (4 * shard.used >= 3 * shard.cells.size()) shard.resize(std::max(fewest_cells, 2 * shard.cells.size()));
   Cell& cell = shard.cells[shard.locate(hash, item->key())];
   memory_bytes_ += cost_of(*item);
-  if (item->expires_at() != no_expiry) timers_.emplace(item->expires_at(), item.get());
   if (cell.item) {
     note_removal(*cell.item);
   } else {
@@ -130,6 +129,8 @@ Item::Owner Database::put(uint64_t hash, Item::Owner item) {
     ++shard.used;
     ++size_;
   }
+  // After the old one's has gone, which may compare equal.
+  if (item->expires_at() != no_expiry) timers_.emplace(item->expires_at(), item.get());
   return std::exchange(cell.item, std::move(item));
 }
 

@@ -146,7 +146,8 @@ TEST_CASE_METHOD(Served, "the largest value passes through a follower, and large
   CHECK(state(t1) == state(t2));
   const bool same = ask(client, "get big") == bulk(value);
   CHECK(same);
-  CHECK(ask(client, "mget big big") == "-ERR reply is too big: the limit is 134217728 bytes; ask for fewer keys\r\n");
+  CHECK(ask(client, "mget big big") ==
+        "-ERR reply is too big: the limit is 134217728 bytes; ask for less. Nothing was changed\r\n");
   CHECK(exchange(client, "*5\r\n" + bulk("mset") + bulk("a") + bulk(value) + bulk("b") + "$67108864\r\n") ==
         Replies{"-ERR Protocol error: too big command: the limit is 134217728 bytes\r\n"});
 }

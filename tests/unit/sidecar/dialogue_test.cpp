@@ -87,7 +87,7 @@ TEST_CASE_METHOD(Led, "watches and subscriptions go with their connection, or th
   settle();
   CHECK(ask(connect(t1), "pubsub numpat\r\npublish p x\r\npublish c x") == ":0\r\n:0\r\n:0\r\n");
   CHECK(records(t1, sidecar::records::watches) == 0);
-  CHECK(records(t1, sidecar::records::subscriptions) == (way == 2 ? 1 : 0));
+  CHECK(records(t1, sidecar::records::subscriptions) == 0);
 }
 
 TEST_CASE_METHOD(Led, "every node's subscribers get each message once, in order") {
