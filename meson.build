@@ -31,14 +31,17 @@ subdir('bpf')
 subdir('dataplane')
 subdir('controlplane')
 subdir('client')
+subdir('client/sqlite')
 subdir('sidecar')
 subdir('node')
 subdir('cli')
 
 # Declared here so that they land at the top of the build folder.
+sqlite_shim = shared_library('sherd-sqlite', sqlite_shim_sources, dependencies: sqlite_replica_dep,
+  link_args: sqlite_shim_link_args, link_depends: sqlite_shim_map, install: true, install_dir: 'lib/sherd')
 programs = [
   executable('sherd-node', node_main, dependencies: node_main_deps, install: true),
-  executable('sherd', cli_main, dependencies: cli_main_deps, install: true),
+  executable('sherd', cli_main, dependencies: cli_main_deps, link_depends: sqlite_shim, install: true),
 ]
 if libdpdk.found()
   programs += executable('sherd-line-rate', line_rate_main, dependencies: line_rate_main_deps, install: true)

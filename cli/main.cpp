@@ -11,6 +11,7 @@
 #include "cli/init.hpp"
 #include "cli/recover.hpp"
 #include "cli/salvage.hpp"
+#include "cli/sqlite/sqlite.hpp"
 #include "cli/status.hpp"
 #include "node/config/quantities.hpp"
 
@@ -29,6 +30,7 @@ struct Flags {
   DevOptions dev;
   RecoverOptions recover;
   AdminOptions admin;
+  SqliteOptions sqlite;
   bool watch = false;
   Duration interval = 1s;
   bool plaintext = false;
@@ -199,6 +201,55 @@ std::vector<Command> add_snapshot(CLI::App& app, Flags& flags) {
                   [&] { return restore_snapshot(flags.paths, flags.path, flags.layout); })};
 }
 
+Command add_sqlite_run(CLI::App& run, SqliteOptions& options) {
+  constexpr config::Spellings<sqlite::Keep, 2> sides{{{"local", sqlite::Keep::local}, {"cluster", sqlite::Keep::cluster}}};
+  add_file(run, "--db", options.file, "The database that the program opens")->required();
+  run.add_flag("--async", options.asynchronous, "Commit locally, and replicate in the background");
+  add_choice(run, "--keep", options.keep, sides, "Which database counts if the two differ");
+  add_time(run, "--commit-timeout", options.commit_timeout, 100ms, 1h, "How long to wait for a quorum (default 10s)");
+  run.add_flag("--json", options.json, "Print JSON if Sherd itself fails");
+  add_time(run, "--timeout", options.timeout, 1ms, longest_timeout,
+           "Give up unless the program can start by then (default never)");
+  run.add_option("COMMAND", options.command, "The program and its arguments, after --")->type_name("")->required();
+  run.footer(
+      "Example:\n  sherd sqlite run --cluster my-cluster --name shop --db shop.db -- python3 shop.py\n\n"
+      "Exit codes and signals are the program's own, once it has started.");
+  return {&run, [&options] {
+            try {
+              return static_cast<ExitCode>(run_with_sqlite(options));
+            } catch (const std::exception& error) {
+              if (options.json) say(format_json({{"error", error.what()}}));
+              throw;
+            }
+          }};
+}
+
+std::vector<Command> add_sqlite(CLI::App& app, Flags& flags) {
+  SqliteOptions& options = flags.sqlite;
+  CLI::App& group = *app.add_subcommand("sqlite", "Replicate an unmodified program's SQLite database");
+  group.require_subcommand(1)->footer("Example:\n  sherd sqlite run --name shop --db shop.db -- sqlite3 shop.db");
+  CLI::App& run = *group.add_subcommand("run", "Run a program whose commits return only once replicated");
+  CLI::App& restore = *group.add_subcommand("restore", "Rebuild a database from the cluster");
+  for (CLI::App* command : {&run, &restore}) {
+    add_folder(*command, "--cluster", options.cluster, "The cluster's folder (default ./sherd-dev)");
+    command->add_option("--name", options.name, "The database's name in the cluster")->type_name("NAME")->required();
+  }
+  CLI::Option* out = add_file(restore, "--out", options.file, "A file that does not exist");
+  CLI::Option* generation =
+      add_number(restore, "--generation", options.generation, 1, UINT32_MAX, "An earlier one (default the current)");
+  restore.add_flag("--list", options.list, "Show its generations instead")->excludes(out, generation);
+  restore.callback([&options] {
+    if (!options.list && options.file.empty()) throw CLI::RequiredError("--out or --list");
+  });
+  CLI::App& status = *group.add_subcommand("status", "Show whether a database is being replicated, and its lag");
+  add_file(status, "--db", options.file, "The local database")->required();
+
+  return {add_sqlite_run(run, options),
+          offline(restore, flags, "sherd sqlite restore --cluster my-cluster --name shop --out shop.db",
+                  [&] { return options.list ? list_sqlite_generations(options) : restore_sqlite(options); }),
+          offline(status, flags, "sherd sqlite status --db shop.db", [&] { return report_sqlite_status(options); })};
+}
+
 ExitCode run_status(const Flags& flags) {
   const Duration timeout = flags.timeout.value_or(1s);
   try {
@@ -248,6 +299,7 @@ ExitCode run(int count, char** arguments) {
                                 add_status(app, flags)};
   std::ranges::move(add_admin_commands(app), std::back_inserter(commands));
   std::ranges::move(add_snapshot(app, flags), std::back_inserter(commands));
+  std::ranges::move(add_sqlite(app, flags), std::back_inserter(commands));
   commands.insert(commands.end(), {add_recover(app, flags), add_salvage(app, flags), add_doctor(app), add_bench(app)});
   app.footer(R"(Example:
   sherd dev

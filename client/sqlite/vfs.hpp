@@ -1,0 +1,13 @@
+// The VFS "sherd". It wraps the replicated database and its write-ahead log, and only in connections that can write.
+// Every other file is the plain VFS's own, at no cost.
+#pragma once
+
+#include "client/sqlite/library.hpp"
+#include "client/sqlite/settings.hpp"
+
+namespace sherd::sqlite {
+
+/// Makes it that SQLite's default, unless it already has it. Returns whether it had.
+bool install_vfs(const Library& library, const Settings& settings);
+
+}  // namespace sherd::sqlite
