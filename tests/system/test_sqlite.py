@@ -1,0 +1,410 @@
+"""SQLite on streams, through real programs. SHERD_SQLITE_SEED and SHERD_SQLITE_ROUNDS lengthen the random test."""
+
+import contextlib
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import sqlite_workload
+from harness import Cluster, Processes, eventually, sherd
+from sqlite_lab import PUPPET, SHIM, Database, Puppet, query
+
+BYPASS = "without Sherd"
+FAILED = "disk I/O error"
+BRIEF = ("--commit-timeout", "500ms")
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    processes = Processes(tmp_path_factory.mktemp("sqlite"))
+    try:
+        cluster = Cluster(processes, "--trusted", 1, "--untrusted", 4, password=True).start()
+        cluster.client().close()
+        yield cluster
+    finally:
+        processes.kill(*processes.running)
+        shutil.rmtree(processes.folder)
+
+
+@pytest.fixture
+def base(shared, tmp_path, request):
+    with contextlib.closing(Database(shared.folder, tmp_path, request.node.name)) as database:
+        yield database
+    shutil.rmtree(tmp_path)
+
+
+@contextlib.contextmanager
+def paused(cluster, *names):
+    for name in names:
+        cluster.processes.running[name].send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for name in names:
+            cluster.processes.running[name].send_signal(signal.SIGCONT)
+        cluster.client().close()
+
+
+def without_quorum(cluster):
+    return paused(cluster, "u1", "u2", "u3")
+
+
+def pretend_reboot(base):
+    ledger = Path(f"{base.path}-sherd")
+    boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
+    assert boot in ledger.read_bytes()
+    with ledger.open("r+b") as file:
+        file.seek(ledger.read_bytes().index(boot))
+        file.write(b"earlier")
+
+
+def commits_in(program):
+    return [int(number) for number in re.findall(r"^committed (\d+)$", program.said(), re.MULTILINE)]
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete", "truncate", "persist", "memory", "off", "wal async"])
+def test_a_random_workload_is_killed_and_the_cluster_has_every_commit(base, mode):
+    seed = int(os.environ.get("SHERD_SQLITE_SEED", "1"))
+    dice = random.Random(f"{seed} {mode}")
+    mode, *asynchronous = mode.split()
+    flags = ["--async"] * len(asynchronous)
+    # Without a journal on disk a kill tears the local file, as it would without Sherd.
+    survives_kills = mode not in ("memory", "off")
+    intended = set()
+    for turn in range(int(os.environ.get("SHERD_SQLITE_ROUNDS", "2"))):
+        workload = [sys.executable, sqlite_workload.__file__, base.path, mode, 1000 * seed + turn]
+        program = base.start(base.command(*workload, flags=flags))
+        wanted = dice.randrange(20, 60)
+        eventually(lambda: len(commits_in(program)) >= wanted or program.process.poll() is not None)  # noqa: B023
+        time.sleep(dice.random() / 50)
+        program.kill()
+        assert not re.search(f"Traceback|{BYPASS}|cannot|set-aside|generation [2-9]", program.said())
+        intended |= set(re.findall(r"intends (\w+)", program.said()))
+        if asynchronous:
+            assert base.run(flags=flags).returncode == 0
+
+        with contextlib.closing(sqlite3.connect(base.restore())) as copy:
+            assert copy.execute("pragma integrity_check").fetchall() == [("ok",)]
+            assert copy.execute("select value from counter").fetchone()[0] >= max(commits_in(program))
+            assert sqlite_workload.digest(copy) in intended
+        if not survives_kills or dice.random() < 0.2:
+            base.destroy()
+
+    settled = base.run(flags=flags)
+    assert settled.returncode == 0 and not re.search(f"{BYPASS}|set-aside", settled.stderr), settled.stderr
+    assert query(base.path, "select value from counter")[0][0] >= max(commits_in(program))
+    restored = base.restore().read_bytes()
+    assert restored == base.path.read_bytes()[: len(restored)]
+    assert len(base.generations()) == 1
+
+
+def test_an_existing_database_is_adopted_and_a_missing_one_restored_before_the_program_starts(base):
+    query(base.path, "create table t as select 'old' as v")
+    assert base.run().returncode == 0
+    assert base.replicated() == [("old",)]
+    base.destroy()
+    done = base.run("cp", base.path, base.folder / "first sight.db")
+    assert done.returncode == 0 and "restoring generation 1" in done.stderr
+    assert query(base.folder / "first sight.db", "select * from t") == [("old",)]
+
+
+def test_a_commit_costs_one_small_record_and_other_databases_cost_none(base, shared):
+    def stream():
+        return shared.client(protocol=3).execute_command("STREAM.INFO", f"{base.name}.sqlite.1")
+
+    program = base.puppet()
+    program.sql("create table t(v, pad)", "insert into t values(0, randomblob(3000))")
+    for mode in ("delete", "wal"):
+        program.sql(f"pragma journal_mode={mode}")
+        before = stream()
+        program.sql(f"update t set v = '{mode[:3]}'", "update t set v = 'abc'")
+        middle = stream()
+        program.sql("update t set v = 'xyz'", "select * from t", "begin immediate", "commit")
+        program.sql(f"attach '{base.folder}/{mode}.db' as {mode}_", f"create table {mode}_.other(v)")
+        after = stream()
+        assert (middle[b"last"], after[b"last"]) == (before[b"last"] + 2, before[b"last"] + 3)
+        assert after[b"record-bytes"] - middle[b"record-bytes"] < 200
+
+
+def test_the_programs_exit_code_and_signals_pass_through_and_no_command_line_has_the_password(base, shared):
+    assert base.run("sh", "-c", "exit 7").returncode == 7
+    assert base.run("sh", "-c", "kill -USR1 $$").returncode == -signal.SIGUSR1
+    missing = base.run("no-such-program")
+    assert missing.returncode == 127 and "cannot run no-such-program" in missing.stderr
+
+    program = base.puppet()
+    for pid in (program.process.pid, program.do("os.getpid()")):
+        assert shared.options["password"].encode() not in Path(f"/proc/{pid}/cmdline").read_bytes()
+    program.do("__import__('signal').signal(15, lambda *_: os._exit(9))")
+    program.process.terminate()
+    assert program.process.wait(30) == 9
+
+
+def test_restore_overwrites_nothing_and_refuses_what_it_cannot_verify(base, shared):
+    def refusal(out, *flags):
+        done = sherd("sqlite", "restore", *base.where, "--out", out, "--json", *flags)
+        assert done.returncode == 1
+        return json.loads(done.stdout)["error"]
+
+    out = base.folder / "out" / "copy.db"
+    out.parent.mkdir()
+    assert "no database named" in refusal(out)
+    base.shell("create table t as select 'precious' as v")
+    assert "never overwritten" in refusal(base.path)
+    Path(f"{out}-wal").touch()
+    assert "copy.db-wal exists" in refusal(out)
+    Path(f"{out}-wal").unlink()
+    assert "no generation 2" in refusal(out, "--generation", 2)
+    assert sherd("sqlite", "restore", *base.where).returncode == 2
+
+    client, stream = shared.client(protocol=3), f"{base.name}.sqlite.1"
+    state = client.execute_command("STREAM.OPEN", stream)
+    [record] = client.execute_command("STREAM.READ", stream, state[b"last"], 1)
+    spoilt = {"checksum": record.replace(b"precious", b"spurious"), "damaged": record[:-3], "format 2": b"\2" + record[1:]}
+    for position, (cause, bad) in enumerate(spoilt.items(), state[b"last"] + 1):
+        client.execute_command("STREAM.APPEND", stream, state[b"writer"], position, bad)
+        assert cause in refusal(out)
+    assert list(out.parent.iterdir()) == []
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+def test_without_a_quorum_commits_fail_reads_go_on_and_the_cluster_is_put_right_afterwards(base, shared, mode):
+    program = base.puppet(*BRIEF)
+    program.sql(f"pragma journal_mode={mode}", "create table t(v)", "create table u(v)", "insert into t values(1)")
+    with without_quorum(shared):
+        assert program.attempt("insert into u values(randomblob(20000))") == FAILED
+        program.do("connect()")
+        program.sql("pragma cache_size=1", "begin", "insert into t values(randomblob(200000))", "rollback")
+        assert program.sql("select * from t union all select * from u") == [(1,)]
+    assert "cannot commit" in program.said()
+    # The leader still had it, so the cluster holds a commit that SQLite rolled back.
+    eventually(lambda: base.replicated("select count(*) from u") == [(1,)])
+    eventually(lambda: program.attempt("insert into t values(2)") == [])
+    assert base.replicated("select * from t union all select * from u") == [(1,), (2,)]
+    assert BYPASS not in program.said()
+
+
+def test_a_program_starts_without_the_cluster_only_if_it_has_its_database(base, shared):
+    base.shell("create table t as select 1 as v")
+    with without_quorum(shared):
+        elsewhere = base.folder / "elsewhere.db"
+        waiting = base.start(base.command("touch", elsewhere, flags=(*BRIEF, "--timeout", "1s"), path=elsewhere))
+        program = base.puppet(*BRIEF)
+        assert program.sql("select * from t") == [(1,)]
+        assert program.attempt("insert into t values(2)") == FAILED
+        assert waiting.process.wait(30) == 4 and not elsewhere.exists()
+    eventually(lambda: program.attempt("insert into t values(3)") == [])
+    assert base.replicated() == [(1,), (3,)]
+
+
+def test_asynchronous_mode_commits_without_a_quorum_reports_its_lag_and_catches_up(base, shared):
+    program = base.puppet("--async", *BRIEF)
+    program.sql("pragma journal_mode=wal", "create table t(v)")
+    eventually(lambda: program.sql("pragma sherd_lag") == [("0",)])
+    with without_quorum(shared):
+        program.sql(*["insert into t values(randomblob(300000))"] * 5)
+        status = base.status()
+        assert (status["mode"], status["lag_commits"]) == ("async", 5) and status["lag_bytes"] > 1_500_000
+        eventually(lambda: "5 commits" in program.said())
+        program.kill()
+        pretend_reboot(base)
+        program = base.puppet("--async", *BRIEF)
+        program.sql("insert into t values(6)")
+    eventually(lambda: "caught up" in program.said())
+    assert base.status()["lag_bytes"] == 0
+    assert base.replicated() == query(base.path, "select * from t")
+    assert base.replicated("select count(*) from t") == [(6,)]
+
+
+def test_a_second_writer_fences_the_first_which_later_catches_up(base):
+    first = base.puppet()
+    first.sql("create table t as select 1 as v")
+    base.shell("insert into t values(2)", path=base.folder / "second.db")
+    assert first.attempt("insert into t values(3)") == FAILED
+    assert "another writer has taken over" in first.said() and base.status()["state"] == "halted"
+    assert first.sql("select * from t") == [(1,)]
+    first.finish()
+    assert base.shell("insert into t values(4); select sum(v) from t").stdout == "7\n"
+    assert base.replicated() == [(1,), (2,), (4,)]
+
+
+def test_two_runs_on_one_file_share_it(base):
+    first = base.puppet()
+    first.sql("pragma journal_mode=wal", "create table t as select 1 as v")
+    base.shell("insert into t values(2)")
+    first.sql("insert into t values(3)")
+    assert base.replicated() == [(1,), (2,), (3,)]
+    assert "same name and mode" in base.run(flags=["--async"]).stderr
+
+
+@pytest.mark.parametrize("loss", ["file", "folder", "power"])
+def test_a_stale_copy_never_replaces_newer_data(base, loss):
+    base.shell("pragma journal_mode=wal; create table t as select 'old' as v")
+    saved = {path: path.read_bytes() for path in base.folder.glob("a base.db*" if loss == "folder" else "a base.db")}
+    base.shell("update t set v = 'new'")
+    for path, content in saved.items():
+        path.write_bytes(content)
+    if loss == "power":
+        pretend_reboot(base)
+        base.path.write_bytes(b"torn" * 2048)
+    assert base.shell("select * from t").stdout == "new\n"
+    assert base.replicated() == [("new",)] and len(base.generations()) == 1
+    [aside] = base.folder.glob("*.set-aside-*")
+    assert loss == "power" or query(aside, "select * from t") == [("old",)]
+
+
+def test_another_database_is_refused_until_the_user_chooses_and_then_both_are_kept(base):
+    writer = base.puppet()
+    writer.sql("create table t as select 'ours' as v")
+    other = base.folder / "other.db"
+    query(other, "create table t as select 'theirs' as v")
+    refused = base.run("touch", base.folder / "ran", path=other)
+    assert refused.returncode == 1 and "--keep" in refused.stderr and not (base.folder / "ran").exists()
+    writer.sql("insert into t values('not fenced')")
+
+    assert base.run(path=other, flags=["--keep", "local"]).returncode == 0
+    assert writer.attempt("delete from t") == FAILED
+    assert base.replicated() == [("theirs",)]
+    assert base.replicated("select * from t", "--generation", 1) == [("ours",), ("not fenced",)]
+    third = base.folder / "third.db"
+    query(third, "create table t(v)")
+    assert base.shell("select * from t", path=third, flags=["--keep", "cluster"]).stdout == "theirs\n"
+
+
+@pytest.mark.parametrize("flags", [(), ("--async",)])
+def test_a_database_that_the_program_replaces_is_a_new_generation(base, flags):
+    program = base.puppet(*flags)
+    program.sql("pragma journal_mode=wal", "create table t as select 'before' as v")
+    program.do("database.close(), os.rename(sys.argv[1], sys.argv[1] + '.corrupt'), connect()")
+    program.sql("create table t as select 'after' as v")
+    program.finish()
+    assert [each["generation"] for each in base.generations()] == [1, 2]
+    assert base.replicated() == [("after",)]
+    assert base.replicated("select * from t", "--generation", 1) == [("before",)]
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+def test_a_writer_that_bypasses_the_shim_is_noticed_and_replicated(base, mode):
+    program = base.puppet()
+    program.sql(f"pragma journal_mode={mode}", "create table t(v)", "create table u as select 0 as v")
+    ways = [
+        ("None", "select 1", "None"),
+        ("None", "pragma wal_checkpoint(truncate)", "None"),
+        ("None", "select 1", "sql('pragma wal_checkpoint(restart)')"),
+        ("None", "select 1", "database.close(), connect()"),
+        ("database.close()", "select 1", "connect()"),
+    ]
+    # The commit alone must notice.
+    program.process.send_signal(signal.SIGSTOP)
+    for number, (before, afterwards, resume) in enumerate(ways, 1):
+        program.do(before)
+        query(base.path, f"update u set v = {number}")
+        query(base.path, afterwards)
+        program.do(resume)
+        program.sql("insert into t values(0)")
+        assert base.replicated("select * from u") == [(number,)]
+    assert program.said().count(BYPASS) == len(ways)
+    program.process.send_signal(signal.SIGCONT)
+
+    # So must `sherd sqlite run`, with no commit to carry it.
+    eventually(lambda: query(base.path, "update u set v = v + 1") or base.replicated("select * from u") != [(5,)])
+    program.finish()
+    query(base.path, "update u set v = 'while stopped'")
+    assert "generation 2" in base.run().stderr
+    assert base.replicated("select * from u") == [("while stopped",)]
+
+
+def test_a_program_with_sqlite_built_in_does_not_pass_for_protected(base):
+    source = """#include <sqlite3.h>
+        #include <unistd.h>
+        int main(int count, char** words) {
+          sqlite3* database;
+          sqlite3_open(words[1], &database);
+          sqlite3_exec(database, "create table if not exists t(v); insert into t values(1)", 0, 0, 0);
+          return count > 2 ? pause() : 0;
+        }"""
+    built = base.folder / "built-in"
+    subprocess.run(["cc", "-xc", "-", "-o", built, "-l:libsqlite3.a", "-lm"], input=source, text=True, check=True)
+    for stays in ([], ["and stay"]):
+        done = base.run(built, base.path, *stays)
+        assert done.returncode == 1 and "NOT protected" in done.stderr
+    assert base.replicated() == [(1,), (1,)]
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_the_loadable_extension(base, shared, mode):
+    variables = {
+        "DB": base.path,
+        "NAME": base.name,
+        "MODE": mode,
+        "ADDRESSES": f"127.0.0.1:{shared.resp_port('t1')}",
+        "PASSWORD_FILE": shared.folder / "password",
+    }
+
+    def shell(opened, *lines, **changes):
+        environment = os.environ | {f"SHERD_SQLITE_{name}": str(value) for name, value in (variables | changes).items()}
+        command = ["sqlite3", "-bail", opened, f".load '{SHIM}'", *lines]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+
+    assert shell(":memory:", f".open '{base.path}'", "create table t as select 1 as v").returncode == 0
+    assert base.replicated() == [(1,)]
+    base.destroy()
+    assert shell(":memory:", f".open '{base.path}'", "select * from t").stdout == "1\n"
+    assert "already open" in shell(base.path, "delete from t").stderr
+    assert "SHERD_SQLITE_MODE must be" in shell(":memory:", MODE="fast").stderr
+    assert query(base.path, "select * from t") == [(1,)]
+
+
+@pytest.mark.parametrize("flags", [(), ("--async",)])
+def test_snapshots_keep_the_stream_bounded(base, flags):
+    program = base.puppet(*flags)
+    program.sql("pragma journal_mode=wal", "pragma synchronous=off", "create table t(id integer primary key, v)")
+    dice, mebibyte = random.Random(5), 1 << 20
+    # Small commits, so that each snapshot spans many, and a database that shrinks and grows meanwhile.
+    for turn in range(330):
+        program.sql(f"replace into t values({dice.randrange(24)}, randomblob(100000))")
+        if turn % 40 == 39:
+            program.sql("delete from t where id % 2", "vacuum")
+    eventually(lambda: program.sql("pragma sherd_lag") == [("0",)])
+    [generation] = base.generations()
+    assert generation["stream_bytes"] < 16 * mebibyte
+    assert base.replicated() == query(base.path, "select * from t")
+    assert program.said() == ""
+
+
+def test_a_commit_that_is_cut_off_among_its_records_never_happened(base, shared):
+    base.shell("create table t as select 1 as v")
+    client, stream = shared.client(protocol=3), f"{base.name}.sqlite.1"
+    before = client.execute_command("STREAM.INFO", stream)[b"last"]
+    program = base.puppet()
+    program.do("database.execute('begin').execute('insert into t values(randomblob(40000000))')")
+    print("sql('commit')", file=program.process.stdin, flush=True)
+    while client.execute_command("STREAM.INFO", stream)[b"last"] == before:
+        assert program.process.poll() is None
+    program.kill()
+    assert base.replicated() == [(1,)]
+    base.destroy()
+    base.shell("insert into t values(2)")
+    assert base.replicated() == [(1,), (2,)]
+
+
+def test_a_commit_that_the_local_disk_refuses_is_taken_back(base):
+    limited = "import resource, signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN)\n" + PUPPET
+    program = base.start(base.command(sys.executable, "-c", limited, base.path), Puppet)
+    program.sql("pragma journal_mode=wal", "create table t(v)", "create table u as select 'kept' as v")
+    size = Path(f"{base.path}-wal").stat().st_size
+    program.do(f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size + 100}, -1))")
+    assert program.attempt("update u set v = 'lost'") == FAILED
+    assert base.replicated("select * from u") == [("lost",)]
+    program.do("resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))")
+    program.sql("pragma wal_checkpoint(truncate)", "insert into t values(1)")
+    assert base.replicated("select * from u") == [("kept",)]
