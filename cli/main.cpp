@@ -202,7 +202,8 @@ std::vector<Command> add_snapshot(CLI::App& app, Flags& flags) {
 }
 
 Command add_sqlite_run(CLI::App& run, SqliteOptions& options) {
-  constexpr config::Spellings<sqlite::Keep, 2> sides{{{"local", sqlite::Keep::local}, {"cluster", sqlite::Keep::cluster}}};
+  constexpr config::Spellings<sqlite::Keep, 2> sides{
+      {{"local", sqlite::Keep::local}, {"cluster", sqlite::Keep::cluster}}};
   add_file(run, "--db", options.file, "The database that the program opens")->required();
   run.add_flag("--async", options.asynchronous, "Commit locally, and replicate in the background");
   add_choice(run, "--keep", options.keep, sides, "Which database counts if the two differ");

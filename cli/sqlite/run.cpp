@@ -32,8 +32,8 @@ fs::path find_shim() {
 
 std::string appended(const char* variable, const std::string& item) {
   const char* before = std::getenv(variable);
-  return fmt::format("{}={}{}{}", variable, before != nullptr ? before : "", before != nullptr && *before != 0 ? ":" : "",
-                     item);
+  return fmt::format("{}={}{}{}", variable, before != nullptr ? before : "",
+                     before != nullptr && *before != 0 ? ":" : "", item);
 }
 
 std::vector<std::string> preload_variables() {
@@ -87,10 +87,11 @@ int run_with_sqlite(const SqliteOptions& options) {
   const bool was_protected = watch.finish();
   drainer.reset();
   if (!was_protected) {
-    throw Error("{} was NOT protected: it changed {} without Sherd, so its commits did not wait for the cluster. It may "
-                "have SQLite linked in statically, or have dropped LD_PRELOAD. Such a program must load {} as an "
-                "extension",
-                options.command.front(), settings.database.string(), find_shim().string());
+    throw Error(
+        "{} was NOT protected: it changed {} without Sherd, so its commits did not wait for the cluster. It may "
+        "have SQLite linked in statically, or have dropped LD_PRELOAD. Such a program must load {} as an "
+        "extension",
+        options.command.front(), settings.database.string(), find_shim().string());
   }
   return Program::imitate(status);
 }

@@ -12,10 +12,10 @@ Outcome report_sqlite_status(const SqliteOptions& options) {
   const sqlite::Link link = ledger.link();
   const sqlite::Lag lag = lag_of(ledger);
   const bool halted = ledger->halted;
-  const char* state = halted                                           ? "halted"
+  const char* state = halted                                            ? "halted"
                       : !ledger.another_has(sqlite::Ledger::Role::user) ? "stopped"
-                      : link.claimed                                   ? "writer"
-                                                                       : "unclaimed";
+                      : link.claimed                                    ? "writer"
+                                                                        : "unclaimed";
   const char* mode = ledger->asynchronous ? "async" : "sync";
   const uint64_t bypasses = ledger->bypasses;
 

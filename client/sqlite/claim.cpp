@@ -131,9 +131,10 @@ Verdict claim(Generations& generations, Ledger& ledger, const ClaimTerms& terms)
   if (verdict == Verdict::founds) {
     found_generation(generations, link);
     if (current != nullptr) {
-      warn(fmt::format("the local database differs from the cluster's, and becomes generation {} of {}. Generation {} "
-                       "is kept",
-                       link.generation, generations.name(), current->number));
+      warn(
+          fmt::format("the local database differs from the cluster's, and becomes generation {} of {}. Generation {} "
+                      "is kept",
+                      link.generation, generations.name(), current->number));
     }
   }
   ledger->record_bytes = verdict == Verdict::founds ? 0 : kept->stream.record_bytes;

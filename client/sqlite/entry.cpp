@@ -80,9 +80,10 @@ void load_extension(sqlite3* connection, const sqlite3_api_routines& routines) {
   SHERD_SQLITE_FUNCTIONS(SHERD_TAKE)
   const char* opened = routines.db_filename(connection, "main");
   if (!install_vfs(library, *given) && opened != nullptr && opened == given->database.native())
-    throw Error("this connection is already open on {}, and is not replicated. Load the extension in another one, such "
-                "as :memory:, and then open the database",
-                opened);
+    throw Error(
+        "this connection is already open on {}, and is not replicated. Load the extension in another one, such "
+        "as :memory:, and then open the database",
+        opened);
 }
 
 }  // namespace
@@ -101,8 +102,8 @@ int sqlite3_open16(const void* name, sqlite3** connection) {
 }
 
 int sqlite3_open_v2(const char* name, sqlite3** connection, int flags, const char* vfs) {
-  return open_through<decltype(sqlite3_open_v2)>("sqlite3_open_v2", __builtin_return_address(0), name, connection, flags,
-                                                 vfs);
+  return open_through<decltype(sqlite3_open_v2)>("sqlite3_open_v2", __builtin_return_address(0), name, connection,
+                                                 flags, vfs);
 }
 
 /// SQLite derives this name from the file's.

@@ -25,7 +25,7 @@ Connection& connection_of(sqlite3_file* file) { return *static_cast<Wrapping*>(f
 template <auto method>
 struct Plain;
 
-template <typename Result, typename... Arguments, Result (*sqlite3_io_methods::* method)(sqlite3_file*, Arguments...)>
+template <typename Result, typename... Arguments, Result (*sqlite3_io_methods::*method)(sqlite3_file*, Arguments...)>
 struct Plain<method> {
   static Result call(sqlite3_file* file, Arguments... arguments) {
     sqlite3_file* plain = plain_part(file);

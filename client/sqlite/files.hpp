@@ -11,7 +11,11 @@ namespace sherd::sqlite {
 /// SQLite uses one from one thread at a time.
 struct Connection {
   Connection(const Library& its_library, Replica& its_replica, sqlite3_file* plain, FileIdentity identity)
-      : library(its_library), replica(its_replica), database(plain), file(identity), journal(replica, plain, identity) {}
+      : library(its_library),
+        replica(its_replica),
+        database(plain),
+        file(identity),
+        journal(replica, plain, identity) {}
 
   const Library& library;
   Replica& replica;

@@ -44,7 +44,8 @@ void Ledger::Mapping::map(const PlainFile& file, size_t offset, size_t bytes) {
   // With a hole in it, a full disk would be a SIGBUS.
   errno = posix_fallocate(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes));
   if (errno != 0) file.fail("extend");
-  void* mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), static_cast<off_t>(offset));
+  void* mapped =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), static_cast<off_t>(offset));
   if (mapped == MAP_FAILED) file.fail("map");
   if (start != nullptr) munmap(start, size);
   start = mapped;

@@ -4,9 +4,9 @@
 #include <sqlite3.h>
 
 // Each function that is used, under the name that an extension's table has for it.
-#define SHERD_SQLITE_FUNCTIONS(each)                                                                       \
-  each(busy_timeout) each(close) each(errmsg) each(exec) each(file_control) each(filename_database)        \
-      each(mprintf) each(open_v2) each(vfs_find) each(vfs_register)
+#define SHERD_SQLITE_FUNCTIONS(each)                                                                              \
+  each(busy_timeout) each(close) each(errmsg) each(exec) each(file_control) each(filename_database) each(mprintf) \
+      each(open_v2) each(vfs_find) each(vfs_register)
 
 namespace sherd::sqlite {
 

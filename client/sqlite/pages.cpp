@@ -130,7 +130,8 @@ bool Pages::is_free(PageNumber number) const {
       read(trunk, scratch_.span());
       const uint32_t leaves = std::min(load_big_endian(scratch_.data() + 4), page_size_ / 4 - 2);
       for (size_t index = 0; index < leaves; ++index) {
-        if (const PageNumber leaf = load_big_endian(scratch_.data() + 8 + 4 * index); leaf <= count_) free_[leaf] = true;
+        if (const PageNumber leaf = load_big_endian(scratch_.data() + 8 + 4 * index); leaf <= count_)
+          free_[leaf] = true;
       }
       trunk = load_big_endian(scratch_.data());
     }

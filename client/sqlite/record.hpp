@@ -1,7 +1,8 @@
 // What a database's stream holds. A commit is one or more records, and a snapshot's parts have the same form.
 //
 // A record only ever sets bytes of pages, so applying it to a page that is already newer does no harm once the later
-// records have followed. That is why a snapshot may read each page at a different commit. docs/formats.md has the layout.
+// records have followed. That is why a snapshot may read each page at a different commit. docs/formats.md has the
+// layout.
 #pragma once
 
 #include <functional>

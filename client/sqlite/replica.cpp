@@ -117,7 +117,8 @@ std::vector<PageNumber> Replica::find_candidates(const Commit& commit, bool comp
   const auto own = static_cast<ptrdiff_t>(candidates.size());
   bool bypassed = false;
   const auto compare = [&](PageNumber number) {
-    if (number == 0 || number > known || std::binary_search(candidates.begin(), candidates.begin() + own, number)) return;
+    if (number == 0 || number > known || std::binary_search(candidates.begin(), candidates.begin() + own, number))
+      return;
     const bool marked = (hashes[number] & Ledger::mark) != 0;
     if (!marked && pages.hash(number) == hashes[number]) return;
     bypassed = bypassed || (!marked && !pages.is_free(number));
@@ -130,9 +131,10 @@ std::vector<PageNumber> Replica::find_candidates(const Commit& commit, bool comp
   }
   if (bypassed) {
     ++ledger->bypasses;
-    warn(fmt::format("something wrote to {} without Sherd. Its changes are being replicated, but its commits did not "
-                     "wait for that",
-                     settings.database.string()));
+    warn(
+        fmt::format("something wrote to {} without Sherd. Its changes are being replicated, but its commits did not "
+                    "wait for that",
+                    settings.database.string()));
   }
   std::ranges::sort(candidates);
   candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());

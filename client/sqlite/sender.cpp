@@ -21,9 +21,10 @@ void Sender::prepare_for_commit() {
 void Sender::claim_late(bool may_found) {
   const Verdict verdict = claim(generations_, ledger_, {.may_found = may_found});
   if (verdict == Verdict::behind || verdict == Verdict::conflict) {
-    ledger_.halt(fmt::format("the program started without a quorum, and {} turns out not to be the cluster's {}. Start "
-                             "it again with `sherd sqlite run`",
-                             settings_.database.string(), settings_.name));
+    ledger_.halt(
+        fmt::format("the program started without a quorum, and {} turns out not to be the cluster's {}. Start "
+                    "it again with `sherd sqlite run`",
+                    settings_.database.string(), settings_.name));
   }
 }
 
@@ -140,7 +141,8 @@ void Sender::deliver(ItemKind kind, ByteView bytes, Link& link) {
 }
 
 void Sender::halt_as_fenced() {
-  ledger_.halt(fmt::format("another writer has taken over {}, or its stream is gone. Stop this program", settings_.name));
+  ledger_.halt(
+      fmt::format("another writer has taken over {}, or its stream is gone. Stop this program", settings_.name));
 }
 
 }  // namespace sherd::sqlite

@@ -146,7 +146,8 @@ Refusal conflict(const Settings& settings) {
 /// With no usable database here, the outbox may hold the only copy of its last commits.
 void rescue_outbox(Replica& replica) {
   if (!replica.outbox.empty()) {
-    const Verdict verdict = claim(replica.generations, replica.ledger, {.may_found = replica.ledger.link().outbox_whole});
+    const Verdict verdict =
+        claim(replica.generations, replica.ledger, {.may_found = replica.ledger.link().outbox_whole});
     if (verdict == Verdict::behind || verdict == Verdict::conflict) {
       warn(fmt::format("{} unsent commits are dropped, since another writer has taken over {}",
                        lag_of(replica.ledger).commits, replica.settings.name));
@@ -164,7 +165,8 @@ bool agree(Replica& replica, const Library& library, Local local, Keep keep) {
   if (local == Local::damaged) {
     const bool after_power_cut = origin == Origin::rebooted || origin == Origin::rebooted_ahead;
     if (!replica.generations.current())
-      throw Refusal("{} is damaged, and the cluster has no {}", replica.settings.database.string(), replica.settings.name);
+      throw Refusal("{} is damaged, and the cluster has no {}", replica.settings.database.string(),
+                    replica.settings.name);
     if (!after_power_cut && keep != Keep::cluster)
       throw Refusal("{} is damaged. `sherd sqlite run --keep cluster` sets it aside and restores the cluster's",
                     replica.settings.database.string());

@@ -77,7 +77,8 @@ std::filesystem::path resolve_database(const std::filesystem::path& path) {
 }
 
 void require_valid_name(const std::string& name) {
-  if (name.empty() || name.size() > name_bytes || std::ranges::any_of(name, [](uint8_t letter) { return letter < ' '; }))
+  if (name.empty() || name.size() > name_bytes ||
+      std::ranges::any_of(name, [](uint8_t letter) { return letter < ' '; }))
     throw Error("a database's name must have 1 to {} bytes, and no control characters", name_bytes);
 }
 

@@ -77,14 +77,16 @@ void WalCommits::ship(const Wal& wal, uint32_t last, PageNumber last_page, ByteV
   shipped_.reset();
   const Ledger::Guard guard(replica_.ledger, Ledger::Lock::commit);
   const Confirmed& confirmed = replica_.ledger->confirmed;
-  const bool sure = confirmed.sure && confirmed.file == file_ && confirmed.salt == wal.salt() && confirmed.frames < last;
+  const bool sure =
+      confirmed.sure && confirmed.file == file_ && confirmed.salt == wal.salt() && confirmed.frames < last;
   const uint32_t settled = sure ? confirmed.frames : 0;
   if (indexed_salt_ != wal.salt() || indexed_frames_ > settled) {
     index_.clear();
     indexed_salt_ = wal.salt();
     indexed_frames_ = 0;
   }
-  for (; indexed_frames_ < settled; ++indexed_frames_) index_[wal.frame(indexed_frames_ + 1).page] = indexed_frames_ + 1;
+  for (; indexed_frames_ < settled; ++indexed_frames_)
+    index_[wal.frame(indexed_frames_ + 1).page] = indexed_frames_ + 1;
 
   FrameIndex fresh;
   std::vector<PageNumber> written;

@@ -169,7 +169,11 @@ def test_restore_overwrites_nothing_and_refuses_what_it_cannot_verify(base, shar
     client, stream = shared.client(protocol=3), f"{base.name}.sqlite.1"
     state = client.execute_command("STREAM.OPEN", stream)
     [record] = client.execute_command("STREAM.READ", stream, state[b"last"], 1)
-    spoilt = {"checksum": record.replace(b"precious", b"spurious"), "damaged": record[:-3], "format 2": b"\2" + record[1:]}
+    spoilt = {
+        "checksum": record.replace(b"precious", b"spurious"),
+        "damaged": record[:-3],
+        "format 2": b"\2" + record[1:],
+    }
     for position, (cause, bad) in enumerate(spoilt.items(), state[b"last"] + 1):
         client.execute_command("STREAM.APPEND", stream, state[b"writer"], position, bad)
         assert cause in refusal(out)
@@ -219,6 +223,7 @@ def test_asynchronous_mode_commits_without_a_quorum_reports_its_lag_and_catches_
         pretend_reboot(base)
         program = base.puppet("--async", *BRIEF)
         program.sql("insert into t values(6)")
+        eventually(lambda: "behind" in program.said())
     eventually(lambda: "caught up" in program.said())
     assert base.status()["lag_bytes"] == 0
     assert base.replicated() == query(base.path, "select * from t")
