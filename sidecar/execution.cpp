@@ -52,6 +52,8 @@ Execution execute(const Request& request, Draft& draft, Occasion& occasion) {
     const Draft::Mark before = draft.mark();
     if (replies_before > outcome_bytes || before.change_bytes - change_start > outcome_bytes) break;
     if (replies_before > request.reply_room) break;
+    if (executed != 0 && occasion.facilities.turn_is_over()) break;
+    occasion.script_time = {};
     if (executed % Database::prefetch_keys == 0)
       prefetch(request.commands.view().subspan(cursor.position()), keys.all());
     const Arguments arguments = cursor.next();

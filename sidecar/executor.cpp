@@ -209,7 +209,8 @@ bool Executor::report_losses(Instant now) {
 }
 
 bool Executor::poll(Instant now) {
-  now_ = now;
+  // A turn of the event loop polls several times, all at one instant, before it hears from the network.
+  if (std::exchange(now_, now) != now) facilities_.turn_script_time = {};
   const bool reported = report_losses(now);
   const bool freed = state_.keyspace.shed(shed_turn_bytes);
   const bool exchanged = copier_.exchange(serving_);
@@ -224,7 +225,10 @@ bool Executor::poll(Instant now) {
   return advance_snapshot() || copied || closed || executed || expired || recalled || exchanged || freed || reported;
 }
 
-Instant Executor::deadline() const { return std::min({report_losses_at_, expire_at_, extents_.deadline()}); }
+Instant Executor::deadline() const {
+  const Instant next_turn = facilities_.turn_is_over() ? now_ + 1us : never;
+  return std::min({report_losses_at_, expire_at_, extents_.deadline(), next_turn});
+}
 
 UnixTime Executor::read_clock() { return unix_time_ = std::max(unix_time_, facilities_.clock()); }
 
@@ -268,6 +272,7 @@ bool Executor::execute_waiting() {
   size_t taken_bytes = 0;
   if (!waiting_.empty()) read_clock();
   for (; !waiting_.empty() && open_.size() <= full_batch_bytes && taken_bytes < turn_bytes; waiting_.pop_front()) {
+    if (facilities_.turn_is_over()) break;
     const Question& question = waiting_.front();
     taken_bytes += question.size();
     std::optional<Message> message =

@@ -21,6 +21,9 @@ struct SidecarSettings {
   size_t max_connections = limits::connections;
   /// For all connections' input, requests and unread replies together. Past it, all but small commands wait.
   size_t client_memory = 256 * MiB;
+  /// The leader does nothing else while a script runs, so this must be well below the election time-out.
+  Duration script_time = 250ms;
+  size_t script_memory = 64 * MiB;
   /// How many small batches may await their commit at once.
   size_t pipeline_depth = 4;
   /// A snapshot begins once the log is this much longer than twice the live data.

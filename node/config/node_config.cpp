@@ -22,6 +22,9 @@ using config::Section;
 constexpr int least_heartbeats_per_timeout = 4;
 constexpr unsigned highest_core = CPU_SETSIZE - 1;
 constexpr size_t deepest_pipeline = 256;
+constexpr size_t least_script_memory = 256 * KiB;
+/// Lua CJSON counts a buffer's bytes in an int, and asks for six for each byte of a string.
+constexpr size_t greatest_script_memory = 256 * MiB;
 /// Catches a size whose unit was forgotten.
 constexpr size_t least_size = 64 * KiB;
 constexpr size_t least_segment = 384 * KiB;
@@ -41,7 +44,7 @@ std::vector<config::TableSchema> node_schema() {
         "queues", "offloads", "filter", "prune_votes", "flood_limit", "eal_arguments"}},
       {"resp",
        {"address", "socket", "tls", "certificate", "key", "password_file", "request_deadline", "max_memory",
-        "max_connections", "client_memory", "pipeline_depth"}},
+        "max_connections", "client_memory", "pipeline_depth", "script_time", "script_memory"}},
       {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
       {"tuning", {"heartbeat", "election_timeout", "spare_interval", "coefficients"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
@@ -213,6 +216,11 @@ void read_resp(const Section& section, const Member& self, NodeConfig& node) {
   settings.max_connections = section.number("max_connections", 1, limits::connections, settings.max_connections);
   settings.client_memory = read_size(section, "client_memory", least_size, settings.client_memory);
   settings.pipeline_depth = section.number("pipeline_depth", 1, deepest_pipeline, settings.pipeline_depth);
+  settings.script_time = section.duration("script_time", 1ms, 1min, settings.script_time);
+  settings.script_memory = read_size(section, "script_memory", least_script_memory, settings.script_memory);
+  if (settings.script_memory > greatest_script_memory) {
+    section.refuse("script_memory", fmt::format("the most is \"{}MiB\"", greatest_script_memory / MiB));
+  }
 }
 
 void read_storage(const Section& section, NodeConfig& node) {

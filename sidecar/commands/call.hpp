@@ -11,6 +11,7 @@
 #include "sidecar/commands/arguments.hpp"
 #include "sidecar/dice.hpp"
 #include "sidecar/origin.hpp"
+#include "sidecar/scripting/script.hpp"
 #include "sidecar/settings.hpp"
 #include "sidecar/state/draft.hpp"
 
@@ -63,6 +64,12 @@ struct Facilities {
   WallClock clock;
   Dice dice;
   ExtentReader& extents;
+  scripting::CompiledScripts compiled_scripts;
+  /// What scripts have taken of this turn of the event loop.
+  Duration turn_script_time{};
+
+  /// No further command should start in this turn: the thread must also keep the followers' trust.
+  bool turn_is_over() const { return turn_script_time > 10ms; }
 };
 
 /// What holds for all the commands of one request.
@@ -75,6 +82,8 @@ struct Occasion {
   UnixTime now = 0;
   /// The disks are full, so a read must edit nothing. Keys do not expire meanwhile.
   bool frozen = false;
+  /// What scripts have taken of the present command. Those of a transaction share one limit.
+  Duration script_time{};
 
   Caller caller() const { return {session, origin.holder}; }
 };

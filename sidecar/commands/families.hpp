@@ -15,6 +15,8 @@ Family channel_commands();
 
 Family connection_commands();
 Family server_commands();
+/// In sidecar/scripting.
+Family script_commands();
 
 inline std::vector<Family> families() {
   return {
@@ -28,6 +30,7 @@ inline std::vector<Family> families() {
 
       connection_commands(),  //
       server_commands(),      //
+      script_commands(),      //
   };
 }
 

@@ -5,5 +5,5 @@ sidecar_sources += files(
 
   'channel_commands.cpp', 'once_commands.cpp', 'stream_commands.cpp', 'transaction_commands.cpp',
 
-  'connection_commands.cpp', 'server_commands.cpp',
+  'connection_commands.cpp', 'help.cpp', 'server_commands.cpp',
 )

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sidecar/commands/families.hpp"
+#include "sidecar/commands/help.hpp"
 
 namespace sherd::sidecar {
 namespace {
@@ -15,15 +16,6 @@ Commands top_level_commands() {
   Commands commands;
   for (const Command& command : all_commands()) {
     if (!command.is_subcommand() && !command.has(Command::internal)) commands.push_back(&command);
-  }
-  return commands;
-}
-
-Commands subcommands_of(const Command& parent) {
-  const std::string prefix = fmt::format("{}|", parent.name);
-  Commands commands;
-  for (const Command& command : all_commands()) {
-    if (command.name.starts_with(prefix)) commands.push_back(&command);
   }
   return commands;
 }

@@ -84,6 +84,7 @@ TEST_CASE_METHOD(NodeFolder, "a new node's file reads back") {
 
 TEST_CASE_METHOD(NodeFolder, "every key reaches its setting") {
   edit("# max_memory", "request_deadline = '1.5s'\nmax_connections = 7\npipeline_depth = 9\nmax_memory");
+  edit("[resp]", "[resp]\nscript_time = '40ms'\nscript_memory = '2MiB'");
   edit("driver = \"udp\"", R"(mtu = 9_000
 device = "run/memif socket"
 memif_server = true
@@ -112,6 +113,8 @@ level = "debug"
   CHECK(node.sidecar.max_memory == 512 * MiB);
   CHECK(node.sidecar.max_connections == 7);
   CHECK(node.sidecar.pipeline_depth == 9);
+  CHECK(node.sidecar.script_time == 40ms);
+  CHECK(node.sidecar.script_memory == 2 * MiB);
   CHECK(node.port.driver == PortDriver::memif);
   CHECK(node.port.mtu == 9000);
   CHECK(node.port.device == (folder.path() / "run/memif socket").string());
@@ -171,6 +174,9 @@ TEST_CASE_METHOD(NodeFolder, "a mistake in the file is named by its line and key
       {"[resp]", "[resp]\nrequest_deadline = '1ms'", "resp.request_deadline: ", "from 10ms to 1h"},
       {"[resp]", "[resp]\nmax_memory = '1GB'", "resp.max_memory: ", "GiB"},
       {"[resp]", "[resp]\nmax_memory = 512", "resp.max_memory: ", "512 bytes"},
+      {"[resp]", "[resp]\nscript_time = '0ms'", "resp.script_time: ", "from 1ms to"},
+      {"[resp]", "[resp]\nscript_memory = '1KiB'", "resp.script_memory: ", "at least \"256KiB\""},
+      {"[resp]", "[resp]\nscript_memory = '1GiB'", "resp.script_memory: ", "the most is \"256MiB\""},
       {"[data]", "[data]\nmtu = 100", "data.mtu: ", "from 1280 to 9000, found 100"},
       {"[data]", "[data]\nmtu = -1", "data.mtu: ", "found -1"},
       {"[data]", "[data]\nmtu = '1500'", "data.mtu: ", "without quotes"},
