@@ -4,7 +4,7 @@
 base_packages=(
   ccache g++ libcli11-dev libcpp-httplib-dev libfmt-dev libisal-dev libjemalloc-dev liblua5.1-0-dev libsodium-dev
   libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev lua-bitop-dev lua-cjson-dev
-  meson ninja-build nlohmann-json3-dev pkgconf python3
+  liblzf-dev meson ninja-build nlohmann-json3-dev pkgconf python3
 )
 build_packages=("${base_packages[@]}" clang-19 iproute2 libbpf-dev libdpdk-dev libipsec-mb-dev redis-tools)
 test_packages=(

@@ -6,7 +6,16 @@
 namespace sherd::sidecar {
 
 Family string_commands();
+Family bit_commands();
 Family key_commands();
+Family expiry_commands();
+Family database_commands();
+Family sort_commands();
+Family dump_commands();
+Family hash_commands();
+Family list_commands();
+Family set_commands();
+Family sorted_set_commands();
 
 Family stream_commands();
 Family once_commands();
@@ -20,8 +29,17 @@ Family script_commands();
 
 inline std::vector<Family> families() {
   return {
-      string_commands(),  //
-      key_commands(),     //
+      string_commands(),      //
+      bit_commands(),         //
+      key_commands(),         //
+      expiry_commands(),      //
+      database_commands(),    //
+      sort_commands(),        //
+      dump_commands(),        //
+      hash_commands(),        //
+      list_commands(),        //
+      set_commands(),         //
+      sorted_set_commands(),  //
 
       stream_commands(),       //
       once_commands(),         //

@@ -46,7 +46,7 @@ TEST_CASE("strings and keys") {
       {"set a b nx xx", "-ERR syntax error"},
       {"set a b ex", "-ERR syntax error"},
       {"set a b ex 1 keepttl", "-ERR syntax error"},
-      {"set a b px 10", "-ERR expiry is not supported: use SET without EX, PX, EXAT or PXAT"},
+      {"set a b px 0", "-ERR invalid expire time in 'set' command"},
       {"strlen a", ":5"},
       {"strlen nothing", ":0"},
       {"mset c 1 d", "-ERR wrong number of arguments for 'mset' command"},
