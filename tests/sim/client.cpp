@@ -3,6 +3,33 @@
 #include "base/limits.hpp"
 
 namespace sherd::sim {
+namespace {
+
+std::optional<std::string> take_reply(std::string_view& input) {
+  const size_t line = input.find("\r\n");
+  if (line == std::string_view::npos) return std::nullopt;
+  const char type = input[0];
+  SHERD_ASSERT(std::string_view("+-:$*").find(type) != std::string_view::npos);
+  std::string text(type == '-' ? input.substr(0, line) : input.substr(1, line - 1));
+  input.remove_prefix(line + 2);
+  if (type != '$' && type != '*') return text;
+  if (text == "-1") return "(nil)";
+  const size_t count = std::stoul(std::exchange(text, {}));
+  if (type == '$') {
+    if (input.size() < count + 2) return std::nullopt;
+    text = input.substr(0, count);
+    input.remove_prefix(count + 2);
+    return text;
+  }
+  for (size_t index = 0; index < count; ++index) {
+    const std::optional<std::string> element = take_reply(input);
+    if (!element) return std::nullopt;
+    text += *element + '\n';
+  }
+  return text;
+}
+
+}  // namespace
 
 void Client::send(const std::vector<std::string>& command) {
   output_ += '*' + std::to_string(command.size()) + "\r\n";
@@ -22,21 +49,9 @@ void Client::move_bytes() {
 
 std::optional<std::string> Client::reply() {
   move_bytes();
-  const std::string_view input = text_of(input_.view());
-  const size_t line = input.find("\r\n");
-  if (line == std::string_view::npos) return std::nullopt;
-  SHERD_ASSERT(std::string_view("+-:$").find(input[0]) != std::string_view::npos);
-  std::string text(input[0] == '-' ? input.substr(0, line) : input.substr(1, line - 1));
-  size_t used = line + 2;
-  if (input[0] == '$' && text == "-1") {
-    text = "(nil)";
-  } else if (input[0] == '$') {
-    const size_t length = std::stoul(text);
-    if (input.size() < used + length + 2) return std::nullopt;
-    text = input.substr(used, length);
-    used += length + 2;
-  }
-  input_.erase_front(used);
+  std::string_view input = text_of(input_.view());
+  std::optional<std::string> text = take_reply(input);
+  if (text) input_.erase_front(input_.size() - input.size());
   return text;
 }
 

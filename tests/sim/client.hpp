@@ -16,6 +16,7 @@ class Client {
 
   void send(const std::vector<std::string>& command);
   /// The next reply, if it has all arrived: "OK", "7", "(nil)", a value, or an error with its leading '-'.
+  /// An array is its elements, each on a line.
   std::optional<std::string> reply();
   bool disconnected() const { return stream_->ended(); }
   /// Part of a command is still to be sent, or part of a reply to come.

@@ -80,6 +80,7 @@ void Fleet::start(Machine& machine) {
   narrate("{} starts", host.name());
   speak_as(host);
   if (plan.mixed_mtus) host.largest_datagram = pick<size_t>(random, {1232, 1472, 8952});
+  host.disk.take_write_failure();
   host.start();
   machine.wake_at = now();
   machine.disk_done_at = never;
@@ -132,7 +133,7 @@ void Fleet::judge_stop(Machine& machine) {
   narrate("{} stops: {}", host.name(), host.stop_reason);
   if (machine.superseded && host.stop_reason.find("fenced") != std::string::npos) {
     record.count(Tally::fenced_out);
-  } else if (machine.failing_writes) {
+  } else if (machine.host.disk.take_write_failure()) {
     record.count(Tally::failed_writes);
   } else if (machine.damaged) {
     record.count(Tally::refused_folders);

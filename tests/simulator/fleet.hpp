@@ -14,7 +14,6 @@ struct Machine {
   Host& host;
   /// Its disk has been corrupted or wiped, so nothing is expected of it any more but that it does no harm.
   bool damaged = false;
-  bool failing_writes = false;
   bool disk_stalled = false;
   /// Part of a trusted site that was lost. It is `absent` unless that site returns.
   bool superseded = false;

@@ -145,10 +145,8 @@ void Nemesis::strike() {
     case Fault::full_disk:
       return fill_disks();
     case Fault::failed_write:
-      machine.failing_writes = true;
       host.disk.fail_writes(true);
       return after(length, [this, &machine] {
-        machine.failing_writes = false;
         machine.host.disk.fail_writes(false);
         fleet_.start(machine);
       });
@@ -276,7 +274,7 @@ void Nemesis::relent() {
   network_.heal();
   network_.weather.loss = std::min(network_.weather.loss, 0.01);
   for (Machine& machine : fleet_.machines) {
-    machine.disk_stalled = machine.failing_writes = machine.host.paused = false;
+    machine.disk_stalled = machine.host.paused = false;
     machine.host.disk.fail_writes(false);
     machine.host.disk.set_capacity(UINT64_MAX);
     fleet_.start(machine);

@@ -91,6 +91,7 @@ Plan draw_plan(SeededRandomness& random) {
   plan.longest_rest = pick<Duration>(random, {100ms, 200ms, 400ms});
   plan.longest_usual_value = pick<size_t>(random, {0, 0, 0, 100, 100, 6 * KiB});
   plan.large_values = heavy ? 4 : random.chance(0.03) ? 1 : 0;
+  plan.streams = random.chance(0.5);
   // New keys drop what is in flight, so a link must be allowed to carry far more than its largest message.
   const size_t largest_change = plan.large_values != 0 ? MiB : 16 * plan.longest_usual_value;
   plan.tuning.rekey_bytes = std::max(plan.tuning.rekey_bytes, 8 * largest_change);

@@ -53,6 +53,7 @@ struct Plan {
   size_t longest_usual_value = 0;
   /// Values that span slots.
   size_t large_values = 0;
+  bool streams = false;
 
   std::vector<Fault> faults;
   /// Each leader reaches only some voters, and is soon deposed.

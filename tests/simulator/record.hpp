@@ -14,7 +14,7 @@ namespace sherd::sim {
 
 // clang-format off
 enum class Tally : uint8_t {
-  writes, reads, uncertain, no_quorum, refused_for_space,
+  writes, reads, stream_reads, uncertain, no_quorum, refused_for_space,
   campaigns, elections, slots, reproposals, filled_holes, void_entries, pieces, snapshots, fences,
   fast_forwards, repaired_entries, unknown_slots, links_keyed,
   crashes, interrupted_writes, pauses, partitions, resets, disk_stalls, full_disks, failed_writes, corruptions, wipes,
@@ -24,7 +24,7 @@ enum class Tally : uint8_t {
   count,
 };
 inline constexpr auto tally_names = std::to_array<std::string_view>({
-  "writes", "reads", "uncertain", "no quorum", "refused for space",
+  "writes", "reads", "stream reads", "uncertain", "no quorum", "refused for space",
   "campaigns", "elections", "slots", "re-proposals", "filled holes", "void entries", "pieces", "snapshots", "fences",
   "fast-forwards", "repaired entries", "unknown slots", "links keyed",
   "crashes", "interrupted writes", "pauses", "partitions", "resets", "disk stalls", "full disks", "failed writes",

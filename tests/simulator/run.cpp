@@ -5,6 +5,7 @@
 #include "sidecar/state/state.hpp"
 #include "tests/simulator/nemesis.hpp"
 #include "tests/simulator/operator.hpp"
+#include "tests/simulator/scribe.hpp"
 
 namespace sherd::sim {
 namespace {
@@ -42,13 +43,14 @@ class Run {
  private:
   void run_until(Instant end) {
     while (fleet_.now() < end && !record_.failed()) {
-      fleet_.step(std::min({end, workload_.deadline(), nemesis_.deadline(), operator_.deadline()}));
+      fleet_.step(std::min({end, workload_.deadline(), scribe_.deadline(), nemesis_.deadline(), operator_.deadline()}));
       for (Machine& machine : fleet_.machines) {
         if (!machine.stirred || !machine.host.running()) continue;
         operator_.watch(machine);
         watch_keyspace(machine.host);
       }
       workload_.step();
+      scribe_.step();
       nemesis_.step();
       operator_.step();
     }
@@ -71,6 +73,7 @@ class Run {
     nemesis_.relent();
     operator_.retire();
     workload_.wind_down();
+    scribe_.wind_down();
     for (Machine& machine : fleet_.machines) {
       if (machine.sound() && machine.host.member().trusted) workload_.probe(machine);
     }
@@ -98,6 +101,7 @@ class Run {
 
   std::string find_laggard() {
     if (const std::string name = workload_.unanswered_probe(); !name.empty()) return name + " serves no client";
+    if (!scribe_.has_read_everything()) return "the stream cannot be read";
     Slot applied;
     for (Machine& machine : fleet_.machines) {
       if (is_current(machine.host))
@@ -154,6 +158,7 @@ class Run {
       const std::string fault = workload_.check_against(salvaged.state.keyspace);
       if (!salvaged.complete) record_.fail("salvage", "it is incomplete: {}", salvaged.shortfall);
       if (!fault.empty()) record_.fail("salvage", "{}", fault);
+      if (const std::string lack = scribe_.check_against(salvaged); !lack.empty()) record_.fail("salvage", "{}", lack);
     } catch (const Error& error) {
       record_.fail("salvage", "{}", error.what());
     }
@@ -166,6 +171,7 @@ class Run {
   Wiretap wiretap_{fleet_, ledgers_, auditor_};
   Operator operator_{fleet_, ledgers_};
   Workload workload_{fleet_};
+  Scribe scribe_{fleet_};
   Nemesis nemesis_{fleet_, workload_, auditor_};
   std::array<EntryId, 256> last_watched_{};
 };

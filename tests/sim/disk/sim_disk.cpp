@@ -88,6 +88,7 @@ int SimDisk::carry_out(DiskOperation& operation) {
     if (file.unreadable.lower_bound(operation.offset) != file.unreadable.lower_bound(end)) return EIO;
     file.read(operation.offset, operation.buffer.span());
   } else if (failing_writes_) {
+    write_failed_ = true;
     tear(operation);
     return EIO;
   } else {

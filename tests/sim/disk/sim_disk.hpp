@@ -34,6 +34,8 @@ class SimDisk final : public BlockDevice {
   void crash();
   /// While set, writes are torn and fail with EIO.
   void fail_writes(bool failing) { failing_writes_ = failing; }
+  /// Whether one has failed so since the last call.
+  bool take_write_failure() { return std::exchange(write_failed_, false); }
   /// Reads that cover this sector fail with EIO until it is written again.
   void make_unreadable(const std::string& file, uint64_t offset);
   /// Creating a file fails with ENOSPC if all of them together would exceed this.
@@ -74,6 +76,7 @@ class SimDisk final : public BlockDevice {
   bool stalled_ = false;
   unsigned slowness_ = 0;
   bool failing_writes_ = false;
+  bool write_failed_ = false;
   uint64_t capacity_ = UINT64_MAX;
 };
 
