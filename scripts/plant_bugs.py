@@ -175,6 +175,18 @@ BUGS = [
         ),
     ),
     bug(
+        "stale-extents",
+        "keep the old places of a stream's records after a change of epoch",
+        Edit("sidecar/executor.cpp", "state_.extents = std::move(*seeded);", ""),
+    ),
+    bug(
+        "lost-extent",
+        "leave the latest extent out of a snapshot",
+        Edit(
+            "sidecar/state_cursor.cpp", "live->at(live->size() - 1).label();", "live->at(live->size() - 1).label() - 1;"
+        ),
+    ),
+    bug(
         "early-activate",
         "propose ACTIVATE before a new Q2 holds the seed",
         Edit("controlplane/epochs/seeder.cpp", "quorum_held_ == draft_.seed_end", "draft_.seed_end != Slot{}"),

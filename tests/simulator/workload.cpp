@@ -70,6 +70,7 @@ void Workload::judge(User& user, const Command& command, const std::string& repl
   record.trace(bytes_of(reply));
   fleet_.narrate("{} answers call {} on key {}: {:.24}", user.machine->host.name(), command.call, command.key, reply);
   Call& call = history_[command.key][command.call];
+  if (command.verb == Verb::edit && (reply.starts_with("-WRONGTYPE") || reply == "-ERR no such key")) return;
   if (reply.starts_with('-')) {
     user.probe_failed = true;
     if (reply.starts_with("-UNCERTAIN")) return record.count(Tally::uncertain);
@@ -82,7 +83,7 @@ void Workload::judge(User& user, const Command& command, const std::string& repl
   }
   call.ended = ++ticks_;
   record.count(command.verb == Verb::get ? Tally::reads : Tally::writes);
-  if (command.verb == Verb::set || command.verb == Verb::erase) return;
+  if (command.verb == Verb::set || command.verb == Verb::erase || command.verb == Verb::edit) return;
   const uint64_t value = reply == "(nil)" ? 0 : number_of(command.key, reply);
   call.saw = command.verb == Verb::increment ? value - 1 : value;
 }
@@ -129,7 +130,8 @@ void Workload::send_some(User& user) {
     } else if (roll < 9) {
       send(user, 1 + random.below(plan.registers), pick(random, {Verb::get, Verb::get, Verb::set, Verb::swap}));
     } else {
-      send(user, 1 + plan.registers + random.below(scratch_keys), pick(random, {Verb::set, Verb::erase}));
+      send(user, 1 + plan.registers + random.below(scratch_keys),
+           pick(random, {Verb::set, Verb::erase, Verb::edit, Verb::edit, Verb::edit}));
     }
   }
 }
@@ -147,12 +149,30 @@ std::string Workload::new_value() {
   return value;
 }
 
+std::vector<std::string> Workload::draw_edit(size_t key) {
+  SeededRandomness& random = fleet_.random;
+  const std::string field = std::to_string(random.below(4));
+  switch (random.below(8)) {
+    case 0:
+      return {"APPEND", keys_[key], new_value()};
+    case 1:
+      return {"HDEL", keys_[key], field};
+    case 2:
+      return {"PEXPIRE", keys_[key], std::to_string(1 + random.below(500))};
+    case 3:
+      return {"RENAME", keys_[key], keys_[keys_.size() - 1 - random.below(scratch_keys)]};
+    default:
+      return {"HSET", keys_[key], field, new_value()};
+  }
+}
+
 void Workload::send(User& user, size_t key, Verb verb) {
-  constexpr std::array names{"GET", "SET", "SET", "INCR", "DEL"};
+  constexpr std::array names{"GET", "SET", "SET", "INCR", "DEL", ""};
   std::vector<std::string> words{names.at(static_cast<size_t>(verb)), keys_[key]};
   Call call{.began = ++ticks_};
   if (verb != Verb::get) call.wrote = values_.size();
   if (verb == Verb::set || verb == Verb::swap) words.push_back(new_value());
+  if (verb == Verb::edit) words = draw_edit(key);
   if (verb == Verb::swap) words.emplace_back("GET");
   fleet_.narrate("{} gets call {} on key {}: {} {:.8}", user.machine->host.name(), history_[key].size(), key, words[0],
                  words.size() > 2 ? words[2] : "");
@@ -187,6 +207,12 @@ uint64_t Workload::digest(const sidecar::Keyspace& keyspace) const {
   for (const std::string& key : keys_) {
     const sidecar::Item* item = keyspace[0].find(key);
     hasher.trace(bytes_of(item == nullptr ? "" : item->value()));
+    if (item == nullptr) continue;
+    hasher.trace(bytes_of(sidecar::Word(static_cast<uint64_t>(item->expires_at()))));
+    for (size_t rank = 0; item->type() != sidecar::Type::string && rank < item->collection().size(); ++rank) {
+      hasher.trace(bytes_of(item->collection().at(rank).name));
+      hasher.trace(bytes_of(item->collection().at(rank).value));
+    }
   }
   return hasher.trace_hash;
 }

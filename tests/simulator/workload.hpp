@@ -1,7 +1,7 @@
 // Pipelined clients on the trusted nodes, and the history of what they saw.
 //
-// Registers get SET, GET and SET GET, each time with a new value. A counter gets INCR and GET. Scratch keys come and
-// go, for the snapshots' sake, and are checked only by comparing keyspaces.
+// Registers get SET, GET and SET GET, each time with a new value. A counter gets INCR and GET. Scratch keys come,
+// change their type, move, expire and go, for the snapshots' sake, and are checked only by comparing keyspaces.
 #pragma once
 
 #include "sidecar/state/keyspace.hpp"
@@ -33,7 +33,7 @@ class Workload {
   uint64_t digest(const sidecar::Keyspace& keyspace) const;
 
  private:
-  enum class Verb : uint8_t { get, set, swap, increment, erase };
+  enum class Verb : uint8_t { get, set, swap, increment, erase, edit };
   struct Command {
     size_t key = 0;
     Verb verb = Verb::get;
@@ -54,6 +54,7 @@ class Workload {
   void judge(User& user, const Command& command, const std::string& reply);
   void send_some(User& user);
   void send(User& user, size_t key, Verb verb);
+  std::vector<std::string> draw_edit(size_t key);
   std::string new_value();
   uint64_t number_of(size_t key, std::string_view value) const;
   std::string check(History history) const;

@@ -157,7 +157,9 @@ def test_a_stream_outlives_compaction_resharing_failover_and_the_site(processes)
 
     processes.kill(cluster.status()["leader"])
     port, rescue = free_base_port(), processes.folder / "rescue"
-    done = sherd("recover", "--kit", cluster.folder / "recovery-kit", "--out", rescue, "--base-port", port, "--no-password")
+    done = sherd(
+        "recover", "--kit", cluster.folder / "recovery-kit", "--out", rescue, "--base-port", port, "--no-password"
+    )
     assert done.returncode == 0, done.stderr
     processes.start("rescue", BUILD / "sherd-node", "--config", rescue / "node.toml")
     assert stream.is_in(await_serving(port))
@@ -175,7 +177,9 @@ def test_a_stream_comes_back_from_a_backup_and_from_a_salvage(processes):
     assert salvaged.returncode == 0 and b"1 key and 1 stream" in salvaged.stderr
 
     cluster.folder, cluster.base_port = processes.folder / "restored", free_base_port()
-    done = sherd("snapshot", "restore", backup, "--out", cluster.folder, "--base-port", cluster.base_port, "--no-password")
+    done = sherd(
+        "snapshot", "restore", backup, "--out", cluster.folder, "--base-port", cluster.base_port, "--no-password"
+    )
     assert done.returncode == 0, done.stderr
     client = stream.client = cluster.start().client()
     assert stream.is_in(client)
