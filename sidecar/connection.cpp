@@ -151,8 +151,9 @@ void Connection::write() {
 void Connection::settle_accounts() {
   memory_.settle(input_.size() + run_.commands.size() + reply_room_ + output_.memory_bytes() +
                  dialogue_.memory_bytes());
-  const bool repaid = memory_.overdraft_spent() ? output_.memory_bytes() <= allowance_bytes
-                                                : run_.count == 0 && memory_.held() <= allowance_bytes;
+  const bool repaid = memory_.overdraft_spent()
+                          ? output_.memory_bytes() <= allowance_bytes
+                          : run_.count == 0 && memory_.held() - dialogue_.memory_bytes() <= allowance_bytes;
   if (repaid) memory_.end_overdraft();
   transit_.settle(outstanding_ ? outstanding_->transit_bytes : 0);
 }
@@ -329,6 +330,7 @@ void Connection::submit(Instant now) {
 void Connection::complete(const std::variant<Answer, Failure>& result, Instant now) {
   SHERD_ASSERT(outstanding_);
   const size_t unread = output_.size();
+  const bool solo = run_.solo.has_value();
   if (const auto* answer = std::get_if<Answer>(&result)) {
     advance(*answer, now);
   } else if (std::get<Failure>(result) == Failure::disks_full) {
@@ -338,7 +340,8 @@ void Connection::complete(const std::variant<Answer, Failure>& result, Instant n
     fail(std::get<Failure>(result));
   }
   if (run_.disks_full) refuse_leading_writes();
-  if (output_.size() != unread) memory_.spend_overdraft();
+  // A dialogue may reply much later, or already have.
+  if (output_.size() != unread || (solo && run_.count == 0)) memory_.spend_overdraft();
   transit_.end_overdraft();
   reply_room_ = 0;
   outstanding_.reset();

@@ -230,8 +230,6 @@ Instant Executor::deadline() const {
   return std::min({report_losses_at_, expire_at_, extents_.deadline(), next_turn});
 }
 
-UnixTime Executor::read_clock() { return unix_time_ = std::max(unix_time_, facilities_.clock()); }
-
 bool Executor::resume_deferred(bool extents_came) {
   if (!extents_came) return false;
   for (Question& question : std::exchange(deferred_, {})) {
@@ -254,7 +252,7 @@ bool Executor::expire_keys(bool allowed) {
     if (keys.expiring() == 0) continue;
     expire_at_ = now_ + expiry_interval;
     if (!allowed || short_of_space_) continue;
-    const UnixTime horizon = read_clock();
+    const UnixTime horizon = facilities_.clock();
     for (const Item* item = keys.first_to_expire(); item != nullptr && item->expires_at() < horizon;
          item = keys.first_to_expire()) {
       if (erased == turn_expiries || open_.size() > full_batch_bytes) {
@@ -270,7 +268,7 @@ bool Executor::expire_keys(bool allowed) {
 
 bool Executor::execute_waiting() {
   size_t taken_bytes = 0;
-  if (!waiting_.empty()) read_clock();
+  if (!waiting_.empty()) unix_time_ = facilities_.clock();
   for (; !waiting_.empty() && open_.size() <= full_batch_bytes && taken_bytes < turn_bytes; waiting_.pop_front()) {
     if (facilities_.turn_is_over()) break;
     const Question& question = waiting_.front();

@@ -111,7 +111,6 @@ class Executor {
   std::optional<Answer> run(NodeId origin, const Request& request);
   bool resume_deferred(bool extents_came);
   bool expire_keys(bool allowed);
-  UnixTime read_clock();
   template <typename Edit>
   void edit_sessions(const Edit& edit);
 
@@ -133,7 +132,7 @@ class Executor {
   ExtentReader extents_;
   Facilities facilities_;
   Instant now_;
-  /// It never goes back.
+  /// Read once for all the requests of a turn.
   UnixTime unix_time_ = 0;
 
   std::optional<Ballot> serving_;

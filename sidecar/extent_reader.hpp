@@ -26,6 +26,7 @@ class ExtentReader {
   const Bytes* find(ExtentId id) const;
   /// Starts on as many as it has room for, first come first. One that is not committed yet is asked for in vain.
   void ask(std::span<const ExtentId> ids);
+  bool is_under_way(ExtentId id) const { return under_way_.contains(id); }
 
   /// True if those who asked should look again, and ask again for what is still missing.
   bool poll(Instant now);
@@ -45,7 +46,6 @@ class ExtentReader {
     bool has_room_for(const ExtentPlace& place) const;
   };
 
-  bool is_under_way(ExtentId id) const { return under_way_.contains(id); }
   void send(Job& job);
   /// Returns false if the job is over.
   bool advance(Job& job, Recalled recalled);

@@ -130,6 +130,8 @@ void StateCursor::copy_extent(ChangeWriter& change) {
     next_extent_ = id + 1;
     return;
   }
+  stalled_ = true;
+  if (std::exchange(asked_for_, id) == id && source_.extents->is_under_way(id)) return;
   std::vector<ExtentId> ahead;
   size_t bytes = 0;
   live_extents(keyspace_)->scan(id, [&](const Element& extent) {
@@ -139,7 +141,6 @@ void StateCursor::copy_extent(ChangeWriter& change) {
            ahead.size() < ExtentReader::read_ahead_extents;
   });
   source_.extents->ask(ahead);
-  stalled_ = true;
 }
 
 Range StateCursor::next_range(ByteView whole, size_t most) {

@@ -74,6 +74,7 @@ class StateCursor {
   /// Those that came later than the start are in the snapshot already.
   ExtentId next_extent_ = 1;
   ExtentId last_extent_ = 0;
+  ExtentId asked_for_ = 0;
   /// Of the database that is being scanned, and then of the extents.
   size_t copied_bytes_ = 0;
 };

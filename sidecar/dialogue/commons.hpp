@@ -35,6 +35,16 @@ struct Commons {
   /// The connection of each holder of subscriptions.
   std::unordered_map<uint64_t, uint64_t> subscribers;
   uint64_t last_number = 0;
+
+  /// The error to reply with if a connection may not keep that much between its commands, or empty. What is kept cannot
+  /// wait its turn for the budget, since it is not given back in any set time.
+  std::string find_shortage(std::string_view what, size_t bytes, size_t limit) const {
+    constexpr size_t allowance_bytes = 16 * KiB;
+    if (bytes > limit)
+      return std::string("ERR too many ").append(what) + ": the limit is " + std::to_string(limit) + " bytes";
+    if (bytes <= allowance_bytes || memory.half_free()) return {};
+    return std::string("ERR no room for more ").append(what) + ": clients hold over half of resp.client_memory";
+  }
 };
 
 }  // namespace sherd::sidecar

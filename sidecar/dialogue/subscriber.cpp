@@ -28,8 +28,9 @@ std::optional<Solo> Subscriber::change(const Command& command, Arguments argumen
   const auto& held = names_.at(change.kind);
   size_t bytes = change.adds ? bytes_ : 0;
   for (const std::string_view name : arguments.subspan(1)) bytes += cost_of_holding(name);
-  if (bytes > limits::subscription_bytes) {
-    reply().error(fmt::format("ERR too many subscriptions: the limit is {} bytes", limits::subscription_bytes));
+  const std::string error = commons_.find_shortage("subscriptions", bytes, limits::subscription_bytes);
+  if (!error.empty() && (change.adds || bytes > limits::subscription_bytes)) {
+    reply().error(error);
     return std::nullopt;
   }
   change.names.assign(arguments.begin() + 1, arguments.end());

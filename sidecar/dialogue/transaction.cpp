@@ -1,48 +1,36 @@
 #include "sidecar/dialogue/transaction.hpp"
 
-#include <fmt/core.h>
-
 #include "protocol/resp/integer.hpp"
 #include "sidecar/blocking.hpp"
 #include "sidecar/command_list.hpp"
 
 namespace sherd::sidecar {
-namespace {
-
-/// A transaction of this size never depends on what other connections hold.
-constexpr size_t allowance_bytes = 16 * KiB;
-
-std::string too_long() {
-  return fmt::format("ERR transaction is too long: the limit is {} bytes", limits::transaction_bytes);
-}
-
-}  // namespace
 
 std::optional<Solo> Transaction::watch(Arguments arguments, resp::ReplyWriter& reply) {
-  if (holder_ == 0) {
-    holder_ = ++commons_.last_number;
-    watched_bytes_ = 0;
-  }
-  for (const std::string_view key : arguments.subspan(1)) watched_bytes_ += cost_of_holding(key);
-  if (watched_bytes_ > limits::subscription_bytes) {
+  if (holder_ == 0) holder_ = ++commons_.last_number;
+  size_t bytes = watched_bytes_;
+  for (const std::string_view key : arguments.subspan(1)) bytes += cost_of_holding(key);
+  if (const std::string error = commons_.find_shortage("watched keys", bytes, limits::subscription_bytes);
+      !error.empty()) {
     doubt_watches();
-    reply.error(fmt::format("ERR too many watched keys: the limit is {} bytes", limits::subscription_bytes));
+    reply.error(error);
     return std::nullopt;
   }
+  watched_bytes_ = bytes;
   return Solo{.command = list_of(arguments), .holder = holder_};
 }
 
 void Transaction::unwatch() {
   if (holder_ != 0) commons_.janitor.forget(std::exchange(holder_, 0));
+  watched_bytes_ = 0;
   doubtful_ = false;
 }
 
 void Transaction::queue(Arguments arguments, resp::ReplyWriter& reply) {
   if (!spoiled_) append_command(queued_, arguments);
-  const bool crowded_out = queued_.size() > allowance_bytes && !commons_.memory.half_free();
-  if (queued_.size() <= limits::transaction_bytes && !crowded_out) return reply.status("QUEUED");
-  reply.error(crowded_out ? "ERR no room for this transaction: clients hold over half of resp.client_memory"
-                          : too_long());
+  const std::string error = commons_.find_shortage("queued commands", queued_.size(), limits::transaction_bytes);
+  if (error.empty()) return reply.status("QUEUED");
+  reply.error(error);
   spoiled_ = true;
   queued_ = {};
 }
@@ -76,7 +64,8 @@ std::string Transaction::prepare(Buffer& list, bool& logged, const LocalRunner& 
       command.name == "unwatch" ? writer.ok() : run_here(command, arguments, writer);
       append_command(list, std::array<std::string_view, 2>{"@reply", text_of(answer.view())});
     }
-    if (list.size() > limits::transaction_bytes) return too_long();
+    if (list.size() > limits::transaction_bytes)
+      return commons_.find_shortage("queued commands", list.size(), limits::transaction_bytes);
   }
   return {};
 }

@@ -20,7 +20,7 @@ class Transaction {
 
   bool open() const { return open_; }
   bool watching() const { return holder_ != 0; }
-  size_t memory_bytes() const { return queued_.size(); }
+  size_t memory_bytes() const { return queued_.size() + watched_bytes_; }
 
   /// Nothing if it has replied.
   std::optional<Solo> watch(Arguments arguments, resp::ReplyWriter& reply);

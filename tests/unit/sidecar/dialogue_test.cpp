@@ -90,6 +90,24 @@ TEST_CASE_METHOD(Led, "watches and subscriptions go with their connection, or th
   CHECK(records(t1, sidecar::records::subscriptions) == 0);
 }
 
+TEST_CASE("what connections keep between commands is bounded, and holds up nobody") {
+  Led rig({.client_memory = MiB});
+  const std::string name(60 * KiB, 'n');
+  const std::string verb = GENERATE("watch", "subscribe", "exists");
+  RedisClient& hoarder = rig.connect(t2);
+  if (verb == "exists") rig.ask(hoarder, "multi");
+  size_t kept = 0;
+  while (kept < 100 &&
+         !rig.exchange(hoarder, command({verb, name + std::to_string(kept)})).at(0).starts_with("-ERR no room")) {
+    ++kept;
+  }
+  CHECK(kept > 4);
+  CHECK(kept < 12);
+  RedisClient& other = rig.connect(t2);
+  CHECK(rig.exchange(other, command({"set", "k", std::string(2 * MiB, 'v')})) == Replies{ok});
+  CHECK(rig.exchange(other, "watch k\r\nmulti\r\ndel k\r\nexec\r\n").back() == "*1\r\n:1\r\n");
+}
+
 TEST_CASE_METHOD(Led, "every node's subscribers get each message once, in order") {
   std::vector<RedisClient*> listeners;
   for (const NodeId node : {t1, t2, t3}) {
