@@ -11,7 +11,7 @@ namespace {
 
 /// The library's default, which a script may only lower.
 constexpr int most_depth = 1000;
-constexpr size_t number_nanoseconds = 100;
+constexpr size_t number_nanoseconds = 200;
 constexpr size_t longest_number = 24;
 
 /// Stops the state unless the text of a value would fit its time and memory.
@@ -20,6 +20,13 @@ class Survey {
   explicit Survey(lua_State* lua, bool fills_any_gap)
       : lua_(lua), meter_(Meter::of(lua)), fills_any_gap_(fills_any_gap) {}
 
+  /// Of the value on top of the stack.
+  void take() {
+    value(-1, 0);
+    meter_.spend_ahead(lua_, nanoseconds_);
+  }
+
+ private:
   void value(int index, int depth) {
     const int type = lua_type(lua_, index);
     if (type == LUA_TTABLE) return table(depth + 1);
@@ -30,22 +37,29 @@ class Survey {
       return letter < ' ' || letter == '"' || letter == '/' || letter == '\\' || letter == 127;
     };
     const auto escapes = static_cast<size_t>(std::ranges::count_if(bytes_of(text), needs_escape));
-    add(text.size() + 5 * escapes + 3, 1 + text.size());
+    add(text.size() + 5 * escapes + 3, 1 + 2 * text.size());
+    meter_.spend(lua_, text.size() / 8);
   }
 
- private:
   void table(int depth) {
     if (depth > most_depth || lua_checkstack(lua_, 3) == 0) {
       luaL_error(lua_, "Cannot serialise, excessive nesting (%d)", depth);
     }
     double highest = 0;
     size_t entries = 0;
+    size_t numbered = 0;
+    bool ascending = true;
     for (lua_pushnil(lua_); lua_next(lua_, -2) != 0; lua_pop(lua_, 1), ++entries) {
-      const bool numbered = lua_type(lua_, -2) == LUA_TNUMBER;
-      if (numbered) highest = std::max(highest, lua_tonumber(lua_, -2));
-      numbered ? add(2, 1) : lua_istable(lua_, -2) ? add(0, 1) : value(-2, depth);
+      const bool is_numbered = lua_type(lua_, -2) == LUA_TNUMBER;
+      const double number = is_numbered ? lua_tonumber(lua_, -2) : 0;
+      highest = std::max(highest, number);
+      numbered += is_numbered ? 1 : 0;
+      ascending &= number == static_cast<double>(entries + 1);
+      if (lua_type(lua_, -2) == LUA_TSTRING) value(-2, depth);
       value(-1, depth);
     }
+    // It may be written as an object, whose keys are spelled out.
+    if (!ascending) add(numbered * longest_number, numbered * number_nanoseconds);
     // An array's gaps are filled with null. By default it is refused unless it is at least half full, or very short.
     const double most_filled = fills_any_gap_ ? INT_MAX : static_cast<double>(2 * entries + 10);
     const size_t gaps = std::max(static_cast<size_t>(std::min(highest, most_filled)), entries) - entries;
@@ -57,13 +71,15 @@ class Survey {
   void add(size_t bytes, size_t nanoseconds) {
     bytes_ += bytes;
     if (bytes_ > meter_.room_bytes()) meter_.stop(lua_, Meter::Excess::memory);
-    meter_.spend(lua_, nanoseconds);
+    nanoseconds_ += nanoseconds;
+    meter_.spend(lua_, 1);
   }
 
   lua_State* lua_;
   Meter& meter_;
   bool fills_any_gap_;
   size_t bytes_ = 0;
+  size_t nanoseconds_ = 0;
 };
 
 // A guard's upvalues are the settings, where the library's functions look for them; the function; and the function that
@@ -80,7 +96,7 @@ bool fills_any_gap(lua_State* lua) {
 }
 
 int encode(lua_State* lua) {
-  if (lua_gettop(lua) == 1) Survey(lua, fills_any_gap(lua)).value(-1, 0);
+  if (lua_gettop(lua) == 1) Survey(lua, fills_any_gap(lua)).take();
   const Meter::Grace grace(Meter::of(lua));
   return run_original(lua);
 }

@@ -55,6 +55,14 @@ void Meter::check(lua_State* lua) {
   if (excess_ != Excess::none) stop(lua, excess_);
 }
 
+void Meter::spend_ahead(lua_State* lua, size_t nanoseconds) {
+  if (nanoseconds > nanoseconds_between_readings &&
+      time_spent() + static_cast<int64_t>(nanoseconds) * 1ns > most_time_) {
+    stop(lua, Excess::time);
+  }
+  spend(lua, nanoseconds);
+}
+
 void Meter::note(Excess excess) {
   if (excess_ == Excess::none) excess_ = excess;
   stride_ = 1;

@@ -43,6 +43,8 @@ class Meter {
     work_nanoseconds_ += nanoseconds;
     if (work_nanoseconds_ >= next_reading_) check(lua);
   }
+  /// For work that cannot be interrupted once it has begun, and must fit the time that is left.
+  void spend_ahead(lua_State* lua, size_t nanoseconds);
   void check(lua_State* lua);
   [[noreturn]] void stop(lua_State* lua, Excess excess);
 

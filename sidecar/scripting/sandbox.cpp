@@ -97,7 +97,14 @@ void open_library_of(lua_State* lua, std::string_view name, Run& run) {
 
 int find_global(lua_State* lua) {
   const char* name = luaL_checkstring(lua, 2);
-  open_library_of(lua, text_at(lua, 2), *static_cast<Run*>(lua_touserdata(lua, lua_upvalueindex(1))));
+  lua_pushcfunction(lua, [](lua_State* state) {
+    open_library_of(state, text_at(state, 1), *static_cast<Run*>(lua_touserdata(state, 2)));
+    return 0;
+  });
+  lua_pushvalue(lua, 2);
+  lua_pushvalue(lua, lua_upvalueindex(1));
+  // If the stack runs out half way, the library may be left without its guards.
+  if (lua_pcall(lua, 2, 0, 0) != 0) Meter::of(lua).stop(lua, Meter::Excess::memory);
   lua_pushvalue(lua, 2);
   lua_rawget(lua, LUA_GLOBALSINDEX);
   return lua_isnil(lua, -1) ? luaL_error(lua, "Script attempted to access nonexistent global variable '%s'", name) : 1;

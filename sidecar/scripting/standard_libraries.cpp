@@ -115,7 +115,7 @@ int guard_shift(lua_State* lua, bool has_position) {
   if (static_cast<size_t>(shifted) > static_cast<size_t>(lua_gc(lua, LUA_GCCOUNT, 0)) * KiB / 16 + MiB) {
     meter.stop(lua, Meter::Excess::time);
   }
-  meter.spend(lua, static_cast<size_t>(shifted * shift_nanoseconds));
+  meter.spend_ahead(lua, static_cast<size_t>(shifted * shift_nanoseconds));
   return run_guarded(lua);
 }
 
