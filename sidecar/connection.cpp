@@ -31,10 +31,12 @@ bool is_http(std::string_view name) { return is_word(name, "post") || is_word(na
 
 }  // namespace
 
-Connection::Connection(uint64_t id, std::unique_ptr<Stream> stream, ConnectionContext& context)
+Connection::Connection(uint64_t id, std::unique_ptr<Stream> stream, ConnectionContext& context, Instant now)
     : stream_(std::move(stream)),
       context_(context),
       client_{.id = id, .authenticated = !context.settings.needs_password()},
+      opened_at_(now),
+      last_input_(now),
       dialogue_(context.commons, client_, context.settings, context.report, output_),
       memory_(context.memory, id),
       transit_(context.transit, id) {}
@@ -82,6 +84,21 @@ void Connection::on_session_lost() {
   on_notices_lost();
 }
 
+std::optional<ClientReport> Connection::describe(Instant now) const {
+  if (dismissed_) return std::nullopt;
+  return ClientReport{.client = client_,
+                      .address = stream_->peer_address().text(),
+                      .age = now - opened_at_,
+                      .idle = now - last_input_,
+                      .last_command = last_command_,
+                      .blocked = dialogue_.blocked(),
+                      .subscriptions = dialogue_.subscriptions(),
+                      .queued = dialogue_.queued(),
+                      .input_bytes = input_.size(),
+                      .output_bytes = output_.size(),
+                      .memory_bytes = memory_.held()};
+}
+
 Instant Connection::deadline() const {
   if (phase_ != Phase::lingering) return dialogue_.deadline();
   return output_.empty() ? std::min(linger_until_, last_input_ + linger_silence) : linger_until_;
@@ -120,6 +137,7 @@ void Connection::read(Instant now) {
     total += count;
     moved_bytes_ += count;
     context_.work_bytes += count;
+    context_.traffic.input_bytes += count;
   }
 }
 
@@ -144,6 +162,7 @@ void Connection::write() {
   const size_t count = stream_->write(offered);
   congested_ = count < offered.size();
   context_.work_bytes += count;
+  context_.traffic.output_bytes += count;
   moved_bytes_ += count;
   output_.take(count);
 }
@@ -215,6 +234,7 @@ void Connection::take_commands(Instant now) {
       break;
     if (!parsed.arguments.empty()) {
       const Command* command = resolve_command(parsed.arguments, error);
+      if (command != nullptr) last_command_ = command->name;
       if (command != nullptr && client_.rights.restricted()) {
         error = find_denial(client_.rights, *command, parsed.arguments);
         if (!error.empty()) command = nullptr;
@@ -235,6 +255,7 @@ void Connection::take_commands(Instant now) {
         // Its reply must follow the run's. It stays in the input, to be parsed again then.
         break;
       }
+      ++context_.traffic.commands;
     }
     input_.take(parsed.size);
     overdue_bytes_ -= std::min(overdue_bytes_, parsed.size);

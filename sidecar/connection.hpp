@@ -35,6 +35,7 @@ struct ConnectionContext {
   uint64_t timeouts = 0;
   /// Bytes read, parsed and written so far, by which the server measures a turn.
   size_t work_bytes = 0;
+  Traffic traffic;
 };
 
 class Connection {
@@ -46,7 +47,7 @@ class Connection {
     close,
   };
 
-  Connection(uint64_t id, std::unique_ptr<Stream> stream, ConnectionContext& context);
+  Connection(uint64_t id, std::unique_ptr<Stream> stream, ConnectionContext& context, Instant now);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -63,10 +64,15 @@ class Connection {
   /// A subscriber learns that it may have missed messages as it does from Redis: its connection is closed.
   void on_notices_lost() { dismissed_ |= dialogue_.subscribed(); }
   void on_session_lost();
+  void dismiss() { dismissed_ = true; }
+  bool unblock(std::string_view error) { return dialogue_.unblock(error); }
 
+  /// Nothing once it is dismissed.
+  std::optional<ClientReport> describe(Instant now) const;
+  bool blocked() const { return dialogue_.blocked(); }
   size_t memory_bytes() const { return memory_.held(); }
   /// Since when it has held more than its allowance while the client reads or sends next to nothing. May be `never`.
-  Instant stalled_since() const { return stalled_since_; }
+  Instant stalled_since() const { return client_.no_evict ? never : stalled_since_; }
 
  private:
   enum class Phase {
@@ -133,8 +139,10 @@ class Connection {
   ConnectionContext& context_;
   Client client_;
   Phase phase_ = Phase::open;
-  /// Its user has been removed, or it has missed messages.
+  /// Its user has been removed, it has missed messages, or another client has killed it.
   bool dismissed_ = false;
+  Instant opened_at_;
+  std::string_view last_command_;
 
   ByteQueue input_;
   resp::CommandParser parser_;

@@ -36,6 +36,7 @@ Instant Server::deadline() const {
 }
 
 bool Server::poll(Instant now) {
+  now_ = now;
   const bool accepted = accept();
   ring_alarms(now);
   const SessionNumber before = std::exchange(session_, context_.requester.session());
@@ -84,6 +85,33 @@ void Server::on_notices_lost() {
   if (!context_.commons.subscribers.empty()) tell_all(&Connection::on_notices_lost);
 }
 
+std::vector<uint64_t> Server::client_ids() const {
+  std::vector<uint64_t> ids;
+  ids.reserve(connections_.size());
+  for (const auto& [id, entry] : connections_) ids.push_back(id);
+  return ids;
+}
+
+std::optional<ClientReport> Server::describe(uint64_t id) const {
+  const auto found = connections_.find(id);
+  return found == connections_.end() ? std::nullopt : found->second.connection->describe(now_);
+}
+
+size_t Server::blocked_clients() const {
+  return static_cast<size_t>(
+      std::ranges::count_if(connections_, [](const auto& entry) { return entry.second.connection->blocked(); }));
+}
+
+void Server::dismiss(uint64_t id) {
+  connections_.at(id).connection->dismiss();
+  make_ready(id);
+}
+
+bool Server::unblock(uint64_t id, std::string_view error) {
+  make_ready(id);
+  return connections_.at(id).connection->unblock(error);
+}
+
 void Server::close(uint64_t id) {
   // Taken out first, since a stream may notify as it closes.
   const auto closed = connections_.extract(id);
@@ -103,7 +131,10 @@ void Server::evict_stalled(Instant now) {
       stalled.emplace_back(entry.connection->memory_bytes(), id);
   }
   std::ranges::sort(stalled);
-  for (; !stalled.empty() && !context_.memory.half_free(); stalled.pop_back()) close(stalled.back().second);
+  for (; !stalled.empty() && !context_.memory.half_free(); stalled.pop_back()) {
+    close(stalled.back().second);
+    ++context_.traffic.evicted_connections;
+  }
 }
 
 bool Server::accept() {
@@ -113,11 +144,12 @@ bool Server::accept() {
     if (connections_.size() >= context_.settings.max_connections) {
       // Clients recognise these exact words.
       stream->write(bytes_of("-ERR max number of clients reached\r\n"));
+      ++context_.traffic.rejected_connections;
       continue;
     }
-    const uint64_t id = ++last_id_;
+    const uint64_t id = ++context_.traffic.accepted_connections;
     stream->on_ready([this, id] { make_ready(id); });
-    connections_[id].connection = std::make_unique<Connection>(id, std::move(stream), context_);
+    connections_[id].connection = std::make_unique<Connection>(id, std::move(stream), context_, now_);
     make_ready(id);
   }
   return true;

@@ -10,12 +10,12 @@
 
 namespace sherd::sidecar {
 
-class Server {
+class Server final : public Clientele {
  public:
   Server(const SidecarSettings& settings, Listener& listener, Requester& requester, Reporter report);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
-  ~Server();
+  ~Server() override;
 
   /// Returns true if it did anything.
   bool poll(Instant now);
@@ -28,6 +28,13 @@ class Server {
   void on_notice(const Notice& notice);
   void on_notices_lost();
   size_t connections() const { return connections_.size(); }
+
+  std::vector<uint64_t> client_ids() const override;
+  std::optional<ClientReport> describe(uint64_t id) const override;
+  size_t blocked_clients() const override;
+  const Traffic& traffic() const override { return context_.traffic; }
+  void dismiss(uint64_t id) override;
+  bool unblock(uint64_t id, std::string_view error) override;
 
  private:
   struct Entry {
@@ -46,7 +53,7 @@ class Server {
 
   Listener& listener_;
   ConnectionContext context_;
-  uint64_t last_id_ = 0;
+  Instant now_;
   Instant evict_at_ = never;
   SessionNumber session_;
   /// A connection is here at most once, and may have since closed.

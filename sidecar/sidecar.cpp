@@ -176,7 +176,7 @@ class Sidecar::Parts {
     if (self_.store_only) server_.on_notices_lost();
   }
 
-  NodeReport report() const {
+  NodeReport report() {
     const Member* leader = cluster_.find(requester_.leader());
     return {.name = self_.name,
             .leader = leader == nullptr ? std::string_view() : leader->name,
@@ -184,7 +184,8 @@ class Sidecar::Parts {
             .uptime = now_ - started_,
             .connections = server_.connections(),
             .keyspace = state_.keyspace,
-            .dropped_messages = courier_.dropped()};
+            .dropped_messages = courier_.dropped(),
+            .clients = server_};
   }
 
   Cluster cluster_;

@@ -4,6 +4,7 @@
 // set "P" holds the name of every pattern's group, and perhaps a few that are gone.
 #include "sidecar/commands/families.hpp"
 #include "sidecar/commands/glob.hpp"
+#include "sidecar/commands/help.hpp"
 #include "sidecar/state/memberships.hpp"
 
 namespace sherd::sidecar {
@@ -135,6 +136,7 @@ constexpr auto rows = std::to_array<Command>({
     {"publish", 3, sends, one_key, publish<channel_letter>, "Send a message to a channel"},
     {"pubsub", -2, container, no_keys, {}, "Look at subscriptions"},
     {"pubsub|channels", -2, checks_rights, no_keys, list_channels<channel_letter>, "Name the channels in use"},
+    {"pubsub|help", 2, 0, no_keys, help, help_summary},
     {"pubsub|numpat", 2, all_keys, no_keys, count_patterns, "Count the patterns in use"},
     {"pubsub|numsub", -2, other_names, after_subcommand, count_subscribers<channel_letter>,
      "Count channels' subscribers"},

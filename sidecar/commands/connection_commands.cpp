@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "protocol/resp/integer.hpp"
+#include "sidecar/commands/client_name.hpp"
 #include "sidecar/commands/families.hpp"
 
 namespace sherd::sidecar {
@@ -33,24 +34,6 @@ bool log_in(LocalCall& call, std::string_view user, std::string_view password) {
   }
   call.client.authenticated = true;
   call.client.become(named);
-  return true;
-}
-
-bool is_plain(std::string_view text) {
-  return std::ranges::all_of(text, [](char letter) { return letter >= '!' && letter <= '~'; });
-}
-
-/// Replies only if it fails.
-bool rename(LocalCall& call, std::string_view name) {
-  if (name.size() > limits::key_bytes) {
-    call.reply.error(fmt::format("ERR client name is too long: the limit is {} bytes", limits::key_bytes));
-    return false;
-  }
-  if (!is_plain(name)) {
-    call.reply.error("ERR Client names cannot contain spaces, newlines or special characters.");
-    return false;
-  }
-  call.client.name = name;
   return true;
 }
 
@@ -112,7 +95,7 @@ void hello(LocalCall& call) {
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO AUTH <user> <pass> "
         "option can be used to authenticate the client and select the RESP protocol version at the same time");
   }
-  if (name && !rename(call, *name)) return;
+  if (name && !rename_client(call, *name)) return;
   call.client.version = version;
   call.reply.set_version(version);
   greet(call);
@@ -150,37 +133,10 @@ void select_here(LocalCall& call) { choose_database(call.arguments[1], call.repl
 
 void select_within(KeyspaceCall& call) { choose_database(call.arguments[1], call.reply, call.keys.database); }
 
-void client_id(LocalCall& call) { call.reply.count(call.client.id); }
-
-void client_getname(LocalCall& call) {
-  if (call.client.name.empty()) return call.reply.null();
-  call.reply.bulk(call.client.name);
-}
-
-void client_setname(LocalCall& call) {
-  if (rename(call, call.arguments[2])) call.reply.ok();
-}
-
-void client_setinfo(LocalCall& call) {
-  const std::string_view attribute = call.arguments[2];
-  if (!is_word(attribute, "lib-name") && !is_word(attribute, "lib-ver")) {
-    return call.reply.error(fmt::format("ERR Unrecognized option '{}'", excerpt(attribute)));
-  }
-  if (!is_plain(call.arguments[3])) {
-    return call.reply.error(fmt::format("ERR {} cannot contain spaces, newlines or special characters.", attribute));
-  }
-  call.reply.ok();
-}
-
 using enum Command::Flag;
 
 constexpr auto rows = std::to_array<Command>({
     {"auth", -2, no_auth | fast | no_script | no_multi, no_keys, auth, "Give the password"},
-    {"client", -2, container, no_keys, {}, "Describe this connection"},
-    {"client|getname", 2, no_script, no_keys, client_getname, "Read this connection's name"},
-    {"client|id", 2, no_script, no_keys, client_id, "Read this connection's number"},
-    {"client|setinfo", 4, no_script, no_keys, client_setinfo, "Announce the client library"},
-    {"client|setname", 3, no_script, no_keys, client_setname, "Name this connection"},
     {"echo", 2, fast, no_keys, {echo<KeyspaceCall>, echo<LocalCall>}, "Repeat the argument"},
     {"hello", -1, no_auth | fast | no_script | no_multi, no_keys, hello, "Choose the protocol version"},
     {"ping", -1, fast, no_keys, {ping<KeyspaceCall>, ping<LocalCall>}, "Check that this node is alive"},

@@ -23,7 +23,9 @@ Family transaction_commands();
 Family channel_commands();
 
 Family connection_commands();
+Family client_commands();
 Family server_commands();
+Family table_commands();
 /// In sidecar/scripting.
 Family script_commands();
 
@@ -47,7 +49,9 @@ inline std::vector<Family> families() {
       channel_commands(),      //
 
       connection_commands(),  //
+      client_commands(),      //
       server_commands(),      //
+      table_commands(),       //
       script_commands(),      //
   };
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sidecar/commands/glob.hpp"
+
 namespace sherd::sidecar {
 namespace {
 
@@ -22,6 +24,14 @@ std::vector<const Command*> subcommands_of(const Command& parent) {
     if (command.name.starts_with(prefix)) commands.push_back(&command);
   }
   return commands;
+}
+
+bool matches_name(std::string_view pattern, std::string_view name) {
+  constexpr size_t longest_pattern = 256;
+  if (pattern.size() > longest_pattern) return false;
+  std::string lowered(pattern);
+  std::ranges::transform(lowered, lowered.begin(), lower_case);
+  return matches_glob(lowered, name);
 }
 
 void write_help(std::string_view container, resp::ReplyWriter& reply) {

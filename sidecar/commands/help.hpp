@@ -1,4 +1,4 @@
-// The HELP of any container, made from the table's rows.
+// What the commands that describe Sherd share, and the HELP of any container, which is made from the table's rows.
 #pragma once
 
 #include "sidecar/commands/table.hpp"
@@ -6,6 +6,9 @@
 namespace sherd::sidecar {
 
 std::vector<const Command*> subcommands_of(const Command& parent);
+
+/// Whether a pattern in any letter case matches the lower-case name of a command or a setting.
+bool matches_name(std::string_view pattern, std::string_view name);
 
 void write_help(std::string_view container, resp::ReplyWriter& reply);
 

@@ -10,5 +10,5 @@ sidecar_sources += files(
 
   'channel_commands.cpp', 'once_commands.cpp', 'stream_commands.cpp', 'transaction_commands.cpp',
 
-  'connection_commands.cpp', 'help.cpp', 'server_commands.cpp',
+  'client_commands.cpp', 'connection_commands.cpp', 'help.cpp', 'server_commands.cpp', 'table_commands.cpp',
 )

@@ -1,180 +1,205 @@
+// What tools ask about a server. A field that Sherd has no true value for is left out.
 #include <fmt/core.h>
-#include <fnmatch.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-#include <array>
-#include <vector>
-
+#include "protocol/resp/integer.hpp"
 #include "sidecar/commands/families.hpp"
 #include "sidecar/commands/help.hpp"
 
 namespace sherd::sidecar {
 namespace {
 
-using Commands = std::vector<const Command*>;
-
-Commands top_level_commands() {
-  Commands commands;
-  for (const Command& command : all_commands()) {
-    if (!command.is_subcommand() && !command.has(Command::internal)) commands.push_back(&command);
-  }
-  return commands;
-}
-
-/// Those that follow the subcommand, with null for an unknown name; or all, if none is named.
-Commands commands_asked_for(Arguments arguments) {
-  if (arguments.size() <= 2) return top_level_commands();
-  Commands commands;
-  for (const std::string_view name : arguments.subspan(2)) commands.push_back(find_command(name));
-  return commands;
-}
-
-/// Bounds the reply, which is hundreds of times longer than a name. Replies only if there are too many.
-bool few_enough_names(LocalCall& call) {
-  if (call.arguments.size() <= 2 + limits::described_commands) return true;
-  call.reply.error(fmt::format("ERR too many command names: the limit is {}", limits::described_commands));
-  return false;
-}
-
-void describe_flags(resp::ReplyWriter& reply, const Command& command) {
-  constexpr auto names =
-      std::to_array<std::pair<Command::Flag, std::string_view>>({{Command::write, "write"},
-                                                                 {Command::readonly, "readonly"},
-                                                                 {Command::deny_oom, "denyoom"},
-                                                                 {Command::no_script, "noscript"},
-                                                                 {Command::blocking, "blocking"},
-                                                                 {Command::fast, "fast"},
-                                                                 {Command::may_replicate, "may_replicate"},
-                                                                 {Command::no_multi, "no_multi"},
-                                                                 {Command::no_auth, "no_auth"}});
-  reply.set(static_cast<size_t>(std::ranges::count_if(names, [&](auto name) { return command.has(name.first); })));
-  for (const auto& [flag, name] : names) {
-    if (command.has(flag)) reply.status(name);
-  }
-}
-
-void describe(resp::ReplyWriter& reply, const Command* command) {
-  if (command == nullptr) return reply.null();
-  reply.array(10);
-  reply.bulk(command->name);
-  reply.integer(command->arity);
-  describe_flags(reply, *command);
-  reply.integer(command->keys.first);
-  reply.integer(command->keys.last);
-  reply.integer(command->keys.step);
-  // Access-control categories, tips and key specifications, which serve ACLs and Redis Cluster.
-  for (int empty = 0; empty < 3; ++empty) reply.set(0);
-  const Commands subcommands = subcommands_of(*command);
-  reply.array(subcommands.size());
-  for (const Command* subcommand : subcommands) describe(reply, subcommand);
-}
-
-void document(resp::ReplyWriter& reply, const Commands& commands) {
-  reply.map(commands.size());
-  for (const Command* command : commands) {
-    reply.bulk(command->name);
-    reply.map(command->has(Command::container) ? 3 : 2);
-    reply.bulk("summary");
-    reply.bulk(command->summary);
-    reply.bulk("group");
-    reply.bulk(command->group);
-    if (!command->has(Command::container)) continue;
-    reply.bulk("subcommands");
-    document(reply, subcommands_of(*command));
-  }
-}
-
-bool matches_setting(std::string_view pattern, const char* name) {
-  constexpr size_t longest_pattern = 256;
-  if (pattern.size() > longest_pattern || pattern.find('\0') != std::string_view::npos) return false;
-  return fnmatch(std::string(pattern).c_str(), name, FNM_CASEFOLD) == 0;
-}
-
-bool wants_section(Arguments names, std::string_view title) {
-  return names.empty() || std::ranges::any_of(names, [&](std::string_view name) {
-           return std::ranges::equal(name, title, {}, lower_case, lower_case) || is_word(name, "all") ||
-                  is_word(name, "default") || is_word(name, "everything");
-         });
-}
-
-void command_count(LocalCall& call) { call.reply.count(top_level_commands().size()); }
-
-void command_info(LocalCall& call) {
-  if (!few_enough_names(call)) return;
-  const Commands commands = commands_asked_for(call.arguments);
-  call.reply.array(commands.size());
-  for (const Command* command : commands) describe(call.reply, command);
-}
-
-void command_docs(LocalCall& call) {
-  if (!few_enough_names(call)) return;
-  Commands commands = commands_asked_for(call.arguments);
-  std::erase(commands, nullptr);
-  document(call.reply, commands);
-}
-
 void config_get(LocalCall& call) {
-  std::vector<std::pair<const char*, std::string>> settings{
+  const std::string script_milliseconds = std::to_string(call.settings.script_time / 1ms);
+  std::vector<std::pair<std::string_view, std::string>> settings{
       {"appendfsync", "always"},
       {"appendonly", "yes"},
+      {"busy-reply-threshold", script_milliseconds},
+      {"client-query-buffer-limit", std::to_string(limits::command_bytes)},
+      {"cluster-enabled", "no"},
       {"databases", std::to_string(limits::databases)},
+      {"lua-time-limit", script_milliseconds},
       {"maxclients", std::to_string(call.settings.max_connections)},
       {"maxmemory", std::to_string(call.settings.max_memory)},
+      {"maxmemory-clients", std::to_string(call.settings.client_memory)},
       {"maxmemory-policy", "noeviction"},
+      {"notify-keyspace-events", ""},
       {"proto-max-bulk-len", std::to_string(limits::value_bytes)},
       {"save", ""},
+      {"slowlog-log-slower-than", "-1"},
       {"timeout", "0"},
   };
+  const Arguments patterns = call.arguments.subspan(2);
   std::erase_if(settings, [&](const auto& setting) {
-    return std::ranges::none_of(call.arguments.subspan(2),
-                                [&](std::string_view pattern) { return matches_setting(pattern, setting.first); });
+    return std::ranges::none_of(patterns,
+                                [&](std::string_view pattern) { return matches_name(pattern, setting.first); });
   });
   call.reply.map(settings.size());
   for (const auto& [name, value] : settings) {
-    call.reply.bulk(name);
+    // A client looks for a name as it spelled it.
+    const auto spelled = std::ranges::find_if(patterns, [&](std::string_view word) { return is_word(word, name); });
+    call.reply.bulk(spelled != patterns.end() ? *spelled : name);
     call.reply.bulk(value);
   }
 }
 
-void info(LocalCall& call) {
+void config_change(LocalCall& call) {
+  call.reply.error("ERR settings cannot be changed through CONFIG: edit each trusted node's node.toml, and restart it");
+}
+
+/// INFO's text.
+class Sections {
+ public:
+  explicit Sections(Arguments wanted) : wanted_(wanted) {}
+
+  /// False if it is not asked for.
+  bool begin(std::string_view title) {
+    const auto covers = [&](std::string_view name) {
+      return std::ranges::equal(name, title, {}, lower_case, lower_case) || is_word(name, "all") ||
+             is_word(name, "default") || is_word(name, "everything");
+    };
+    if (!wanted_.empty() && std::ranges::none_of(wanted_, covers)) return false;
+    text_ += fmt::format("{}# {}\r\n", text_.empty() ? "" : "\r\n", title);
+    return true;
+  }
+
+  template <typename Value>
+  void add(std::string_view name, const Value& value) {
+    text_ += fmt::format("{}:{}\r\n", name, value);
+  }
+
+  void add_size(std::string_view name, size_t bytes) {
+    constexpr std::string_view units = "BKMGT";
+    auto scaled = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; scaled >= KiB && unit + 1 < units.size(); ++unit) scaled /= KiB;
+    add(name, bytes);
+    add(fmt::format("{}_human", name), fmt::format("{:.{}f}{}", scaled, unit == 0 ? 0 : 2, units[unit]));
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  Arguments wanted_;
+  std::string text_;
+};
+
+void add_process(Sections& info, const NodeReport& node) {
+  info.add("redis_version", redis_version);
+  info.add("redis_mode", "standalone");
+  info.add("os", "Linux");
+  info.add("arch_bits", 8 * sizeof(void*));
+  info.add("process_id", getpid());
+  info.add("uptime_in_seconds", node.uptime / 1s);
+  info.add("uptime_in_days", node.uptime / 24h);
+}
+
+void add_traffic(Sections& info, const Traffic& traffic) {
+  info.add("total_connections_received", traffic.accepted_connections);
+  info.add("total_commands_processed", traffic.commands);
+  info.add("total_net_input_bytes", traffic.input_bytes);
+  info.add("total_net_output_bytes", traffic.output_bytes);
+  info.add("rejected_connections", traffic.rejected_connections);
+  info.add("evicted_keys", 0);
+  info.add("evicted_clients", traffic.evicted_connections);
+}
+
+void add_processor_time(Sections& info) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  info.add("used_cpu_sys", fmt::format("{}.{:06}", usage.ru_stime.tv_sec, usage.ru_stime.tv_usec));
+  info.add("used_cpu_user", fmt::format("{}.{:06}", usage.ru_utime.tv_sec, usage.ru_utime.tv_usec));
+}
+
+void add_databases(Sections& info, const Keyspace& keyspace) {
+  for (DatabaseId number = 0; number < limits::databases; ++number) {
+    const Database& keys = keyspace[number];
+    if (keys.size() == 0) continue;
+    // Parsers need the average, and take 0 for unknown.
+    info.add(fmt::format("db{}", number), fmt::format("keys={},expires={},avg_ttl=0", keys.size(), keys.expiring()));
+  }
+}
+
+void report(LocalCall& call) {
   const NodeReport node = call.report();
   const bool sees_all = call.client.rights.prefixes.empty();
-  std::string text;
-  const auto section = [&](std::string_view title, const std::string& lines) {
-    if (!wants_section(call.arguments.subspan(1), title)) return;
-    text += fmt::format("{}# {}\r\n{}", text.empty() ? "" : "\r\n", title, lines);
-  };
-  section("Server", fmt::format("redis_version:{}\r\nredis_mode:standalone\r\narch_bits:64\r\nuptime_in_seconds:{}\r\n",
-                                redis_version, node.uptime / 1s));
-  section("Clients",
-          fmt::format("connected_clients:{}\r\nmaxclients:{}\r\n", node.connections, call.settings.max_connections));
-  section("Memory", fmt::format("used_memory:{}\r\nmaxmemory:{}\r\nmaxmemory_policy:noeviction\r\n",
-                                sees_all ? node.keyspace.memory_bytes() : 0, call.settings.max_memory));
-  section("Persistence", "loading:0\r\naof_enabled:1\r\n");
-  section("Replication", "role:master\r\nconnected_slaves:0\r\n");
-  section("Cluster", "cluster_enabled:0\r\n");
-  section("Sherd", fmt::format("sherd_version:{}\r\nsherd_node:{}\r\nsherd_leader:{}\r\nsherd_applied_slot:{}\r\n"
-                               "sherd_dropped_messages:{}\r\n",
-                               SHERD_VERSION, node.name, node.leader, node.applied.value, node.dropped_messages));
-  std::string databases;
-  for (DatabaseId number = 0; sees_all && number < limits::databases; ++number) {
-    const Database& keys = node.keyspace[number];
-    if (keys.size() == 0) continue;
-    databases += fmt::format("db{}:keys={},expires={},avg_ttl=0\r\n", number, keys.size(), keys.expiring());
+  Sections info(call.arguments.subspan(1));
+  if (info.begin("Server")) add_process(info, node);
+  if (info.begin("Clients")) {
+    info.add("connected_clients", node.connections);
+    info.add("maxclients", call.settings.max_connections);
+    info.add("blocked_clients", node.clients.blocked_clients());
+    info.add("tracking_clients", 0);
   }
-  section("Keyspace", databases);
-  call.reply.verbatim(text);
+  if (info.begin("Memory")) {
+    info.add_size("used_memory", sees_all ? node.keyspace.memory_bytes() : 0);
+    info.add_size("used_memory_scripts", sees_all ? node.keyspace[records::scripts].memory_bytes() : 0);
+    info.add("number_of_cached_scripts", sees_all ? node.keyspace[records::scripts].size() : 0);
+    info.add_size("maxmemory", call.settings.max_memory);
+    info.add("maxmemory_policy", "noeviction");
+  }
+  if (info.begin("Persistence")) {
+    info.add("loading", 0);
+    info.add("rdb_bgsave_in_progress", 0);
+    info.add("aof_enabled", 1);
+    info.add("aof_rewrite_in_progress", 0);
+  }
+  if (info.begin("Stats")) add_traffic(info, node.clients.traffic());
+  if (info.begin("Replication")) {
+    info.add("role", "master");
+    info.add("connected_slaves", 0);
+  }
+  if (info.begin("CPU")) add_processor_time(info);
+  if (info.begin("Cluster")) info.add("cluster_enabled", 0);
+  if (info.begin("Sherd")) {
+    info.add("sherd_version", SHERD_VERSION);
+    info.add("sherd_node", node.name);
+    info.add("sherd_leader", node.leader);
+    info.add("sherd_applied_slot", node.applied.value);
+    info.add("sherd_dropped_messages", node.dropped_messages);
+  }
+  if (info.begin("Keyspace") && sees_all) add_databases(info, node.keyspace);
+  call.reply.verbatim(info.text());
+}
+
+/// The figure is exact, so a number of samples is only checked.
+void memory_usage(KeyspaceCall& call) {
+  for (Arguments options = call.arguments.subspan(3); !options.empty(); options = options.subspan(2)) {
+    if (options.size() < 2 || !is_word(options[0], "samples")) return call.reply.error(syntax_error);
+    const std::optional<int64_t> samples = resp::parse_integer(options[1]);
+    if (!samples || *samples < 0) return call.reply.error(samples ? syntax_error : integer_error);
+  }
+  const Item* item = call.keys.find(call.arguments[2]);
+  item == nullptr ? call.reply.null() : call.reply.count(Database::cost_of(*item));
+}
+
+void who_am_i(LocalCall& call) { call.reply.bulk(call.client.user_name()); }
+
+/// Every trusted node takes writes, and none has replicas in Redis's sense.
+void role(LocalCall& call) {
+  call.reply.array(3);
+  call.reply.bulk("master");
+  call.reply.integer(0);
+  call.reply.array(0);
 }
 
 using enum Command::Flag;
 
 constexpr auto rows = std::to_array<Command>({
-    {"command", -1, container, no_keys, command_info, "Describe the commands"},
-    {"command|count", 2, 0, no_keys, command_count, "Count the commands"},
-    {"command|docs", -2, 0, no_keys, command_docs, "Summarise commands"},
-    {"command|info", -2, 0, no_keys, command_info, "Give commands' arity, flags and keys"},
+    {"acl", -2, container, no_keys, {}, "Look at this connection's user; `sherd user` manages them"},
+    {"acl|help", 2, 0, no_keys, help, help_summary},
+    {"acl|whoami", 2, no_script, no_keys, who_am_i, "Name this connection's user"},
     {"config", -2, container, no_keys, {}, "Look at settings"},
     {"config|get", -3, no_script, no_keys, config_get, "Read settings"},
-    {"info", -1, 0, no_keys, info, "Report on this node"},
+    {"config|help", 2, 0, no_keys, help, help_summary},
+    {"config|rewrite", 2, no_script, no_keys, config_change, "Refused: settings are in node.toml"},
+    {"config|set", -4, no_script, no_keys, config_change, "Refused: settings are in node.toml"},
+    {"info", -1, 0, no_keys, report, "Report on this node"},
+    {"memory", -2, container, no_keys, {}, "Look at the use of memory"},
+    {"memory|help", 2, 0, no_keys, help, help_summary},
+    {"memory|usage", -3, readonly, {2, 2, 1}, memory_usage, "Give what a key counts toward the memory cap"},
+    {"role", 1, no_script | fast, no_keys, role, "Say that this node takes writes"},
 });
 
 }  // namespace

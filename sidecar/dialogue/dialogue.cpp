@@ -135,9 +135,15 @@ std::optional<Solo> Dialogue::resume(Instant now) {
   if (subscriber_) subscriber_->poll(now);
   if (!waiter_) return std::nullopt;
   if (!waiter_->timed_out(now)) return waiter_->should_ask(now) ? std::optional(waiter_->ask()) : std::nullopt;
-  waiter_.reset();
-  reply().null_array();
+  unblock({});
   return std::nullopt;
+}
+
+bool Dialogue::unblock(std::string_view error) {
+  if (!blocked()) return false;
+  waiter_.reset();
+  error.empty() ? reply().null_array() : reply().error(error);
+  return true;
 }
 
 Instant Dialogue::deadline() const {

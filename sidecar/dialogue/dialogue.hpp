@@ -38,11 +38,15 @@ class Dialogue {
   /// Ends the wait, or asks again, if the time for that has come.
   std::optional<Solo> resume(Instant now);
   Instant deadline() const;
+  /// See Clientele::unblock.
+  bool unblock(std::string_view error);
 
   void on_notice(const Notice& notice) { subscriber_->on_notice(notice); }
   /// The leader has dropped all that it held for this node.
   void on_session_lost() { transaction_.doubt_watches(); }
   bool subscribed() const { return subscriber_ && subscriber_->subscribed(); }
+  std::array<size_t, 3> subscriptions() const { return subscriber_ ? subscriber_->counts() : std::array<size_t, 3>{}; }
+  std::optional<size_t> queued() const { return transaction_.queued(); }
   size_t memory_bytes() const;
 
  private:

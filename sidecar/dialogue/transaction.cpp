@@ -27,6 +27,7 @@ void Transaction::unwatch() {
 }
 
 void Transaction::queue(Arguments arguments, resp::ReplyWriter& reply) {
+  ++queued_count_;
   if (!spoiled_) append_command(queued_, arguments);
   const std::string error = commons_.find_shortage("queued commands", queued_.size(), limits::transaction_bytes);
   if (error.empty()) return reply.status("QUEUED");

@@ -20,6 +20,8 @@ class Transaction {
 
   bool open() const { return open_; }
   bool watching() const { return holder_ != 0; }
+  /// How many commands have come since MULTI, if it is open.
+  std::optional<size_t> queued() const { return open_ ? std::optional(queued_count_) : std::nullopt; }
   size_t memory_bytes() const { return queued_.size() + watched_bytes_; }
 
   /// Nothing if it has replied.
@@ -28,7 +30,10 @@ class Transaction {
   /// The leader may not know of every watch, so EXEC must not pass.
   void doubt_watches() { doubtful_ = watching(); }
 
-  void begin() { open_ = true; }
+  void begin() {
+    open_ = true;
+    queued_count_ = 0;
+  }
   void queue(Arguments arguments, resp::ReplyWriter& reply);
   /// A command was refused, so EXEC will be.
   void spoil() { spoiled_ = open_; }
@@ -50,6 +55,7 @@ class Transaction {
   bool open_ = false;
   bool spoiled_ = false;
   Buffer queued_;
+  size_t queued_count_ = 0;
   /// What is selected after the transaction, if it runs.
   DatabaseId database_after_ = 0;
 };

@@ -101,8 +101,9 @@ TEST_CASE("commands that the node answers itself") {
       {"config get save", "*2\r\n$4\r\nsave\r\n$0\r\n"},
       {"config get APPENDO* appendonly nothing", "*2\r\n$10\r\nappendonly\r\n$3\r\nyes"},
       {"command docs nothing", "*0"},
-      {"command info mset nothing",
-       "*2\r\n*10\r\n$4\r\nmset\r\n:-3\r\n*2\r\n+write\r\n+denyoom\r\n:1\r\n:-1\r\n:2\r\n*0\r\n*0\r\n*0\r\n*0\r\n$-1"},
+      {"command info echo nothing",
+       "*2\r\n*10\r\n$4\r\necho\r\n:2\r\n*1\r\n+fast\r\n:0\r\n:0\r\n:0\r\n*2\r\n+@connection\r\n+@fast\r\n"
+       "*0\r\n*0\r\n*0\r\n$-1"},
       {"auth default anything", "+OK"},
       {"auth secret",
        "-ERR AUTH <password> called without any password configured for the default user. Are you sure your "
@@ -173,6 +174,16 @@ TEST_CASE("a key past the limit is refused wherever it stands") {
                                  command({"mset", "a", "1", longest + "k", "2"}) +
                                  command({"del", longest, longest + "k"}) + command({"dbsize"})) ==
         Replies{"+OK\r\n", refused, refused, ":1\r\n"});
+}
+
+TEST_CASE("a script is stopped although the clock stands still, and the commands behind it run") {
+  const std::string stopped =
+      "-ERR script ran too long: the limit is 11 ms (resp.script_time). The script changed nothing";
+  check_transcript({{R"lua(eval "return redis.call('incr', KEYS[1])" 1 a)lua", ":1"},
+                    {R"lua(eval "redis.call('del', 'a') while true do end" 0)lua", stopped},
+                    {R"lua(eval "return ('a'):rep(40):find(('a*'):rep(40) .. 'b')" 0)lua", stopped},
+                    {"get a", "$1\r\n1"}},
+                   {.script_time = 11ms});
 }
 
 TEST_CASE("INFO and COMMAND describe the node") {
