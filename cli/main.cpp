@@ -8,6 +8,7 @@
 #include "cli/config_check.hpp"
 #include "cli/console.hpp"
 #include "cli/dev.hpp"
+#include "cli/import/import.hpp"
 #include "cli/init.hpp"
 #include "cli/recover.hpp"
 #include "cli/salvage.hpp"
@@ -29,6 +30,7 @@ struct Flags {
   InitFlags layout;
   DevOptions dev;
   RecoverOptions recover;
+  ImportOptions importing;
   AdminOptions admin;
   SqliteOptions sqlite;
   bool watch = false;
@@ -171,6 +173,34 @@ Command add_salvage(CLI::App& app, Flags& flags) {
           }};
 }
 
+Command add_import(CLI::App& app, Flags& flags) {
+  static constexpr config::Spellings<Existing, 3> choices{
+      {{"refuse", Existing::refuse}, {"keep", Existing::keep}, {"replace", Existing::replace}}};
+  ImportOptions& options = flags.importing;
+  CLI::App& command = *app.add_subcommand("import", "Copy the keys of a running Redis into a cluster");
+  command.add_option("--from", options.source, "The Redis: HOST:PORT, tls://HOST:PORT or unix:PATH")
+      ->type_name("ADDRESS")
+      ->required();
+  CLI::Option* secret = add_file(command, "--from-password-file", options.source_password_file, "Holds its password");
+  command.add_option("--from-user", options.source_user, "Its ACL user")->type_name("NAME")->needs(secret);
+  add_file(command, "--from-tls-authority", options.source_authority, "Verifies it (default the system's authorities)");
+  CLI::Option* folder = add_folder(command, "--cluster", options.cluster, "The cluster's folder (default ./sherd-dev)");
+  command.add_option("--address", options.addresses, "The cluster's Redis ports, in place of its folder")
+      ->type_name("ADDRESS,...")
+      ->excludes(folder);
+  secret = add_file(command, "--password-file", options.password_file, "Holds the cluster's password");
+  command.add_option("--user", options.user, "The cluster's user")->type_name("NAME")->needs(secret);
+  add_file(command, "--tls-authority", options.authority, "Verifies the cluster's nodes");
+  add_choice(command, "--existing", options.existing, choices,
+             "If the cluster has keys: do nothing (default), let them win, or let the source's win");
+  add_output_flags(command, flags);
+  command.footer(
+      "Example:\n  sherd import --from 127.0.0.1:6379 --cluster my-cluster\n\n"
+      "Stop the source's writers first: what they do meanwhile may be missing from the copy.\n"
+      "Names each key that it cannot copy, and then exits 1.");
+  return {&command, [&flags] { return run_import(flags.importing, flags.timeout, flags.json); }};
+}
+
 std::vector<Command> add_snapshot(CLI::App& app, Flags& flags) {
   CLI::App& group = *app.add_subcommand("snapshot", "Save, verify or restore a backup");
   group.require_subcommand(1)->footer("Example:\n  sherd snapshot save monday --cluster my-cluster");
@@ -299,6 +329,7 @@ ExitCode run(int count, char** arguments) {
   std::vector<Command> commands{add_init(app, flags), add_config(app, flags), add_dev(app, flags),
                                 add_status(app, flags)};
   std::ranges::move(add_admin_commands(app), std::back_inserter(commands));
+  commands.push_back(add_import(app, flags));
   std::ranges::move(add_snapshot(app, flags), std::back_inserter(commands));
   std::ranges::move(add_sqlite(app, flags), std::back_inserter(commands));
   commands.insert(commands.end(), {add_recover(app, flags), add_salvage(app, flags), add_doctor(app), add_bench(app)});

@@ -14,8 +14,9 @@ cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk
 
 subdir('doctor')
 subdir('bench')
+subdir('import')
 subdir('line_rate')
 subdir('sqlite')
 
 cli_main = files('main.cpp', 'admin/commands.cpp')
-cli_main_deps = [cli_dep, cli11, doctor_dep, bench_dep, sqlite_cli_dep]
+cli_main_deps = [cli_dep, cli11, doctor_dep, import_dep, bench_dep, sqlite_cli_dep]
