@@ -11,7 +11,7 @@ client_dep = declare_dependency(link_with: client_lib, include_directories: 'inc
 
 libsherd = shared_library('sherd', link_whole: client_lib, dependencies: client_libraries,
   link_args: ['-Wl,--version-script,' + meson.current_source_dir() / 'libsherd.map', '-Wl,-z,nodelete'],
-  link_depends: 'libsherd.map', version: '1.0.0', install: true)
+  link_depends: 'libsherd.map', version: '1.0.0', install: true, install_tag: 'libsherd')
 install_headers('include/sherd.h')
 # Only the shared library is installed, so its own dependencies are nobody else's business.
 import('pkgconfig').generate(name: 'sherd', description: 'Client library for Sherd',

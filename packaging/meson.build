@@ -28,5 +28,6 @@ endforeach
 install_data('sysusers.conf', rename: 'sherd.conf', install_dir: 'lib/sysusers.d')
 install_data('monitoring/alerts.yml', 'monitoring/dashboard.json', install_dir: datadir / 'sherd')
 install_subdir('../docs', install_dir: datadir / 'doc/sherd', strip_directory: true)
+install_subdir('../examples', install_dir: datadir / 'doc/sherd')
 
 meson.add_install_script(python, files('manuals.py'), meson.project_build_root(), get_option('mandir'), datadir)

@@ -37,6 +37,14 @@ def test_the_package_names_its_libraries_and_drivers_and_its_programs_run(unpack
     ).exists()
 
 
+def test_the_package_has_what_a_program_needs_to_build_against_libsherd(unpacked):
+    (description,) = unpacked.glob("usr/lib/*/pkgconfig/sherd.pc")
+    assert description.read_text().startswith("prefix=/usr\n")
+    assert (description.parents[1] / "libsherd.so").resolve().name.startswith("libsherd.so.1.")
+    assert (unpacked / "usr/include/sherd.h").exists() and (unpacked / "usr/share/doc/sherd/examples/tally.c").exists()
+    assert "ldconfig" in (unpacked / "DEBIAN/triggers").read_text()
+
+
 @pytest.mark.parametrize("kind", CAPABILITIES)
 def test_each_unit_is_valid_and_hardened_and_has_only_its_ports_capabilities(unpacked, tmp_path, kind):
     text = (unpacked / f"usr/lib/systemd/system/sherd-node{kind}@.service").read_text()
