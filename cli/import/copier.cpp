@@ -56,7 +56,8 @@ void require_scan_reply(const Reply& reply) {
 void Tally::leave_out(uint32_t database, std::string_view key, const std::string& why) {
   ++left_out;
   complain(fmt::format("left out \"{}\" of database {}: {}", spell(key), database, why));
-  if (reasons.size() < most_reasons) reasons.emplace_back(Facts{{"database", database}, {"key", spell(key)}, {"reason", why}});
+  if (reasons.size() < most_reasons)
+    reasons.emplace_back(Facts{{"database", database}, {"key", spell(key)}, {"reason", why}});
 }
 
 struct Copier::Key {
@@ -149,7 +150,8 @@ void Copier::measure(const Keys& keys) {
     const auto length = static_cast<size_t>(std::max<int64_t>(answer.integer, 1));
     if (key->is_string()) {
       key->bytes = length;
-      if (length > limits::value_bytes) key->refuse(fmt::format("it is over the limit of {} MiB", limits::value_bytes / MiB));
+      if (length > limits::value_bytes)
+        key->refuse(fmt::format("it is over the limit of {} MiB", limits::value_bytes / MiB));
       continue;
     }
     const int64_t usage = source_.receive().integer;

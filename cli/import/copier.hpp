@@ -1,5 +1,5 @@
-// Copies one database, a page of keys at a time. A collection is built in pieces under a draft name and then renamed, so
-// a key in the cluster is whole, with its expiry, or is as it was before.
+// Copies one database, a page of keys at a time. A collection is built in pieces under a draft name and then renamed,
+// so a key in the cluster is whole, with its expiry, or is as it was before.
 #pragma once
 
 #include <set>

@@ -47,17 +47,21 @@ void require_empty(const Target::Settings& settings, const TimeLimit& limit) {
   for (uint32_t database = 0; database < limits::databases; ++database) {
     const auto keys = static_cast<size_t>(Target(settings, database, limit).ask({"DBSIZE"}));
     if (keys == 0) continue;
-    throw Error("the cluster's database {} already has {}. Say what becomes of a key that both have, with "
-                "--existing keep or --existing replace",
-                database, count_of(keys, "key"));
+    throw Error(
+        "the cluster's database {} already has {}. Say what becomes of a key that both have, with "
+        "--existing keep or --existing replace",
+        database, count_of(keys, "key"));
   }
 }
 
 /// From INFO before and after. Nothing if it does not tell, or a save has reset its count.
 std::optional<bool> has_changed(std::string_view before, std::string_view after) {
-  const auto same = [&](std::string_view name) { return Source::field_of(before, name) == Source::field_of(after, name); };
+  const auto same = [&](std::string_view name) {
+    return Source::field_of(before, name) == Source::field_of(after, name);
+  };
   constexpr std::string_view changes = "rdb_changes_since_last_save";
-  if (Source::field_of(before, changes).empty() || !same("rdb_last_save_time") || !same("rdb_saves")) return std::nullopt;
+  if (Source::field_of(before, changes).empty() || !same("rdb_last_save_time") || !same("rdb_saves"))
+    return std::nullopt;
   return !same(changes);
 }
 
@@ -114,9 +118,10 @@ Outcome import_all(const ImportOptions& options, const TimeLimit& limit, Tally& 
       Copier(source, target ? &*target : nullptr, database, options.existing, tally).copy(report);
     }
   } catch (const std::exception&) {
-    complain(fmt::format("the import stops unfinished, after {} or more. Each key in the cluster is whole. To go on, "
-                         "run it again with --existing keep or --existing replace",
-                         count_of(tally.copied, "key")));
+    complain(
+        fmt::format("the import stops unfinished, after {} or more. Each key in the cluster is whole. To go on, "
+                    "run it again with --existing keep or --existing replace",
+                    count_of(tally.copied, "key")));
     throw;
   }
   return conclude(tally, info, source.ask({"INFO"}).text);

@@ -1,4 +1,5 @@
-// `sherd import`: copies a running Redis into a cluster. It only reads the source, and each key that it leaves out is named.
+// `sherd import`: copies a running Redis into a cluster. It only reads the source, and each key that it leaves out is
+// named.
 #pragma once
 
 #include <filesystem>

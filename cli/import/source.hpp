@@ -1,4 +1,5 @@
-// The Redis that is copied, over one connection. It never reconnects: a cursor means nothing to a server that has restarted.
+// The Redis that is copied, over one connection. It never reconnects: a cursor means nothing to a server that has
+// restarted.
 #pragma once
 
 #include "cli/import/import.hpp"

@@ -88,7 +88,8 @@ bool Target::remove_hastily(const Arguments& keys) {
   Arguments command{"DEL"};
   command.insert(command.end(), keys.begin(), keys.end());
   sherd_call* call = nullptr;
-  const bool removed = start(client_.get(), command, hasty_timeout_ms, &call) == SHERD_OK && sherd_call_wait(call) == SHERD_OK;
+  const bool removed =
+      start(client_.get(), command, hasty_timeout_ms, &call) == SHERD_OK && sherd_call_wait(call) == SHERD_OK;
   sherd_call_free(call);
   return removed;
 }

@@ -119,7 +119,12 @@ def test_replies_are_typed_trees(client):
 
 def test_only_writes_go_through_the_session(shared, client):
     with Proxy(shared.base_port) as proxy, Client(proxy.address, **shared.options, database=3) as other:
-        assert [other("INCR", "n"), other("GET", "n"), other("PING"), other("STREAM.INFO", "x")] == [1, b"1", "PONG", None]
+        assert [other("INCR", "n"), other("GET", "n"), other("PING"), other("STREAM.INFO", "x")] == [
+            1,
+            b"1",
+            "PONG",
+            None,
+        ]
         assert [words[4:] for words in proxy.commands if words[0] == b"ONCE.RUN"] == [[b"INCR", b"n"]]
     assert client("GET", "n") is None
     assert shared.client(db=3).get("n") == b"1"
@@ -251,7 +256,10 @@ def test_a_node_that_does_not_verify_is_told_nothing(shared, processes):
     secure = f"tls://127.0.0.1:{shared.resp_port('t2')}"
     stranger = Cluster(processes).folder / "admin/ca.crt"
     for settings in ({}, {"tls_authority": stranger}):
-        with Client(secure, **shared.options, **settings) as other, pytest.raises(Refused, match=r"^denied.*not verify"):
+        with (
+            Client(secure, **shared.options, **settings) as other,
+            pytest.raises(Refused, match=r"^denied.*not verify"),
+        ):
             other("INCR", "n")
 
 
@@ -373,7 +381,11 @@ def test_a_snapshot_is_stored_while_appends_go_on_and_a_replay_starts_from_it(cl
     records = [b"%d" % number for number in range(1, 5001)]
     writer.append(1, *records[:10])
     parts = [os.urandom(4 * MIB), b"", os.urandom(100)]
-    calls = [call for index, part in enumerate(parts) for call in (writer.start_stage(index, part), writer.start_append(11 + index, records[10 + index]))]
+    calls = [
+        call
+        for index, part in enumerate(parts)
+        for call in (writer.start_stage(index, part), writer.start_append(11 + index, records[10 + index]))
+    ]
     assert [call.result() for call in calls] == ["OK", 11, "OK", 12, "OK", 13]
     writer.append(14, *records[13:])
     identity = writer.snapshot(10, 3)

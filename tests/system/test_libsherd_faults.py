@@ -189,5 +189,7 @@ except Refused as refusal:
 
 def test_a_node_that_hangs_up_on_a_large_command_raises_no_signal():
     env = os.environ | {"SHERD_BUILD": str(BUILD)}
-    done = subprocess.run([sys.executable, "-c", BROKEN_PIPE], cwd=ROOT / "tests/system", env=env, capture_output=True, timeout=60)
+    done = subprocess.run(
+        [sys.executable, "-c", BROKEN_PIPE], cwd=ROOT / "tests/system", env=env, capture_output=True, timeout=60
+    )
     assert (done.returncode, done.stdout) == (0, b"failed SIG_DFL\n"), done.stderr
