@@ -92,7 +92,7 @@ def test_keys_in_the_cluster_are_overwritten_only_when_asked(shared, target, sta
     source = start_redis()
     fill(source, "a", 3)
     fill(source, "b", 2000)
-    theirs = {key: (b"ours", -1) for key in source.scan_iter()} | {b"only ours": (b"ours", -1)}
+    theirs = dict.fromkeys(source.scan_iter(), (b"ours", -1)) | {b"only ours": (b"ours", -1)}
     target.mset(dict.fromkeys(theirs, "ours"))
     source.set("only theirs", 1)
     assert "already has 11 keys" in outcome(shared, source.address, code=1)["error"]
