@@ -44,7 +44,7 @@ def shared(tmp_path_factory):
 @pytest.fixture
 def client(shared):
     with Client(shared.address, **shared.options) as opened:
-        opened("FLUSHALL")
+        opened("DEL", "n", "k")
         yield opened
 
 

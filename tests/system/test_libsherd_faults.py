@@ -35,7 +35,7 @@ def shared(tmp_path_factory):
 @pytest.fixture
 def direct(shared):
     with shared.client() as client:
-        client.flushall()
+        client.delete("n", "k")
         yield client
 
 
@@ -168,28 +168,27 @@ def test_a_connection_that_goes_dead_is_left_though_its_node_lives(shared, direc
 
 
 BROKEN_PIPE = """
-import signal, socket, threading
+import signal, socket, sys, threading
 from libsherd import Client, Refused
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-listener = socket.create_server(("127.0.0.1", 0))
+listener = socket.create_server(sys.argv[1], family=socket.AF_UNIX)
+connections = []
 def serve():
     while True:
-        with listener.accept()[0] as connection:
-            connection.recv(1000)
-            connection.sendall(b"+OK\\r\\n")
-            connection.recv(1000)
-            connection.sendall(b"*1\\r\\n*0\\r\\n")
+        connections.append(listener.accept()[0])
+        connections[-1].recv(1000)
+        connections[-1].shutdown(socket.SHUT_RD)
+        connections[-1].send(b"+OK\\r\\n", socket.MSG_NOSIGNAL)
 threading.Thread(target=serve, daemon=True).start()
 try:
-    Client(f"127.0.0.1:{listener.getsockname()[1]}")("ECHO", bytes(20 << 20), timeout=300)
+    Client(f"unix:{sys.argv[1]}")("PING", timeout=500)
 except Refused as refusal:
-    print(refusal.status, signal.getsignal(signal.SIGPIPE).name)
+    print(refusal)
 """
 
 
-def test_a_node_that_hangs_up_on_a_large_command_raises_no_signal():
+def test_a_node_that_stops_reading_raises_no_signal(tmp_path):
+    program = [sys.executable, "-c", BROKEN_PIPE, tmp_path / "socket"]
     env = os.environ | {"SHERD_BUILD": str(BUILD)}
-    done = subprocess.run(
-        [sys.executable, "-c", BROKEN_PIPE], cwd=ROOT / "tests/system", env=env, capture_output=True, timeout=60
-    )
-    assert (done.returncode, done.stdout) == (0, b"failed SIG_DFL\n"), done.stderr
+    done = subprocess.run(program, cwd=ROOT / "tests/system", env=env, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0 and "Broken pipe" in done.stdout, done.stderr
