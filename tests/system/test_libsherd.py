@@ -263,14 +263,17 @@ def test_a_node_that_does_not_verify_is_told_nothing(shared, processes):
             other("INCR", "n")
 
 
-def test_an_untrusted_nodes_certificate_does_not_pass_for_a_host(processes):
+def test_a_certificate_that_names_no_host_as_an_untrusted_nodes_does_not_pass_by_its_subject(processes):
     cluster = Cluster(processes)
-    own = cluster.bundle("u1")
-    cluster.settings["t1"] = ["resp.tls=on", f"resp.certificate={own}/node.crt", f"resp.key={own}/node.key"]
+    own, key = processes.folder / "own.crt", processes.folder / "own.key"
+    output(
+        "openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=localhost", "-out", own, "-keyout", key
+    )
+    cluster.settings["t1"] = ["resp.tls=on", f"resp.certificate={own}", f"resp.key={key}"]
     cluster.start("t1")
     for host in ("localhost", "127.0.0.1"):
         with (
-            Client(f"tls://{host}:{cluster.base_port}", tls_authority=own / "ca.crt") as other,
+            Client(f"tls://{host}:{cluster.base_port}", tls_authority=own) as other,
             pytest.raises(Refused, match=r"^denied.*mismatch"),
         ):
             other("PING")
