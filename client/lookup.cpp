@@ -62,9 +62,9 @@ std::vector<Address> Lookup::addresses() const {
   for (const addrinfo* entry = answer_->list; entry != nullptr; entry = entry->ai_next) {
     sockaddr_storage storage{};
     std::memcpy(&storage, entry->ai_addr, entry->ai_addrlen);
-    found.push_back(Address::from_socket(storage));
+    const Address address = Address::from_socket(storage);
+    found.insert(address.ipv6 ? found.end() : std::ranges::find(found, true, &Address::ipv6), address);
   }
-  std::ranges::stable_sort(found, {}, &Address::ipv6);
   return found;
 }
 

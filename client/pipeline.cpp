@@ -105,7 +105,7 @@ void Pipeline::on_reply(Reply reply) {
   flights_.pop_front();
   Call& call = *flight.call;
   if (flight.purpose != Purpose::call) {
-    on_prepared(flight, std::move(reply));
+    on_prepared(flight, reply);
   } else if (call.kind == Kind::write) {
     on_write_reply(call, std::move(reply));
   } else {
@@ -116,7 +116,7 @@ void Pipeline::on_reply(Reply reply) {
   rewind();
 }
 
-void Pipeline::on_prepared(const Flight& flight, Reply reply) {
+void Pipeline::on_prepared(const Flight& flight, const Reply& reply) {
   if (lacks_quorum(reply)) return on_no_quorum(*flight.call, reply);
   if (flight.purpose == Purpose::quorum) {
     quorum_shown_ = true;

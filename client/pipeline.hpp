@@ -52,7 +52,7 @@ class Pipeline {
 
   bool send_next(Connection& connection);
   bool prepare(Connection& connection, Purpose purpose, const std::shared_ptr<Call>& call);
-  void on_prepared(const Flight& flight, Reply reply);
+  void on_prepared(const Flight& flight, const Reply& reply);
   void on_read_reply(Call& call, Reply reply);
   void on_write_reply(Call& call, Reply reply);
   void on_no_quorum(Call& call, const Reply& reply);
