@@ -159,6 +159,21 @@ def test_an_import_that_is_cut_off_or_interrupted_leaves_no_part_of_a_key(shared
     assert target.keys() == []
 
 
+def test_a_list_arrives_exactly_through_the_leaders_death(cluster, start_redis):
+    source = start_redis()
+    source.rpush("long", *range(10_000))
+    leader = eventually(lambda: cluster.status()["leader"])
+
+    def kill_leader(words):
+        if words[:3] == [b"LRANGE", b"long", b"5120"]:
+            cluster.processes.kill(leader)
+
+    with Proxy(source.port, kill_leader) as proxy:
+        assert outcome(cluster, proxy.address)["copied"] == 1
+    assert leader not in cluster.processes.running
+    assert contents(cluster.resp_port("t2" if leader == "t1" else "t1")) == contents(source.port)
+
+
 def test_an_older_source_with_a_user_and_tls(shared, target, start_redis, tmp_path):
     own, port = shared.bundle("t1"), free_base_port() + 1
     source = start_redis(
