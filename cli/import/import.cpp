@@ -100,10 +100,11 @@ Outcome conclude(const Tally& tally, std::string_view info_before, std::string_v
 Outcome import_all(const ImportOptions& options, const TimeLimit& limit, Tally& tally) {
   const Target::Settings settings = settings_for(options);
   Source source(options, limit);
-  if (options.existing == Existing::refuse) require_empty(settings, limit);
   const std::string info = source.ask({"INFO"}).text;
   if (info.find("# Keyspace") == std::string::npos) throw Error("the source's INFO does not list its databases");
   if (Source::field_of(info, "loading") == "1") throw Error("the source is still loading its data. Try again later");
+  const std::vector<uint32_t> databases = databases_in(info);
+  if (options.existing == Existing::refuse) require_empty(settings, limit);
 
   Instant report_at = SystemClock().now() + progress_interval;
   const auto report = [&] {
@@ -112,7 +113,7 @@ Outcome import_all(const ImportOptions& options, const TimeLimit& limit, Tally& 
     show_progress(fmt::format("Copied {} so far", count_of(tally.copied, "key")));
   };
   try {
-    for (const uint32_t database : databases_in(info)) {
+    for (const uint32_t database : databases) {
       std::optional<Target> target;
       if (database < limits::databases) target.emplace(settings, database, limit);
       Copier(source, target ? &*target : nullptr, database, options.existing, tally).copy(report);
