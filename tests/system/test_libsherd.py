@@ -119,13 +119,13 @@ def test_replies_are_typed_trees(client):
 
 def test_only_writes_go_through_the_session(shared, client):
     with Proxy(shared.base_port) as proxy, Client(proxy.address, **shared.options, database=3) as other:
-        assert [other("INCR", "n"), other("GET", "n"), other("PING"), other("STREAM.INFO", "x")] == [
-            1,
-            b"1",
-            "PONG",
-            None,
-        ]
-        assert [words[4:] for words in proxy.commands if words[0] == b"ONCE.RUN"] == [[b"INCR", b"n"]]
+        script = "return {redis.call('GET', 'n'), redis.error_reply('MINE oops')}"
+        assert other("INCR", "n") == 1 and other("GET", "n") == b"1"
+        assert other("PING") == "PONG" and other("STREAM.INFO", "none") is None
+        assert other("EVAL", script, 0) == other("EVAL_RO", script, 0) == [b"1", ("error", "MINE oops")]
+        assert other("SCRIPT", "EXISTS", other("SCRIPT", "LOAD", script)) == [1]
+        wrapped = [words[4:6] for words in proxy.commands if words[0] == b"ONCE.RUN"]
+        assert wrapped == [[b"INCR", b"n"], [b"EVAL", script.encode()], [b"SCRIPT", b"LOAD"]]
     assert client("GET", "n") is None
     assert shared.client(db=3).get("n") == b"1"
 
