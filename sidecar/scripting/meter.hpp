@@ -24,7 +24,7 @@ decltype(auto) without_exceptions(Function function) noexcept {
 class Meter {
  public:
   /// `effects` is a limit of every command's, which the caller finds and reports by itself.
-  enum class Excess : uint8_t { none, time, memory, effects };
+  enum class Excess : uint8_t { none, time, memory, stack, effects };
 
   Meter(const WallClock& clock, Duration time, size_t memory_bytes);
   Meter(const Meter&) = delete;

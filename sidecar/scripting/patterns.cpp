@@ -268,7 +268,7 @@ int find(lua_State* lua) {
   const std::string_view subject = text_argument(lua, 1);
   const std::string_view pattern = text_argument(lua, 2);
   const size_t from = start_in(lua, subject);
-  if (lua_toboolean(lua, 4) != 0 || std::strpbrk(pattern.data(), "^$*+?.([%-") == nullptr) {
+  if (lua_toboolean(lua, 4) != 0 || std::strpbrk(lua_tostring(lua, 2), "^$*+?.([%-") == nullptr) {
     // It takes linear time, which string_view::find does not.
     const std::string_view rest = subject.substr(from);
     const void* found = memmem(rest.data(), rest.size(), pattern.data(), pattern.size());

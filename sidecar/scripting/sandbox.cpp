@@ -50,6 +50,7 @@ class Sandbox {
           "ERR script needs too much memory: the limit is {} bytes (resp.script_memory). The script changed nothing",
           settings_.script_memory);
     }
+    if (excess() == Meter::Excess::stack) return "ERR script's calls are nested too deeply. The script changed nothing";
     const bool has_text = lua_type(meter_.state(), -1) == LUA_TSTRING;
     return fmt::format("ERR {}", has_text ? excerpt(text_at(meter_.state(), -1), longest_error) : "script failed");
   }
@@ -104,7 +105,7 @@ int find_global(lua_State* lua) {
   lua_pushvalue(lua, 2);
   lua_pushvalue(lua, lua_upvalueindex(1));
   // If the stack runs out half way, the library may be left without its guards.
-  if (lua_pcall(lua, 2, 0, 0) != 0) Meter::of(lua).stop(lua, Meter::Excess::memory);
+  if (lua_pcall(lua, 2, 0, 0) != 0) Meter::of(lua).stop(lua, Meter::Excess::stack);
   lua_pushvalue(lua, 2);
   lua_rawget(lua, LUA_GLOBALSINDEX);
   return lua_isnil(lua, -1) ? luaL_error(lua, "Script attempted to access nonexistent global variable '%s'", name) : 1;

@@ -69,16 +69,17 @@ def test_every_row_agrees_with_redis_and_few_commands_are_lacking(cluster, proce
 
 
 QUESTIONS = """
-    command getkeys mset a 1 b 2; command getkeys zunionstore d 2 a b; command getkeys eval x 1 a b; command getkeys eval x 0
-    command getkeys blpop a b 0; command getkeys object encoding a; command getkeys nope a; command getkeys echo a
-    command getkeys get a b; command getkeys zunion 5 a; command getkeys publish a b; command getkeysandflags get a
-    command list a; command list filterby x y; command info @exec; command docs @exec; command info get; command info zunion
-    client list id x; client list id 0; client list type x; client list type master; client list a; client kill id 0
-    client kill a; client kill addr a; client kill user x; client kill skipme x; client kill a b; client kill id 1 a
-    client kill type pubsub; client unblock x; client unblock 1 x; client unblock 9999; client no-evict x; client no-evict on
-    client reply on; client reply x; client tracking off; client trackinginfo; client getredir; client unpause
-    memory usage a; memory usage a samples 0; memory usage a samples -1; memory usage a samples x; memory usage a b
-    role; acl whoami; config get DATABASES; config get notify-keyspace-event?; config get nothing; info nothing
+    command getkeys mset a 1 b 2; command getkeys zunionstore d 2 a b; command getkeys eval x 1 a b
+    command getkeys eval x 0; command getkeys blpop a b 0; command getkeys object encoding a; command getkeys nope a
+    command getkeys echo a; command getkeys get a b; command getkeys zunion 5 a; command getkeys publish a b
+    command getkeysandflags get a; command list a; command list filterby x y; command info @exec; command docs @exec
+    command info get; command info zunion; client list id x; client list id 0; client list type x
+    client list type master; client list a; client kill id 0; client kill a; client kill addr a; client kill user x
+    client kill skipme x; client kill a b; client kill id 1 a; client kill type pubsub; client unblock x
+    client unblock 1 x; client unblock 9999; client no-evict x; client no-evict on; client reply on; client reply x
+    client tracking off; client trackinginfo; client getredir; client unpause; memory usage a
+    memory usage a samples 0; memory usage a samples -1; memory usage a samples x; memory usage a b; role; acl whoami
+    config get DATABASES; config get notify-keyspace-event?; config get nothing; info nothing
 """
 
 

@@ -91,6 +91,7 @@ def test_a_script_reaches_nothing_outside_itself(processes):
         ("return cmsgpack.unpack(('\\145'):rep(1e6))", b"nested too deeply"),
         ("cjson.decode_max_depth(1e9) return cjson.decode(('['):rep(1e6))", b"too many nested"),
         ("local function f() ('a'):gsub('a', f) end f()", b"stack overflow"),
+        ("local function f() if not pcall(f) then return bit.tohex(1) end end f()", b"nested too deeply"),
         ("return redis.call('set', ('k'):rep(65537), 1)", b"key is too long"),
         ("local t = {} for i = 1, 200 do t[i] = ARGV[1] end return redis.call('del', unpack(t))", b"exceed 128 MiB"),
     ]:

@@ -176,14 +176,20 @@ TEST_CASE("a key past the limit is refused wherever it stands") {
         Replies{"+OK\r\n", refused, refused, ":1\r\n"});
 }
 
-TEST_CASE("a script is stopped although the clock stands still, and the commands behind it run") {
+TEST_CASE("a script is stopped although the clock stands still, and what follows it waits for another turn") {
   const std::string stopped =
-      "-ERR script ran too long: the limit is 11 ms (resp.script_time). The script changed nothing";
-  check_transcript({{R"lua(eval "return redis.call('incr', KEYS[1])" 1 a)lua", ":1"},
-                    {R"lua(eval "redis.call('del', 'a') while true do end" 0)lua", stopped},
-                    {R"lua(eval "return ('a'):rep(40):find(('a*'):rep(40) .. 'b')" 0)lua", stopped},
-                    {"get a", "$1\r\n1"}},
-                   {.script_time = 11ms});
+      "-ERR script ran too long: the limit is 11 ms (resp.script_time). The script changed nothing\r\n";
+  Rig rig({.script_time = 11ms});
+  rig.elect(t1);
+  RedisClient& client = rig.connect(t2);
+  const std::string pipeline = command({"eval", "return redis.call('incr', KEYS[1])", "1", "a"}) +
+                               command({"eval", "redis.call('del', 'a') while true do end", "0"}) +
+                               command({"eval", "return ('a'):rep(40):find(('a*'):rep(40) .. 'b')", "0"}) +
+                               command({"get", "a"});
+  CHECK(rig.exchange(client, pipeline) == Replies{":1\r\n", stopped});
+  rig.wait(1ms);
+  CHECK(client.replies() == Replies{stopped, "$1\r\n1\r\n"});
+  CHECK(rig.state(t1) == rig.state(t2));
 }
 
 TEST_CASE("INFO and COMMAND describe the node") {
