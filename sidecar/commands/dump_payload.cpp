@@ -278,8 +278,13 @@ std::string dump_payload(const Item& item) {
       return payload.size() <= limits::reply_bytes;
     });
   }
-  payload.append({static_cast<char>(rdb_version), '\0'});
-  return payload.append(Word(checksum(payload)));
+  return seal_payload(std::move(payload));
+}
+
+std::string seal_payload(std::string body) {
+  body.append({static_cast<char>(rdb_version), '\0'});
+  body.append(Word(checksum(body)));
+  return body;
 }
 
 DumpedValue parse_payload(std::string_view payload) {

@@ -11,6 +11,9 @@ namespace sherd::sidecar {
 
 std::string dump_payload(const Item& item);
 
+/// Adds the version and the checksum to an encoded value.
+std::string seal_payload(std::string body);
+
 struct DumpedValue {
   Type type = Type::string;
   /// Never empty. A string, or a list's element, is a value with no name. The others have no name twice.

@@ -19,13 +19,14 @@ struct Target {
 };
 
 Target resp_target();
+Target payload_target();
 Target datagram_target();
 Target message_target();
 Target log_target();
 Target snapshot_target();
 
-inline std::array<Target, 5> targets() {
-  return {resp_target(), datagram_target(), message_target(), log_target(), snapshot_target()};
+inline std::array<Target, 6> targets() {
+  return {resp_target(), payload_target(), datagram_target(), message_target(), log_target(), snapshot_target()};
 }
 
 }  // namespace sherd::fuzz

@@ -67,6 +67,7 @@ def start_redis(processes, name="redis"):
     """Returns its port. It has Sherd's limit on values, sorts text by bytes, and ends short waits on time."""
     port = free_base_port()
     settings = {"port": port, "bind": "127.0.0.1", "save": "", "proto-max-bulk-len": "64mb", "hz": 500}
+    settings["enable-debug-command"] = "local"
     flags = [word for key, value in settings.items() for word in (f"--{key}", value)]
     processes.start(name, "redis-server", *flags, cwd=processes.folder, env={**os.environ, "LC_ALL": "C"})
 
