@@ -1,6 +1,7 @@
 #include "sidecar/commands/glob.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 namespace sherd::sidecar {
 namespace {
@@ -38,6 +39,20 @@ bool matches_one(std::string_view pattern, size_t& at, char letter) {
 }  // namespace
 
 bool matches_glob(std::string_view pattern, std::string_view text) {
+  size_t allowance = SIZE_MAX;
+  return *matches_glob_within(pattern, text, allowance);
+}
+
+std::optional<bool> matches_glob_within(std::string_view pattern, std::string_view text, size_t& allowance) {
+  constexpr size_t free_bytes_per_text = 256;
+  constexpr size_t free_bytes_per_try = 16;
+  const auto afford = [&](size_t bytes, size_t free_bytes) {
+    const size_t cost = bytes - std::min(bytes, free_bytes);
+    if (cost > allowance) return false;
+    allowance -= cost;
+    return true;
+  };
+  if (!afford(pattern.size(), free_bytes_per_text)) return std::nullopt;
   // Only the last star ever needs to take more.
   size_t after_star = std::string_view::npos;
   size_t star_took_until = 0;
@@ -52,6 +67,7 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
     } else if (after_star == std::string_view::npos) {
       return false;
     } else {
+      if (!afford(at - after_star, free_bytes_per_try)) return std::nullopt;
       at = after_star;
       index = ++star_took_until;
     }

@@ -2,6 +2,7 @@
 #include "protocol/resp/integer.hpp"
 #include "sidecar/commands/elements.hpp"
 #include "sidecar/commands/families.hpp"
+#include "sidecar/commands/help.hpp"
 #include "sidecar/commands/scans.hpp"
 
 namespace sherd::sidecar {
@@ -156,17 +157,6 @@ void object_freq(KeyspaceCall& call) {
       "between policies at runtime LRU and LFU data will take some time to adjust.");
 }
 
-void object_help(KeyspaceCall& call) {
-  constexpr auto lines = std::to_array<std::string_view>({
-      "OBJECT ENCODING <key>: the encoding that Redis would give this value.",
-      "OBJECT FREQ <key>: an error, since nothing is evicted.",
-      "OBJECT IDLETIME <key>: 0, since reads are not recorded.",
-      "OBJECT REFCOUNT <key>: 1, since values are not shared.",
-  });
-  call.reply.array(lines.size());
-  for (const std::string_view line : lines) call.reply.status(line);
-}
-
 /// Whatever was answered before is durable on a quorum, so there is nothing to wait for.
 void wait(KeyspaceCall& call) {
   const int64_t replicas = integer_in(call.arguments[1]);
@@ -189,7 +179,7 @@ constexpr auto rows = std::to_array<Command>({
     {"object", -2, container, no_keys, {}, "Describe how a value is kept"},
     {"object|encoding", 3, readonly, second_word, object_encoding, "Name the encoding that Redis would use"},
     {"object|freq", 3, readonly, second_word, object_freq, "Say that use is not counted"},
-    {"object|help", 2, 0, no_keys, object_help, "Explain the subcommands"},
+    {"object|help", 2, 0, no_keys, help, help_summary},
     {"object|idletime", 3, readonly, second_word, object_figure<0>, "Give 0 for a key that is present"},
     {"object|refcount", 3, readonly, second_word, object_figure<1>, "Give 1 for a key that is present"},
     {"randomkey", 1, readonly | all_keys, no_keys, randomkey, "Draw a key"},

@@ -11,11 +11,13 @@ void limit_elements(size_t count) {
 }
 
 void Effort::spend(size_t bytes) {
-  if (bytes > left_) {
-    refuse("ERR command would take too long: the limit is " + std::to_string(most_bytes) +
-           " bytes of work beyond reading its keys once. Nothing was changed");
-  }
+  if (bytes > left_) give_up();
   left_ -= bytes;
+}
+
+void Effort::give_up() {
+  refuse("ERR command would take too long: the limit is " + std::to_string(most_bytes) +
+         " bytes of work beyond reading its keys once. Nothing was changed");
 }
 
 }  // namespace sherd::sidecar

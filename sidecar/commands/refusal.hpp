@@ -48,6 +48,7 @@ class Effort {
   static constexpr size_t most_bytes = 256 * MiB;
 
   void spend(size_t bytes);
+  [[noreturn]] static void give_up();
 
  private:
   size_t left_ = most_bytes;

@@ -24,15 +24,14 @@ class Pattern {
     if (text_ == "*") return true;
     // In Redis, stars match nothing only after something.
     if (name.empty()) return text_.empty();
-    if (text_.size() > longest_cheap) effort_.spend(text_.size() * name.size());
-    return matches_glob(text_, name);
+    const std::optional<bool> matched = matches_glob_within(text_, name, allowance_);
+    if (!matched) Effort::give_up();
+    return *matched;
   }
 
  private:
-  static constexpr size_t longest_cheap = 256;
-
   std::string_view text_ = "*";
-  Effort effort_;
+  size_t allowance_ = Effort::most_bytes;
 };
 
 struct ScanOptions {
