@@ -94,7 +94,7 @@ class Parser {
     value_.type = read(encoding);
     const bool paired = value_.type == Type::hash || value_.type == Type::sorted_set;
     require(!strings_.empty() && (!paired || strings_.size() % 2 == 0));
-    limit_elements(strings_.size() / (paired ? 2 : 1));
+    limit_edits(strings_.size() / (paired ? 2 : 1));
     for (size_t index = 0; index < strings_.size(); index += paired ? 2 : 1) {
       Element element{strings_[index], paired ? strings_[index + 1] : std::string_view()};
       if (value_.type == Type::string || value_.type == Type::list) std::swap(element.name, element.value);
@@ -156,7 +156,7 @@ class Parser {
   }
 
   void add(std::string_view text) {
-    limit_elements(strings_.size() / 2);
+    limit_edits(strings_.size() / 2);
     strings_.push_back(text);
   }
   std::string_view spelled(int64_t number) { return value_.decoded.emplace_back(std::to_string(number)); }

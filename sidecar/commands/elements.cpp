@@ -27,7 +27,7 @@ Elements draw_elements(const KeyspaceCall& call, const Collection& collection, i
   const size_t size = collection.size();
   if (size == 0 || count >= static_cast<int64_t>(size)) return elements_in(collection, {0, size});
   const auto wanted = static_cast<size_t>(std::abs(count));
-  limit_elements(wanted);
+  limit_gathering(wanted);
   Elements drawn;
   drawn.reserve(wanted);
   if (count < 0) {
@@ -72,7 +72,7 @@ void erase_ranks(const KeyspaceCall& call, std::string_view key, std::initialize
   // An erasure logs only a name, and a put its value too, which may be large.
   const size_t kept = size - dropped;
   const bool rebuilds = kept * (collection.memory_bytes() / size) < dropped * Collection::element_overhead_bytes;
-  limit_elements(rebuilds ? kept : dropped);
+  limit_edits(rebuilds ? kept : dropped);
   if (!rebuilds) {
     for (auto ranks = std::rbegin(ranges); ranks != std::rend(ranges); ++ranks) {
       for (const Element& element : elements_in(collection, *ranks)) call.keys.erase_element(key, element.name);
@@ -102,6 +102,7 @@ void count_elements(KeyspaceCall& call, Type type) {
 void erase_named(KeyspaceCall& call, Type type) {
   const std::string_view key = call.arguments[1];
   find_typed(call, key, type);
+  limit_edits(call.arguments.size() - 2);
   size_t erased = 0;
   for (const std::string_view name : call.arguments.subspan(2)) erased += call.keys.erase_element(key, name) ? 1 : 0;
   call.reply.count(erased);

@@ -24,6 +24,7 @@ size_t put_fields(const KeyspaceCall& call) {
   const Arguments words = call.arguments;
   if (words.size() % 2 != 0) refuse(arity_error(name_of(call)));
   find_typed(call, words[1], Type::hash);
+  limit_edits(words.size() / 2 - 1);
   size_t added = 0;
   for (size_t index = 2; index < words.size(); index += 2) {
     added += call.keys.put_element(words[1], Type::hash, {words[index], words[index + 1]}) ? 1 : 0;

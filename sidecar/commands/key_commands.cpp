@@ -82,7 +82,7 @@ void copy(KeyspaceCall& call) {
   if (item->type() == Type::string) {
     there.put(key, item->value());
   } else {
-    limit_elements(item->collection().size());
+    limit_edits(item->collection().size());
     there.erase(key);
     item->collection().walk(0, [&](const Element& element) {
       there.put_element(key, item->type(), element);

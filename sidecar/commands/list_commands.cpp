@@ -23,6 +23,7 @@ void walk_from(const Collection& list, End end, const Collection::Visitor& visit
 
 template <End end, bool creates>
 void push(KeyspaceCall& call) {
+  limit_edits(call.arguments.size() - 2);
   size_t size = list_of(call).size();
   if (size == 0 && !creates) return call.reply.count(0);
   for (const std::string_view value : call.arguments.subspan(2)) {
@@ -40,7 +41,7 @@ void pop_one(KeyspaceCall& call, const PopSource& source, End end) {
 
 void pop_several(KeyspaceCall& call, const PopSource& source, End end, size_t count, bool with_key) {
   const Ranks ranks = ranks_at(*source.collection, end, count);
-  limit_elements(ranks.size());
+  limit_edits(ranks.size());
   if (with_key) {
     call.reply.array(2);
     call.reply.bulk(source.key);
@@ -157,7 +158,7 @@ void lrem(KeyspaceCall& call) {
     if (element.value == call.arguments[3]) labels.push_back(element.label());
     return most == 0 || labels.size() < most;
   });
-  limit_elements(labels.size());
+  limit_edits(labels.size());
   for (const uint64_t label : labels) call.keys.erase_element(call.arguments[1], Word(label));
   call.reply.count(labels.size());
 }

@@ -36,11 +36,13 @@ inline constexpr auto refusing = []<size_t... index>(std::index_sequence<index..
   return guarded;
 }(std::make_index_sequence<rows.size()>());
 
-/// Followers give up on a leader that is busy for a second. So one command adds, removes or draws at most this many
-/// elements, which is also as many as it could name.
-inline constexpr size_t most_handled_elements = limits::command_arguments;
+// Followers give up on a leader that is busy for a second, and the command would then hold up the next leader too. To
+// add or remove an element takes up to 3 microseconds, and to sort, unite or draw one about a quarter of that.
+inline constexpr size_t most_edited_elements = 256 * KiB;
+inline constexpr size_t most_gathered_elements = 1024 * KiB;
 
-void limit_elements(size_t count);
+void limit_edits(size_t elements);
+void limit_gathering(size_t elements);
 
 /// Counts work that neither the size of a command nor that of the keys it reads accounts for, in bytes looked at.
 class Effort {

@@ -21,7 +21,7 @@ void walk(const Source& source, const Collection::Visitor& visit) {
 }
 
 std::vector<Scored> unite(const std::vector<Source>& sources, Aggregate aggregate) {
-  limit_elements(sources.back().size());
+  limit_gathering(sources.back().size());
   std::vector<Scored> members;
   std::unordered_map<std::string_view, size_t> places(sources.back().size());
   for (const Source& source : sources) {
@@ -30,7 +30,7 @@ std::vector<Scored> unite(const std::vector<Source>& sources, Aggregate aggregat
       const auto [place, is_new] = places.try_emplace(element.name, members.size());
       if (is_new) members.push_back({element.name, score});
       if (!is_new) members[place->second].score = aggregated(aggregate, members[place->second].score, score);
-      limit_elements(members.size());
+      limit_gathering(members.size());
       return true;
     });
   }
@@ -91,7 +91,7 @@ std::vector<Scored> combine(std::vector<Source> sources, const Recipe& recipe) {
 }
 
 void store_members(KeyspaceCall& call, Type type, const std::vector<Scored>& members) {
-  limit_elements(members.size());
+  limit_edits(members.size());
   const std::string_view key = call.arguments[1];
   call.keys.erase(key);
   for (const Scored& member : members) {

@@ -18,6 +18,7 @@ bool add_member(const KeyspaceCall& call, std::string_view key, std::string_view
 }
 
 void sadd(KeyspaceCall& call) {
+  limit_edits(call.arguments.size() - 2);
   size_t added = 0;
   for (const std::string_view member : call.arguments.subspan(2)) {
     added += add_member(call, call.arguments[1], member) ? 1 : 0;
@@ -56,6 +57,7 @@ void spop(KeyspaceCall& call) {
   if (words.size() > 3) refuse(syntax_error);
   const size_t count = words.size() == 3 ? count_in(words[2]) : 1;
   const Collection& set = set_of(call);
+  if (count < set.size()) limit_edits(count);
   const Elements drawn = draw_elements(call, set, static_cast<int64_t>(count));
   if (words.size() == 3) {
     reply_set(call, drawn);

@@ -109,7 +109,7 @@ void weigh(Entry& entry, const SortOptions& options, Lookup& lookup) {
 std::vector<Entry> entries_in_order(const Item* item, const SortOptions& options, Lookup& lookup) {
   if (item == nullptr) return {};
   if (item->type() == Type::string || item->type() == Type::hash) refuse(type_error);
-  limit_elements(item->collection().size());
+  limit_gathering(item->collection().size());
   std::vector<Entry> entries;
   entries.reserve(item->collection().size());
   item->collection().walk(0, [&](const Element& element) {
@@ -129,7 +129,7 @@ void sort(KeyspaceCall& call) {
   const std::vector<Entry> entries = entries_in_order(call.keys.find(call.arguments[1]), options, lookup);
   const size_t skipped = std::min(entries.size(), static_cast<size_t>(std::max<int64_t>(0, options.offset)));
   const size_t taken = std::min(entries.size() - skipped, static_cast<size_t>(options.limit));
-  limit_elements(taken * options.gets.size());
+  limit_gathering(taken * options.gets.size());
   std::vector<std::optional<std::string_view>> results;
   for (const Entry& entry : std::span(entries).subspan(skipped, taken)) {
     if (options.gets.empty()) results.emplace_back(entry.element);
@@ -140,6 +140,7 @@ void sort(KeyspaceCall& call) {
     for (const std::optional<std::string_view>& result : results) result ? call.reply.bulk(*result) : call.reply.null();
     return;
   }
+  limit_edits(results.size());
   call.keys.erase(*options.destination);
   for (size_t rank = 0; rank < results.size() && !call.exhausted(); ++rank) {
     insert_in_list(call.keys, *options.destination, rank, results[rank].value_or(""));

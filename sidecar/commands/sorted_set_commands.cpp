@@ -58,6 +58,7 @@ std::optional<double> new_score(const Addition& addition, const std::optional<El
 template <bool increments>
 void zadd(KeyspaceCall& call) {
   const Addition addition = addition_in(call.arguments.subspan(2), increments);
+  limit_edits(addition.pairs.size() / 2);
   std::vector<double> given(addition.pairs.size() / 2);
   for (size_t index = 0; index < given.size(); ++index) given[index] = double_in(addition.pairs[2 * index]);
   size_t counted = 0;
@@ -140,7 +141,7 @@ void pop(KeyspaceCall& call) {
   const size_t count = words.size() == 3 ? count_in(words[2]) : 1;
   const Collection& members = members_of(call);
   const Ranks ranks = ranks_at(members, end, count);
-  limit_elements(ranks.size());
+  limit_edits(ranks.size());
   reply_pairs(call, sorted, elements_in(members, ranks, end), words.size() == 3 && speaks_resp3(call));
   erase_ranks(call, words[1], {ranks});
 }
@@ -166,7 +167,7 @@ void zmpop(KeyspaceCall& call) {
   const std::optional<PopSource> source = first_present(call, request.keys, sorted);
   if (!source) return call.reply.null_array();
   const Ranks ranks = ranks_at(*source->collection, request.end, request.count);
-  limit_elements(ranks.size());
+  limit_edits(ranks.size());
   call.reply.array(2);
   call.reply.bulk(source->key);
   reply_pairs(call, sorted, elements_in(*source->collection, ranks, request.end), true);

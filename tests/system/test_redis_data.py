@@ -145,6 +145,8 @@ def test_what_would_pass_a_limit_or_hold_up_the_leader_is_refused_and_changes_no
         ("SORT", "set", *["GET", "#"] * 1000, "STORE", "text"),
         ("SUNIONSTORE", "text", *["set"] * 5000),
         ("ZINTER", 5000, *["set"] * 5000),
+        ("SORT", "set", *["GET", "#"] * 132, "STORE", "text"),
+        ("SADD", "set", *[0] * (2**18 + 1)),
         ("BITOP", "OR", "text", *["full"] * 100),
         ("KEYS", "*" + "k" * 30_000 + "x"),
     ):
