@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "sidecar/commands/list_labels.hpp"
 #include "sidecar/commands/table.hpp"
 #include "tests/unit/sidecar/rig.hpp"
 
@@ -75,6 +76,26 @@ TEST_CASE("counters") {
       {"set text 007", "+OK"},
       {"incr text", "-ERR value is not an integer or out of range"},
   });
+}
+
+TEST_CASE("a list that has drifted to either end of the labels goes on growing") {
+  using namespace sidecar;
+  Keyspace keyspace(1);
+  Draft draft(keyspace);
+  const Keys keys{draft};
+  std::vector<std::string> expected;
+  for (const uint64_t label : GENERATE(values<std::vector<uint64_t>>({{0}, {UINT64_MAX}, {0, 1, UINT64_MAX}}))) {
+    keys.put_element("list", Type::list, {Word(label), expected.emplace_back(std::to_string(label))});
+  }
+  for (size_t number = 0; number < 300; ++number) {
+    const size_t rank = std::array<size_t, 3>{expected.size(), 0, 1}.at(number % 3);
+    expected.insert(expected.begin() + static_cast<ptrdiff_t>(rank), "new " + std::to_string(number));
+    insert_in_list(keys, "list", rank, expected[rank]);
+  }
+  std::vector<std::string> found;
+  keys.find("list")->collection().walk(0,
+                                       [&](const Element& element) { return found.emplace_back(element.value), true; });
+  CHECK(found == expected);
 }
 
 TEST_CASE("commands that the node answers itself") {
