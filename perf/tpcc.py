@@ -104,7 +104,8 @@ def main() -> None:
         contenders: dict[str, Contender] = {}
 
         def enter(name: str, cluster: Sherd | None, synchronous: str) -> None:
-            path = shutil.copy(folder / "seed.db", folder / f"contender{len(contenders)}.db")
+            path = folder / f"contender{len(contenders)}.db"
+            shutil.copy(folder / "seed.db", path)
             contender = contenders[name] = Contender(path, cluster, options.journal_mode, synchronous)
             stack.enter_context(contender.started())
             contender.play(0, decks)

@@ -75,7 +75,7 @@ class Judge {
 void point_at(const Generation& generation, Link& link) {
   link.generation = generation.number;
   link.token = generation.stream.writer;
-  link.founded = generation.head.has_value();
+  link.head_position = generation.head_position;
   link.position = link.furthest = generation.stream.last;
   link.commit = generation.tail ? generation.tail->commit : 0;
   link.snapshot_position = 0;

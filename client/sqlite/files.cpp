@@ -62,8 +62,11 @@ int truncate_database(sqlite3_file* file, sqlite3_int64 size) {
 }
 
 int lock_database(sqlite3_file* file, int level) {
+  Connection& connection = connection_of(file);
+  if (level == SQLITE_LOCK_EXCLUSIVE && connection.lock == SQLITE_LOCK_RESERVED)
+    noting([&] { connection.journal.before_exclusive_lock(); });
   const int code = plain<&Methods::xLock>(file, level);
-  if (code == SQLITE_OK) connection_of(file).lock = std::max(connection_of(file).lock, level);
+  if (code == SQLITE_OK) connection.lock = std::max(connection.lock, level);
   return code;
 }
 

@@ -21,6 +21,19 @@ void JournalCommits::begin() {
   open_ = Transaction{.page_size = pages.page_size(), .page_count = pages.count(), .sure = sure};
 }
 
+void JournalCommits::before_exclusive_lock() {
+  const Ledger& ledger = replica_.ledger;
+  if (replica_.settings.asynchronous || ledger->halted || (ledger.link().claimed && !ledger->in_outage)) return;
+  // SQLite asks again and again while readers finish.
+  if (SystemClock().now() < outage_known_until_) return;
+  try {
+    replica_.generations.numbers();
+  } catch (const StreamError& error) {
+    outage_ = error.what();
+    outage_known_until_ = SystemClock().now() + 1s;
+  }
+}
+
 void JournalCommits::before_write(uint64_t offset, uint64_t size) {
   if (recovering_) return;
   if (!open_) begin();
@@ -69,6 +82,7 @@ void JournalCommits::before_sync() {
   if (!open_ || open_->shipped) return;
   const Pages pages(database_);
   if (end_if_void(pages)) return;
+  if (SystemClock().now() < std::exchange(outage_known_until_, {})) throw Error("{}", outage_);
 
   Commit commit{.pages = pages, .file = file_, .complete = std::exchange(open_->sure, false)};
   for (const auto& [number, original] : open_->originals) commit.written.push_back(number);
@@ -79,7 +93,13 @@ void JournalCommits::before_sync() {
     return true;
   };
   const Ledger::Guard guard(replica_.ledger, Ledger::Lock::commit);
-  open_->shipped = replica_.ship(commit);
+  try {
+    open_->shipped = replica_.ship(commit);
+    replica_.ledger->in_outage = false;
+  } catch (const StreamError& error) {
+    replica_.ledger->in_outage = error.is_outage();
+    throw;
+  }
 }
 
 void JournalCommits::after_commit() {

@@ -14,6 +14,8 @@ class JournalCommits {
   JournalCommits(Replica& replica, sqlite3_file* database, FileIdentity file)
       : replica_(replica), database_(database), file_(file) {}
 
+  /// Readers are shut out from then on. So in an outage, the wait for the cluster is done here.
+  void before_exclusive_lock();
   void before_write(uint64_t offset, uint64_t size);
   void before_truncate(uint64_t size);
   /// Throws an Error if the commit must fail.
@@ -49,6 +51,9 @@ class JournalCommits {
   FileIdentity file_;
   bool recovering_ = false;
   std::optional<Transaction> open_;
+  /// Why that wait was in vain, and until when a commit is to take its word for it.
+  std::string outage_;
+  Instant outage_known_until_;
 };
 
 }  // namespace sherd::sqlite

@@ -33,6 +33,8 @@ enum class Origin : uint8_t {
 
 /// Where the cluster stands. It is the sender's.
 struct Link {
+  bool founded() const { return head_position != 0; }
+
   /// Whether this session has become the writer.
   bool claimed = false;
   Origin origin = Origin::foreign;
@@ -40,8 +42,8 @@ struct Link {
   uint64_t base = 0;
   uint64_t generation = 0;
   uint64_t token = 0;
-  /// Whether the generation holds a commit.
-  bool founded = false;
+  /// The record that ends the generation's last whole commit, or 0.
+  uint64_t head_position = 0;
   /// The last record that is known to be there, and its commit.
   uint64_t position = 0;
   uint64_t commit = 0;
@@ -117,6 +119,8 @@ struct LedgerHeader {
   std::atomic<uint64_t> commits_queued;
   std::atomic<uint64_t> behind_since_unix_ms;
 
+  /// Whether the last commit failed for want of a quorum.
+  std::atomic<bool> in_outage;
   /// Once set, no commit succeeds until the next session.
   std::atomic<bool> halted;
   Words<600> halt_cause;

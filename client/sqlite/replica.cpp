@@ -96,7 +96,7 @@ bool Replica::follow_replacement(const Commit& commit) {
     ledger->record_bytes = 0;
     warn(fmt::format("{} has been replaced, and becomes a new generation of {}. The old one is kept",
                      settings.database.string(), settings.name));
-  } else if (!replaced && (settings.asynchronous || ledger.link().founded)) {
+  } else if (!replaced && (settings.asynchronous || ledger.link().founded())) {
     return false;
   }
   confirmed.page_count = 0;

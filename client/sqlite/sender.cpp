@@ -13,7 +13,7 @@ constexpr size_t batch_records = 1024;
 void Sender::prepare_for_commit() {
   if (!ledger_.link().claimed) {
     claim_late(true);
-    if (!ledger_.link().founded) outbox_.drop_all();
+    if (!ledger_.link().founded()) outbox_.drop_all();
   }
   while (!outbox_.empty()) drain_some();
 }
@@ -86,7 +86,7 @@ void Sender::learn_outcome() {
   }
   link.furthest = link.position;
   link.commit = found->tail->commit;
-  link.founded = found->head.has_value();
+  link.head_position = found->head_position;
   ledger_.save(link);
 }
 
@@ -104,11 +104,11 @@ bool Sender::append(std::span<const ByteView> records, std::optional<uint64_t> o
     if (error.status == SHERD_FENCED || error.status == SHERD_POSITION) halt_as_fenced();
     throw;
   }
-  link.position = link.furthest = link.position + records.size();
   for (const ByteView record : records) {
     const RecordHeader header = read_header(record);
     link.commit = header.commit;
-    link.founded = link.founded || header.ends_commit();
+    link.furthest = ++link.position;
+    if (header.ends_commit()) link.head_position = link.position;
     link.commits_sent += outbox_end && header.ends_commit() ? 1 : 0;
   }
   link.outbox_head = outbox_end.value_or(link.outbox_head);
@@ -119,11 +119,11 @@ bool Sender::append(std::span<const ByteView> records, std::optional<uint64_t> o
 void Sender::deliver(ItemKind kind, ByteView bytes, Link& link) {
   try {
     if (kind == ItemKind::new_generation) {
-      if (link.founded) found_generation(generations_, link);
+      if (link.founded()) found_generation(generations_, link);
     } else if (kind == ItemKind::snapshot_part) {
       const uint32_t index = read_header(bytes).index;
       if (index == 0) {
-        link.snapshot_position = link.position;
+        link.snapshot_position = link.head_position;
       } else if (index != link.snapshot_parts) {
         link.snapshot_position = 0;
       }

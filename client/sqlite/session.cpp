@@ -43,7 +43,7 @@ void reopen_ledger(Replica& replica) {
   if (ledger->name.get() != replica.settings.name) {
     renew_ledger(replica);
   } else if (ledger->boot.get() != boot) {
-    distrust(replica, ledger->asynchronous ? Origin::rebooted_ahead : Origin::rebooted);
+    distrust(replica, ledger->asynchronous || !replica.outbox.empty() ? Origin::rebooted_ahead : Origin::rebooted);
     ledger->confirmed = {.file = ledger->confirmed.file};
   }
   Link link = ledger.link();
@@ -203,8 +203,8 @@ void begin_session(Replica& replica, const Library& library, Keep keep) {
 
   const Link link = ledger.link();
   const bool unvouched = !link.claimed && link.origin != Origin::replicated && !link.outbox_whole;
-  if (!link.founded && link.claimed) replica.outbox.drop_all();
-  if (settings.asynchronous && (!link.founded || unvouched)) {
+  if (!link.founded() && link.claimed) replica.outbox.drop_all();
+  if (settings.asynchronous && (!link.founded() || unvouched)) {
     // There is no telling what the cluster will need, and by then the database will have moved on.
     replica.outbox.drop_all();
     ledger->confirmed = {.file = ledger->confirmed.file};

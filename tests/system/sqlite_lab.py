@@ -70,11 +70,17 @@ class Puppet(Running):
     def __init__(self, command, log, **options):
         super().__init__(command, log, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
 
-    def do(self, expression):
+    def begin(self, expression):
         print(expression, file=self.process.stdin, flush=True)
+
+    def answer(self):
         answer = self.process.stdout.readline()
         assert answer, self.said()
         return json.loads(answer)
+
+    def do(self, expression):
+        self.begin(expression)
+        return self.answer()
 
     def attempt(self, statement):
         return self.do(f"sql({statement!r})")

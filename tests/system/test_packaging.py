@@ -45,6 +45,14 @@ def test_the_package_has_what_a_program_needs_to_build_against_libsherd(unpacked
     assert "ldconfig" in (unpacked / "DEBIAN/triggers").read_text()
 
 
+def test_the_installed_command_finds_and_preloads_the_sqlite_shim(unpacked, cluster):
+    database = cluster.processes.folder / "packaged.db"
+    where = ("--cluster", cluster.folder, "--name", "packaged", "--db", database)
+    script = 'echo "$LD_PRELOAD" && sqlite3 "$0" "pragma sherd_lag"'
+    done = run(unpacked / "usr/bin/sherd", "sqlite", "run", *where, "--", "sh", "-c", script, database)
+    assert done.stdout.split() == [str(unpacked / "usr/lib/sherd/libsherd-sqlite.so"), "0"]
+
+
 @pytest.mark.parametrize("kind", CAPABILITIES)
 def test_each_unit_is_valid_and_hardened_and_has_only_its_ports_capabilities(unpacked, tmp_path, kind):
     text = (unpacked / f"usr/lib/systemd/system/sherd-node{kind}@.service").read_text()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 import sqlite_workload
-from harness import Cluster, Processes, eventually, sherd
+from harness import ROOT, Cluster, Processes, eventually, sherd
 from sqlite_lab import PUPPET, SHIM, Database, Puppet, query
 
 BYPASS = "without Sherd"
@@ -182,13 +182,20 @@ def test_restore_overwrites_nothing_and_refuses_what_it_cannot_verify(base, shar
 
 @pytest.mark.parametrize("mode", ["wal", "delete"])
 def test_without_a_quorum_commits_fail_reads_go_on_and_the_cluster_is_put_right_afterwards(base, shared, mode):
-    program = base.puppet(*BRIEF)
+    program = base.puppet("--commit-timeout", "1s")
     program.sql(f"pragma journal_mode={mode}", "create table t(v)", "create table u(v)", "insert into t values(1)")
     with without_quorum(shared):
         assert program.attempt("insert into u values(randomblob(20000))") == FAILED
         program.do("connect()")
         program.sql("pragma cache_size=1", "begin", "insert into t values(randomblob(200000))", "rollback")
         assert program.sql("select * from t union all select * from u") == [(1,)]
+        if mode == "delete":
+            # Once the outage is known, a commit waits without shutting readers out.
+            program.do("connect(), sql('begin'), sql('delete from t')")
+            program.begin("sql('commit')")
+            time.sleep(0.05)
+            assert query(base.path, "select * from t") == [(1,)] and Path(f"{base.path}-journal").exists()
+            assert program.answer() == FAILED
     assert "cannot commit" in program.said()
     # The leader still had it, so the cluster holds a commit that SQLite rolled back.
     eventually(lambda: base.replicated("select count(*) from u") == [(1,)])
@@ -333,9 +340,14 @@ def test_a_program_with_sqlite_built_in_does_not_pass_for_protected(base):
         #include <unistd.h>
         int main(int count, char** words) {
           sqlite3* database;
+          if (count > 3) {
+            sqlite3_open(":memory:", &database);
+            sqlite3_enable_load_extension(database, 1);
+            sqlite3_load_extension(database, words[3], 0, 0);
+          }
           sqlite3_open(words[1], &database);
           sqlite3_exec(database, "create table if not exists t(v); insert into t values(1)", 0, 0, 0);
-          return count > 2 ? pause() : 0;
+          return count == 3 ? pause() : 0;
         }"""
     built = base.folder / "built-in"
     subprocess.run(["cc", "-xc", "-", "-o", built, "-l:libsqlite3.a", "-lm"], input=source, text=True, check=True)
@@ -343,6 +355,9 @@ def test_a_program_with_sqlite_built_in_does_not_pass_for_protected(base):
         done = base.run(built, base.path, *stays)
         assert done.returncode == 1 and "NOT protected" in done.stderr
     assert base.replicated() == [(1,), (1,)]
+    done = base.run(built, base.path, "loading", SHIM)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert base.replicated() == [(1,)] * 3
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
@@ -392,7 +407,7 @@ def test_a_commit_that_is_cut_off_among_its_records_never_happened(base, shared)
     before = client.execute_command("STREAM.INFO", stream)[b"last"]
     program = base.puppet()
     program.do("database.execute('begin').execute('insert into t values(randomblob(40000000))')")
-    print("sql('commit')", file=program.process.stdin, flush=True)
+    program.begin("sql('commit')")
     while client.execute_command("STREAM.INFO", stream)[b"last"] == before:
         assert program.process.poll() is None
     program.kill()
@@ -400,6 +415,19 @@ def test_a_commit_that_is_cut_off_among_its_records_never_happened(base, shared)
     base.destroy()
     base.shell("insert into t values(2)")
     assert base.replicated() == [(1,), (2,)]
+
+
+def test_a_snapshot_that_short_runs_never_finish_is_made_at_a_start(base, shared):
+    base.shell("create table t as select randomblob(1000000) as v")
+    client, stream = shared.client(protocol=3), f"{base.name}.sqlite.1"
+    state = client.execute_command("STREAM.OPEN", stream)
+    [record] = client.execute_command("STREAM.READ", stream, state[b"last"], 1)
+    # The last is the first of two records, whose writer died.
+    records = [record] * 20 + [record[:21] + (2).to_bytes(4, "little") + record[25:]]
+    client.execute_command("STREAM.APPEND", stream, state[b"writer"], state[b"last"] + 1, *records)
+    assert base.run().returncode == 0
+    assert base.generations()[0]["stream_bytes"] < 4_000_000
+    assert base.replicated() == query(base.path, "select * from t")
 
 
 def test_a_commit_that_the_local_disk_refuses_is_taken_back(base):
@@ -413,3 +441,23 @@ def test_a_commit_that_the_local_disk_refuses_is_taken_back(base):
     program.do("resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))")
     program.sql("pragma wal_checkpoint(truncate)", "insert into t values(1)")
     assert base.replicated("select * from u") == [("kept",)]
+
+
+def test_commits_ride_through_the_leaders_death(cluster, processes):
+    cluster.client().close()
+    with contextlib.closing(Database(cluster.folder, processes.folder, "failover")) as base:
+        program = base.start(base.command(sys.executable, sqlite_workload.__file__, base.path, "wal", 3))
+        eventually(lambda: commits_in(program))
+        processes.kill(cluster.status()["leader"])
+        before = len(commits_in(program))
+        eventually(lambda: len(commits_in(program)) > before + 20 or program.process.poll() is not None)
+        program.kill()
+        assert not re.search("Traceback|sherd:", program.said())
+        assert base.replicated("select value from counter")[0][0] >= max(commits_in(program))
+
+
+def test_the_tpcc_benchmark_runs_and_its_databases_restore():
+    command = [sys.executable, ROOT / "perf/tpcc.py", "--short"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert len(re.findall(r"^\| (Local|t=1|Shamir|SSMS)", done.stdout, re.MULTILINE)) == 7
