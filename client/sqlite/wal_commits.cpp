@@ -37,7 +37,8 @@ int WalCommits::write(uint64_t offset, ByteView bytes) {
   if (code != SQLITE_OK) return code;
 
   if (offset == 0 && bytes.size() == Wal::header_bytes) restart(bytes);
-  if (bytes.size() == Wal::frame_header_bytes && Wal::parse_frame(bytes).commits) {
+  // Padding is written in two pieces, either of which may have a header's size.
+  if (bytes.size() == Wal::frame_header_bytes && Wal::parse_frame(bytes).commits && Wal(log_).frame_at(offset) != 0) {
     held_ = CommitFrame{.offset = offset};
     std::memcpy(held_->header.data(), bytes.data(), bytes.size());
     if (offset != unsummed_offset_) return SQLITE_OK;

@@ -430,6 +430,20 @@ def test_a_snapshot_that_short_runs_never_finish_is_made_at_a_start(base, shared
     assert base.replicated() == query(base.path, "select * from t")
 
 
+def test_padding_that_sqlite_splits_at_a_sector_is_written_whole(base):
+    program = base.puppet()
+    program.do(f"globals().update(database=sqlite3.connect('file:{base.path}?psow=0', isolation_level=None, uri=True))")
+    program.sql("pragma page_size=512", "pragma journal_mode=wal", "pragma synchronous=full")
+    program.sql("create table t as select 0 as v, randomblob(400) as pad")
+    # The 405th frame ends 24 bytes into a sector, and so its last write has the size of a frame's header.
+    frames = []
+    while 405 not in frames:
+        program.sql("update t set v = v + 1")
+        frames.append((Path(f"{base.path}-wal").stat().st_size - 32) / (512 + 24))
+        assert frames[-1].is_integer() and frames[-1] <= 405
+    assert base.replicated("select v from t") == [(len(frames),)]
+
+
 def test_a_commit_that_the_local_disk_refuses_is_taken_back(base):
     limited = "import resource, signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN)\n" + PUPPET
     program = base.start(base.command(sys.executable, "-c", limited, base.path), Puppet)
