@@ -103,6 +103,47 @@ int guard_collection(lua_State* lua) {
   return results;
 }
 
+/// Lua makes room for a coroutine's arguments before the coroutine can catch errors, and ends the process if that
+/// fails.
+void make_room(lua_State* lua, lua_State* coroutine, int arguments) {
+  Meter& meter = Meter::of(lua);
+  if (coroutine != nullptr) {
+    const Meter::Grace grace(meter);
+    lua_checkstack(coroutine, arguments);
+  }
+  if (meter.excess() != Meter::Excess::none) meter.stop(lua, meter.excess());
+}
+
+int guard_resume(lua_State* lua) {
+  make_room(lua, lua_tothread(lua, 1), lua_gettop(lua) - 1);
+  return run_guarded(lua);
+}
+
+/// Its upvalues are the coroutine, where the original looks for it, and the original.
+int resume_wrapped(lua_State* lua) {
+  make_room(lua, lua_tothread(lua, lua_upvalueindex(1)), lua_gettop(lua));
+  return lua_tocfunction(lua, lua_upvalueindex(2))(lua);
+}
+
+int guard_wrap(lua_State* lua) {
+  run_guarded(lua);
+  lua_getupvalue(lua, -1, 1);
+  lua_insert(lua, -2);
+  lua_pushcclosure(lua, resume_wrapped, 2);
+  return 1;
+}
+
+/// Of the library on top of the stack.
+void guard_coroutines(lua_State* lua) {
+  guard_function(lua, "resume", guard_resume);
+  guard_function(lua, "wrap", guard_wrap);
+  // Lua makes these messages where a coroutine cannot catch errors either. A string that exists takes no memory.
+  for (const char* message : {"C stack overflow", "error in error handling"}) {
+    lua_pushboolean(lua, 1);
+    lua_setfield(lua, LUA_REGISTRYINDEX, message);
+  }
+}
+
 /// A table with a few dozen entries can have a length of billions, and a position can be far below 1.
 int guard_shift(lua_State* lua, bool has_position) {
   constexpr int64_t shift_nanoseconds = 4;
@@ -220,6 +261,8 @@ void open_base(lua_State* lua) {
       lua, {{"pcall", protected_call}, {"xpcall", handled_call}, {"loadstring", load_string}, {"load", load_pieces}});
   guard_function(lua, "unpack", guard_unpack);
   guard_function(lua, "collectgarbage", guard_collection);
+  lua_getfield(lua, -1, "coroutine");
+  guard_coroutines(lua);
 }
 
 void open_table(lua_State* lua) {
