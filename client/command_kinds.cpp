@@ -1,6 +1,7 @@
 #include "client/command_kinds.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "client/problem.hpp"
 
@@ -18,7 +19,8 @@ Kind kind_of(const std::string& name, const Reply& flags) {
   const auto has = [&](std::string_view flag) { return std::ranges::count(flags.elements, flag, &Reply::text) != 0; };
   if (has("blocking")) return Kind::blocking;
   // Redis 7.0 has `may_replicate` on these, but leaves it out of COMMAND's reply, and so may a node.
-  const bool may_write = name == "eval" || name == "evalsha" || name == "publish";
+  constexpr std::array replicating{"eval", "evalsha", "publish", "spublish", "script|load", "script|flush"};
+  const bool may_write = std::ranges::count(replicating, name) != 0;
   return has("write") || has("may_replicate") || may_write ? Kind::write : Kind::read;
 }
 
