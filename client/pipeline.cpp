@@ -22,8 +22,15 @@ bool is_turned_away(const Reply& reply) {
          reply.is_error("ERR Protocol error:");
 }
 
-sherd_status status_of(const Reply& reply) {
+/// A script may write, and then give an error with any code. Only the node's very words show that it did not run.
+bool is_scripts_own(const Call& call, const Reply& reply) {
+  return call.name.starts_with("eval") && reply.is_error() && !reply.is_error("NOPERM this user has no permissions") &&
+         !reply.is_error("NOAUTH Authentication required.");
+}
+
+sherd_status status_of(const Call& call, const Reply& reply) {
   if (!reply.is_error()) return SHERD_OK;
+  if (is_scripts_own(call, reply)) return SHERD_ERROR;
   if (reply.is_error("NOPERM") || reply.is_error("NOAUTH")) return SHERD_DENIED;
   if (reply.is_error("FENCED")) return SHERD_FENCED;
   if (reply.is_error("POSITION")) return SHERD_POSITION;
@@ -121,7 +128,7 @@ void Pipeline::on_prepared(const Flight& flight, const Reply& reply) {
   if (flight.purpose == Purpose::quorum) {
     quorum_shown_ = true;
   } else if (reply.is_error()) {
-    fail(*flight.call, status_of(reply), reply.text);
+    fail(*flight.call, status_of(*flight.call, reply), reply.text);
   } else if (flight.purpose == Purpose::table) {
     if (reply.elements.empty()) throw Error("it lists no commands");
     kinds_.emplace(reply);
@@ -149,7 +156,7 @@ void Pipeline::on_write_reply(Call& call, Reply reply) {
     session_ended_ |= reply.is_error("NOSESSION") && call.pending();
   } else if (is_turned_away(reply)) {
     --call.open_attempts;
-    fail(call, status_of(reply), reply.text);
+    fail(call, status_of(call, reply), reply.text);
   } else {
     answer(call, std::move(reply));
   }
@@ -207,7 +214,7 @@ void Pipeline::fail_all(sherd_status status, std::string_view why) {
 void Pipeline::answer(Call& call, Reply reply) {
   progress_ = true;
   if (!call.pending()) return;
-  const sherd_status status = status_of(reply);
+  const sherd_status status = status_of(call, reply);
   if (status == SHERD_OK) {
     call.reply = std::move(reply);
   } else {

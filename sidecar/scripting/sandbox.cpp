@@ -202,6 +202,16 @@ void run_within(lua_State* lua, const Invocation& invocation, Run& run, resp::Re
   if (reply.overflowed()) Meter::of(lua).stop(lua, Meter::Excess::memory);
 }
 
+/// Clients resend a command that gets one of these errors, so a script, which has run, must not be able to give one.
+void pass_on(std::string_view encoded, resp::ReplyWriter& reply) {
+  for (const std::string_view code : {"-NOQUORUM", "-UNCERTAIN", "-NOSESSION", "-EARLY"}) {
+    if (!encoded.starts_with(code) || (encoded[code.size()] != ' ' && encoded[code.size()] != '\r')) continue;
+    reply.raw("-ERR ");
+    return reply.raw(encoded.substr(1));
+  }
+  reply.raw(encoded);
+}
+
 void compile_within(lua_State* lua, std::string_view source, std::string& bytecode) {
   if (load_source(lua, source, "@user_script") != 0) {
     lua_pushfstring(lua, "Error compiling script (new function): %s", lua_tostring(lua, -1));
@@ -236,7 +246,7 @@ void run(KeyspaceCall& call, const Invocation& invocation) {
   Run run{call, invocation.may_write, invocation.lacks_memory};
   Sandbox sandbox(call);
   if (sandbox.attempt([&](lua_State* lua) { run_within(lua, invocation, run, reply); })) {
-    return call.reply.raw(text_of(encoded.view()));
+    return pass_on(text_of(encoded.view()), call.reply);
   }
   if (sandbox.excess() == Meter::Excess::effects) return call.reply.null();
   if (sandbox.excess() != Meter::Excess::none) call.keys.draft.roll_back_to(before);

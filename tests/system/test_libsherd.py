@@ -126,6 +126,9 @@ def test_only_writes_go_through_the_session(shared, client):
         assert other("SCRIPT", "EXISTS", other("SCRIPT", "LOAD", script)) == [1]
         wrapped = [words[4:6] for words in proxy.commands if words[0] == b"ONCE.RUN"]
         assert wrapped == [[b"INCR", b"n"], [b"EVAL", script.encode()], [b"SCRIPT", b"LOAD"]]
+        for command in ([b"PUBLISH", b"c", b"m"], [b"SPUBLISH", b"c", b"m"], [b"SCRIPT", b"FLUSH"]):
+            other(*command)
+            assert proxy.commands[-1][4:] == command
     assert client("GET", "n") is None
     assert shared.client(db=3).get("n") == b"1"
 
@@ -135,6 +138,13 @@ def test_commands_that_a_failover_would_break_are_refused(client, command):
     with pytest.raises(Refused, match=f"^invalid: libsherd does not carry {command.split()[0].lower()}"):
         client(*command.split())
     assert client("INCR", "n") == 1
+
+
+@pytest.mark.parametrize("code", ["NOSESSION", "EARLY", "NOQUORUM", "NOPERM", "NOAUTH", "FENCED", "NOSTREAM"])
+def test_a_script_that_writes_and_then_fails_has_run_once_whatever_its_error_says(client, code):
+    with pytest.raises(Refused, match=f"^error: (ERR )?{code} mine"):
+        client("EVAL", "redis.call('incr', 'n') return {err = ARGV[1]}", 0, f"{code} mine", timeout=3000)
+    assert client("GET", "n") == b"1"
 
 
 def test_pipelined_reads_and_writes_keep_their_order(client):
@@ -288,6 +298,8 @@ def test_users_and_passwords(shared, client, tmp_path):
     with Client(shared.address, user="app", password_file=tmp_path / "app") as app:
         with pytest.raises(Refused, match=r"^denied: NOPERM"):
             app("INCR", "n")
+        with pytest.raises(Refused, match=r"^denied: NOPERM"):
+            app("EVAL", "return 1", 1, "n")
         assert app("INCR", "app:n") == 1
     with Client(shared.address, user="reader", password_file=tmp_path / "reader") as reader:
         with pytest.raises(Refused, match=r"^denied: NOPERM"):

@@ -184,6 +184,24 @@ def test_memory_is_limited_within_a_script_and_by_the_cap(processes):
     assert wire.ask("SCRIPT", "FLUSH") == wire.ask("SET", "a", "room") == OK
 
 
+def test_a_limit_that_is_passed_on_the_way_into_a_coroutine_stops_only_the_script(processes):
+    wire = wire_to(start(processes, "resp.script_memory=1MiB"))
+    wire.ask("SET", "a", "kept")
+    # Nearly all the memory goes to the stacks that take these arguments.
+    hoard = "local t, kept = {}, {} for i = 1, 4000 do t[i] = i end for i = 1, 99 do kept[i] = coroutine."
+    pause = "(function() coroutine.yield() end)"
+    for script in (f"wrap{pause} kept[i](unpack(t))", f"create{pause} coroutine.resume(kept[i], unpack(t))"):
+        assert TOO_BIG in refusal_after_writes(wire, f"{hoard}{script} end")
+
+
+def test_a_scripts_own_error_does_not_pass_for_the_nodes(processes):
+    wire = wire_to(start(processes))
+    for text in ("NOQUORUM x", "UNCERTAIN x", "NOSESSION x", "EARLY"):
+        for script in ("return {err = ARGV[1]}", "error({err = ARGV[1]})"):
+            assert error_of(wire.ask("EVAL", script, 0, text)).startswith(f"ERR {text}".encode())
+    assert error_of(wire.ask("EVAL", "return {err = 'EARLYBIRD x'}", 0)) == b"EARLYBIRD x"
+
+
 def test_a_script_that_changes_too_much_changes_nothing(processes):
     wire = wire_to(start(processes), "t1")
     wire.ask("SET", "a", "kept")
