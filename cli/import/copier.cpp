@@ -288,9 +288,17 @@ void Copier::copy_rest(const KeyPointer& key) {
 }
 
 void Copier::publish(const KeyPointer& key) {
-  if (!key->expiry.empty()) {
-    target_->send({"PEXPIREAT", key->draft, key->expiry}, [key](const Answer& answer) { key->refuse(answer.refusal); });
-  }
+  if (key->expiry.empty()) return rename_draft(key);
+  // The rename waits for the answer. It could succeed though this fails, and the key would then live for ever.
+  target_->send({"PEXPIREAT", key->draft, key->expiry}, [this, key](const Answer& answer) {
+    key->refuse(answer.refusal);
+    if (key->problem.empty()) return rename_draft(key);
+    discard_draft(*key);
+    tally_.leave_out(database_, key->name, key->problem);
+  });
+}
+
+void Copier::rename_draft(const KeyPointer& key) {
   const bool replaces = existing_ == Existing::replace;
   target_->send({replaces ? "RENAME" : "RENAMENX", key->draft, key->name}, [this, key, replaces](const Answer& answer) {
     const bool expired = !key->expiry.empty() && answer.refusal == "ERR no such key";

@@ -47,6 +47,7 @@ class Copier {
   void write_elements(const KeyPointer& key, const std::vector<Reply>& elements);
   void copy_rest(const KeyPointer& key);
   void publish(const KeyPointer& key);
+  void rename_draft(const KeyPointer& key);
   void on_placed(const Key& key, bool placed);
   void discard_draft(const Key& key);
 

@@ -80,6 +80,7 @@ std::string describe_left_out(const Tally& tally) {
 Outcome conclude(const Tally& tally, std::string_view info_before, std::string_view info_after) {
   const std::optional<bool> changed = has_changed(info_before, info_after);
   const bool shard = Source::field_of(info_before, "cluster_enabled") == "1";
+  const bool cut_off = Source::field_of(info_before, "master_link_status") == "down";
   Outcome outcome{describe(tally),
                   {{"copied", tally.copied},
                    {"kept", tally.kept},
@@ -87,12 +88,14 @@ Outcome conclude(const Tally& tally, std::string_view info_before, std::string_v
                    {"left_out", tally.left_out},
                    {"reasons", tally.reasons},
                    {"source_changed", changed ? Fact(*changed) : Fact()},
-                   {"source_is_shard", shard}}};
+                   {"source_is_shard", shard},
+                   {"source_is_cut_off", cut_off}}};
   if (changed.value_or(true)) {
     outcome.text += changed ? "\nThe source was written to meanwhile, so" : "\nIf the source was written to meanwhile,";
     outcome.text += " the copy is not of one moment, and may lack those writes.";
   }
   if (shard) outcome.text += "\nThe source is one node of a Redis Cluster. Import each of the other masters too.";
+  if (cut_off) outcome.text += "\nThe source is a replica that is not in step with its master, so it may lack keys.";
   if (tally.left_out != 0) outcome.facts.emplace_back("error", describe_left_out(tally));
   return outcome;
 }

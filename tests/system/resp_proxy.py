@@ -4,7 +4,9 @@ import contextlib
 import socket
 import threading
 
-REFUSAL = b"refuse-me"
+# The node echoes a marker in the refused command's turn. They are all of one length.
+MARKERS = {"refuse": b"refuse-me", "full": b"disk-full"}
+REFUSALS = {b"refuse-me": b"-NOQUORUM not applied\r\n", b"disk-full": b"-NOQUORUM the disks are full\r\n"}
 LOSS = b"lose-me"
 
 
@@ -16,6 +18,7 @@ class Proxy:
     """`judge` is given each command's words, and says None, or:
 
     "refuse"  the node never sees it, and the reply is NOQUORUM
+    "full"    the same, and the reply blames the disks
     "cut"     the node runs it, and then the connection ends without that reply or any still on its way
     "swallow" the node never sees it or what follows, and the connection stays open
     """
@@ -76,7 +79,7 @@ class Proxy:
                     muted.set()
                     node.sendall(encode(*words) + encode(b"ECHO", LOSS))
                 elif verdict != "swallow":
-                    node.sendall(encode(b"ECHO", REFUSAL) if verdict == "refuse" else encode(*words))
+                    node.sendall(encode(b"ECHO", MARKERS[verdict]) if verdict in MARKERS else encode(*words))
                     continue
                 source.read()
                 return
@@ -84,10 +87,11 @@ class Proxy:
     def carry_replies(self, client, node, muted):
         with node.makefile("rb") as source:
             for line in source:
-                if line == b"$%d\r\n" % len(REFUSAL):
-                    line += source.readline()
+                if line == b"$%d\r\n" % len(MARKERS["refuse"]):
+                    body = source.readline()
+                    line = REFUSALS.get(body[:-2], line + body)
                 if line == LOSS + b"\r\n":
                     self.on_cut()
                     return
                 if not muted.is_set():
-                    client.sendall(b"-NOQUORUM not applied\r\n" if line.endswith(REFUSAL + b"\r\n") else line)
+                    client.sendall(line)

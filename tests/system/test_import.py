@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -157,6 +158,27 @@ def test_an_import_that_is_cut_off_or_interrupted_leaves_no_part_of_a_key(shared
     assert running.returncode == 1 and "stops unfinished" in said
     assert ("interrupted" if verdict == "swallow" else "closed the connection") in said
     assert target.keys() == []
+
+
+def test_a_collection_whose_expiry_is_refused_does_not_arrive_without_it(shared, target, start_redis):
+    source = start_redis()
+    source.sadd("set", "member")
+    source.expire("set", 1000)
+    with Proxy(shared.base_port, lambda words: "full" if words[4:5] == [b"PEXPIREAT"] else None) as proxy:
+        login = ["--address", proxy.address, "--password-file", shared.folder / "password"]
+        done = sherd("import", "--from", source.address, *login)
+    assert done.returncode == 1 and "the cluster is full" in done.stderr
+    assert target.keys() == []
+
+
+def test_a_replica_that_lacks_its_master_is_reported(shared, target, start_redis):
+    source = start_redis()
+    assert outcome(shared, source.address)["source_is_cut_off"] is False
+    with socket.socket() as master:
+        master.bind(("127.0.0.1", 0))
+        source.replicaof(*master.getsockname())
+        assert outcome(shared, source.address)["source_is_cut_off"] is True
+        assert "not in step with its master" in shared.attempt("import", "--from", source.address).stdout
 
 
 def test_a_list_arrives_exactly_through_the_leaders_death(cluster, start_redis):
