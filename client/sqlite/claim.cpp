@@ -137,7 +137,7 @@ Verdict claim(Generations& generations, Ledger& ledger, const ClaimTerms& terms)
                       link.generation, generations.name(), current->number));
     }
   }
-  ledger->record_bytes = verdict == Verdict::founds ? 0 : kept->stream.record_bytes;
+  ledger->record_bytes = verdict == Verdict::founds || kept == nullptr ? 0 : kept->stream.record_bytes;
   link.claimed = true;
   link.outbox_whole = false;
   link.origin = Origin::replicated;

@@ -7,10 +7,7 @@
 namespace sherd::sqlite {
 namespace {
 
-/// Of the shared wal-index: https://www.sqlite.org/walformat.html
 constexpr int wal_write_lock = 0;
-constexpr int wal_index_region_bytes = 32768;
-constexpr size_t committed_frames_word = 4;
 
 /// With these SQLite would commit without a journal, and so with no way back once the cluster has said no.
 constexpr int atomic_writes = SQLITE_IOCAP_BATCH_ATOMIC | ((SQLITE_IOCAP_ATOMIC64K << 1) - 1);
@@ -71,7 +68,7 @@ int lock_database(sqlite3_file* file, int level) {
 }
 
 int unlock_database(sqlite3_file* file, int level) {
-  connection_of(file).journal.forget();
+  noting([&] { connection_of(file).journal.forget(); });
   connection_of(file).lock = level;
   return plain<&Methods::xUnlock>(file, level);
 }
@@ -115,10 +112,7 @@ int lock_wal_index(sqlite3_file* file, int offset, int count, int flags) {
   Connection& connection = connection_of(file);
   if (offset == wal_write_lock && (flags & SQLITE_SHM_UNLOCK) != 0 && connection.wal &&
       connection.wal->awaits_outcome()) {
-    volatile void* index = nullptr;
-    plain<&Methods::xShmMap>(file, 0, wal_index_region_bytes, 0, &index);
-    const uint32_t frames = index == nullptr ? 0 : static_cast<volatile uint32_t*>(index)[committed_frames_word];
-    noting([&] { connection.wal->settle(frames); });
+    noting([&] { connection.wal->settle(committed_frames(connection.database)); });
   }
   return plain<&Methods::xShmLock>(file, offset, count, flags);
 }

@@ -19,12 +19,15 @@ HeldDatabase::HeldDatabase(const Library& library, const std::filesystem::path& 
     throw DamagedDatabase("cannot read {}: {}", path.string(), library.errmsg(connection));
   if (code != SQLITE_OK) throw Error("cannot lock {}: {}", path.string(), library.errmsg(connection));
 
+  if (against == Against::everyone) return;
+
   sqlite3_file* database = nullptr;
   sqlite3_file* journal = nullptr;
   library.file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&database));
   library.file_control(connection, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&journal));
   const Wal wal(journal);
-  for (uint32_t frame = wal.last_commit(); frame != 0; --frame) frames_.emplace(wal.frame(frame).page, frame);
+  for (uint32_t frame = wal.salt() == 0 ? 0 : committed_frames(database); frame != 0; --frame)
+    frames_.emplace(wal.frame(frame).page, frame);
   if (frames_.empty()) {
     pages_.emplace(database);
     return;

@@ -25,6 +25,7 @@ class HeldDatabase {
                Against against = Against::writers);
   HeldDatabase(const HeldDatabase&) = delete;
 
+  /// Only Against::writers.
   const Pages& pages() const { return *pages_; }
 
  private:

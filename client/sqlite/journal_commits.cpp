@@ -18,7 +18,21 @@ void JournalCommits::begin() {
   const bool sure = was_sure && confirmed.file == file_ && confirmed.salt == 0 &&
                     confirmed.change_counter == pages.change_counter() &&
                     confirmed.stamp == stamp_of(replica_.settings.database);
-  open_ = Transaction{.page_size = pages.page_size(), .page_count = pages.count(), .sure = sure};
+  open_ = Transaction{.page_size = pages.page_size(),
+                      .page_count = pages.count(),
+                      .sure = sure,
+                      .was_writing = confirmed.writing,
+                      .was_fragile = confirmed.is_fragile()};
+  confirmed.writing = true;
+}
+
+void JournalCommits::abandon(bool sure) {
+  const bool was_writing = std::exchange(open_, std::nullopt)->was_writing;
+  const Ledger::Guard guard(replica_.ledger, Ledger::Lock::commit);
+  Confirmed& confirmed = replica_.ledger->confirmed;
+  confirmed.writing = was_writing;
+  if (sure) confirmed.stamp = stamp_of(replica_.settings.database);
+  confirmed.sure = sure;
 }
 
 void JournalCommits::before_exclusive_lock() {
@@ -68,23 +82,19 @@ bool JournalCommits::end_if_void(const Pages& pages) {
     if (!pages.is_free(number)) return false;
     sure = false;
   }
-  open_.reset();
-  if (sure) {
-    const Ledger::Guard guard(replica_.ledger, Ledger::Lock::commit);
-    replica_.ledger->confirmed.stamp = stamp_of(replica_.settings.database);
-    replica_.ledger->confirmed.sure = true;
-  }
+  abandon(sure);
   return true;
 }
 
 void JournalCommits::before_sync() {
-  if (std::exchange(recovering_, false)) open_.reset();
+  if (std::exchange(recovering_, false) && open_) abandon(false);
   if (!open_ || open_->shipped) return;
   const Pages pages(database_);
   if (end_if_void(pages)) return;
   if (SystemClock().now() < std::exchange(outage_known_until_, {})) throw Error("{}", outage_);
 
-  Commit commit{.pages = pages, .file = file_, .complete = std::exchange(open_->sure, false)};
+  Commit commit{
+      .pages = pages, .file = file_, .complete = std::exchange(open_->sure, false), .fragile = open_->was_fragile};
   for (const auto& [number, original] : open_->originals) commit.written.push_back(number);
   commit.former = [this](PageNumber number, MutableBytes out) {
     const auto found = open_->originals.find(number);
@@ -103,8 +113,9 @@ void JournalCommits::before_sync() {
 }
 
 void JournalCommits::after_commit() {
+  if (open_ && !open_->shipped) abandon(false);
   std::optional<Transaction> ended = std::exchange(open_, std::nullopt);
-  if (!ended || !ended->shipped) return;
+  if (!ended) return;
   // The header says so if the next commit will be in a write-ahead log, where nothing but the time shows a bypass.
   std::array<uint8_t, 1> write_version{};
   read_file(database_, 18, write_version);
@@ -115,8 +126,8 @@ void JournalCommits::after_commit() {
 }
 
 void JournalCommits::forget() {
-  open_.reset();
   recovering_ = false;
+  if (open_) abandon(false);
 }
 
 }  // namespace sherd::sqlite

@@ -38,11 +38,15 @@ class JournalCommits {
     uint32_t page_count = 0;
     /// Whether the ledger described the database when it began, and the cluster has been sent nothing since.
     bool sure = false;
+    /// The ledger's, when it began.
+    bool was_writing = false;
+    bool was_fragile = false;
     std::unordered_map<PageNumber, Original> originals;
     std::optional<Shipped> shipped;
   };
 
   void begin();
+  void abandon(bool sure);
   /// True, and the transaction is over, if it has changed nothing.
   bool end_if_void(const Pages& pages);
 

@@ -77,6 +77,14 @@ struct Confirmed {
   uint32_t frames = 0;
   /// The database file's, while there is no such log.
   FileStamp stamp;
+  /// A transaction is writing to the file. If its journal is not on disk, a kill tears the database.
+  bool writing = false;
+  /// Of a log that holds committed frames without checksums, as some releases of SQLite write when a savepoint is
+  /// rolled back after a spill. Recovery drops those and all that follow.
+  uint64_t fragile_salt = 0;
+
+  /// Whether a change that nothing explains is to be taken for damage, rather than for another writer's work.
+  bool is_fragile() const { return writing || fragile_salt != 0; }
 };
 
 /// Guarded by Ledger::Lock::commit.

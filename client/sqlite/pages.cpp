@@ -5,27 +5,10 @@
 namespace sherd::sqlite {
 namespace {
 
-/// With its lowest bit set, the checksums take words as big-endian.
+/// Its lowest bit may be set.
 constexpr uint32_t wal_magic = 0x377f0682;
 constexpr std::string_view database_magic{"SQLite format 3\0", 16};
 constexpr size_t database_header_bytes = 100;
-
-struct WalChecksum {
-  void add(ByteView bytes) {
-    const auto word = [&](size_t at) { return big_endian ? load_big_endian(&bytes[at]) : load<uint32_t>(&bytes[at]); };
-    for (size_t at = 0; at < bytes.size(); at += 8) {
-      first += word(at) + second;
-      second += word(at + 4) + first;
-    }
-  }
-  bool is_at(const uint8_t* stored) const {
-    return first == load_big_endian(stored) && second == load_big_endian(stored + 4);
-  }
-
-  bool big_endian = false;
-  uint32_t first = 0;
-  uint32_t second = 0;
-};
 
 }  // namespace
 
@@ -40,10 +23,11 @@ uint32_t load_big_endian(const uint8_t* from) { return __builtin_bswap32(load<ui
 
 Wal::Wal(sqlite3_file* file) : file_(file) {
   if (file == nullptr || file->pMethods == nullptr) return;
-  read_file(file, 0, header_);
-  if ((load_big_endian(header_.data()) & ~1U) != wal_magic || !is_page_size(load_big_endian(&header_[8]))) return;
-  page_size_ = load_big_endian(&header_[8]);
-  salt_ = salt_in(header_);
+  std::array<uint8_t, header_bytes> header{};
+  read_file(file, 0, header);
+  if ((load_big_endian(header.data()) & ~1U) != wal_magic || !is_page_size(load_big_endian(&header[8]))) return;
+  page_size_ = load_big_endian(&header[8]);
+  salt_ = salt_in(header);
 }
 
 uint64_t Wal::offset_of(uint32_t frame) const { return header_bytes + (frame - 1) * (frame_header_bytes + page_size_); }
@@ -67,23 +51,13 @@ void Wal::read_page(uint32_t frame, MutableBytes out) const {
   read_file(file_, offset_of(frame) + frame_header_bytes, out);
 }
 
-uint32_t Wal::last_commit() const {
-  WalChecksum checksum{.big_endian = (header_[3] & 1) != 0};
-  checksum.add(ByteView(header_).first(24));
-  if (page_size_ == 0 || !checksum.is_at(&header_[24])) return 0;
-  sqlite3_int64 size = 0;
-  if (file_->pMethods->xFileSize(file_, &size) != SQLITE_OK) throw Error("cannot examine the write-ahead log");
-  Buffer bytes(frame_header_bytes + page_size_);
-  uint32_t last = 0;
-  for (uint32_t number = 1; offset_of(number + 1) <= static_cast<uint64_t>(size); ++number) {
-    read_file(file_, offset_of(number), bytes.span());
-    const Frame found = parse_frame(bytes.view());
-    checksum.add(bytes.view().first(8));
-    checksum.add(bytes.view().subspan(frame_header_bytes));
-    if (found.salt != salt_ || !checksum.is_at(bytes.data() + 16)) break;
-    if (found.commits) last = number;
-  }
-  return last;
+uint32_t committed_frames(sqlite3_file* database) {
+  constexpr int region_bytes = 32768;
+  constexpr size_t word = 4;
+  volatile void* index = nullptr;
+  if (database->pMethods->xShmMap(database, 0, region_bytes, 0, &index) != SQLITE_OK || index == nullptr)
+    throw Error("cannot read the index of the write-ahead log");
+  return static_cast<volatile uint32_t*>(index)[word];
 }
 
 Pages::Pages(sqlite3_file* database, uint32_t page_size, Overlay overlay)

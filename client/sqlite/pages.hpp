@@ -37,20 +37,19 @@ class Wal {
   void read_page(uint32_t frame, MutableBytes out) const;
   /// The frame whose header starts there, or 0.
   uint32_t frame_at(uint64_t offset) const;
-  /// By the checksums, as SQLite's recovery finds it.
-  uint32_t last_commit() const;
+  uint64_t offset_of(uint32_t frame) const;
 
   static uint64_t salt_in(ByteView header) { return load<uint64_t>(&header[16]); }
   static Frame parse_frame(ByteView header);
 
  private:
-  uint64_t offset_of(uint32_t frame) const;
-
   sqlite3_file* file_;
-  std::array<uint8_t, header_bytes> header_{};
   uint64_t salt_ = 0;
   uint32_t page_size_ = 0;
 };
+
+/// From the shared index, which the connection must be using: https://www.sqlite.org/walformat.html
+uint32_t committed_frames(sqlite3_file* database);
 
 /// Each page's latest frame.
 using FrameIndex = std::unordered_map<PageNumber, uint32_t>;

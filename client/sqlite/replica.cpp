@@ -49,6 +49,13 @@ void Replica::emit(ItemKind kind, ByteView bytes) {
   }
 }
 
+void Replica::halt_as_damaged() {
+  ledger.halt(
+      fmt::format("{} has lost commits, or was torn when a writer died. `sherd sqlite run` restores it at its "
+                  "next start",
+                  settings.database.string()));
+}
+
 Shipped Replica::ship(const Commit& commit) {
   Confirmed& confirmed = ledger->confirmed;
   const Pages& pages = commit.pages;
@@ -91,6 +98,8 @@ bool Replica::follow_replacement(const Commit& commit) {
 
   // Only an older copy, or another database, has a lower counter.
   const bool replaced = other_file || commit.pages.change_counter() < confirmed.change_counter;
+  const bool resized_unseen = commit.written.empty() && commit.pages.page_size() != confirmed.page_size;
+  if (commit.fragile && !other_file && confirmed.page_count != 0 && (replaced || resized_unseen)) halt_as_damaged();
   if (replaced && confirmed.page_count != 0) {
     emit(ItemKind::new_generation, {});
     ledger->record_bytes = 0;
@@ -129,6 +138,7 @@ std::vector<PageNumber> Replica::find_candidates(const Commit& commit, bool comp
   } else {
     for (PageNumber number = 0; number < known; ++number) compare(number + 1);
   }
+  if (bypassed && commit.fragile) halt_as_damaged();
   if (bypassed) {
     ++ledger->bypasses;
     warn(

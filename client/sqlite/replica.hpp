@@ -21,6 +21,8 @@ struct Commit {
   bool complete = false;
   /// Fills a page as it was before, or returns false. It need not be right: its hash is checked.
   Pages::Overlay former;
+  /// Whether the ledger was fragile before this transaction.
+  bool fragile = false;
 };
 
 struct Shipped {
@@ -57,6 +59,7 @@ class Replica {
   Sender sender;
 
  private:
+  [[noreturn]] void halt_as_damaged();
   void emit(ItemKind kind, ByteView bytes);
   /// Whether the cluster now needs all of the database.
   bool follow_replacement(const Commit& commit);

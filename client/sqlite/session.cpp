@@ -57,8 +57,8 @@ void reopen_ledger(Replica& replica) {
   ledger->bypasses = 0;
 }
 
-/// Leaves the ledger describing these pages, and the link saying how they came about.
-void survey(Replica& replica, const Pages& pages) {
+/// Leaves the ledger describing these pages, and the link saying how they came about. Or finds them damaged.
+Local survey(Replica& replica, const Pages& pages, Keep keep) {
   Ledger& ledger = replica.ledger;
   Confirmed& confirmed = ledger->confirmed;
   const FileIdentity file = stamp_of(replica.settings.database).identity;
@@ -73,6 +73,11 @@ void survey(Replica& replica, const Pages& pages) {
   }
 
   const bool explained = file == confirmed.file && (unchanged || checksum == confirmed.sent_checksum);
+  if (!explained && file == confirmed.file && confirmed.is_fragile() && confirmed.page_count != 0 &&
+      keep != Keep::local)
+    return Local::damaged;
+  confirmed.writing = false;
+  confirmed.fragile_salt = 0;
   if (!explained) {
     const bool same_line = file == confirmed.file && pages.change_counter() >= confirmed.change_counter;
     distrust(replica, same_line ? Origin::edited : Origin::foreign);
@@ -88,15 +93,15 @@ void survey(Replica& replica, const Pages& pages) {
     link.base = replica.outbox.empty() ? confirmed.checksum : 0;
     ledger.save(link);
   }
+  return Local::present;
 }
 
-Local examine(Replica& replica, const Library& library) {
+Local examine(Replica& replica, const Library& library, Keep keep) {
   if (stamp_of(replica.settings.database).size == 0) return Local::missing;
   try {
     const HeldDatabase held(library, replica.settings.database, lock_patience);
     if (held.pages().count() == 0) return Local::missing;
-    survey(replica, held.pages());
-    return Local::present;
+    return survey(replica, held.pages(), keep);
   } catch (const DamagedDatabase& error) {
     warn(error.what());
     return Local::damaged;
@@ -155,23 +160,24 @@ void rescue_outbox(Replica& replica) {
       while (!replica.outbox.empty()) replica.drain_some();
     }
   }
-  distrust(replica, Origin::foreign);
-  replica.ledger->confirmed = {};
+  distrust(replica, Origin::rebooted);
 }
 
 /// Whether the session is now the writer. If not, the database has been restored, and is to be examined afresh.
 bool agree(Replica& replica, const Library& library, Local local, Keep keep) {
   const Origin origin = replica.ledger.link().origin;
   if (local == Local::damaged) {
-    const bool after_power_cut = origin == Origin::rebooted || origin == Origin::rebooted_ahead;
-    if (!replica.generations.current())
+    const bool after_crash =
+        origin == Origin::rebooted || origin == Origin::rebooted_ahead || replica.ledger->confirmed.is_fragile();
+    if (replica.outbox.empty() && !replica.generations.current())
       throw Refusal("{} is damaged, and the cluster has no {}", replica.settings.database.string(),
                     replica.settings.name);
-    if (!after_power_cut && keep != Keep::cluster)
+    if (!after_crash && keep != Keep::cluster)
       throw Refusal("{} is damaged. `sherd sqlite run --keep cluster` sets it aside and restores the cluster's",
                     replica.settings.database.string());
   }
   if (local != Local::present) rescue_outbox(replica);
+  if (local == Local::missing) replica.ledger->confirmed = {};
   const Verdict verdict = claim(replica.generations, replica.ledger, {keep, local != Local::present});
   if (verdict == Verdict::conflict) throw conflict(replica.settings);
   if (verdict == Verdict::behind) restore(replica, library, local);
@@ -183,7 +189,7 @@ void begin_session(Replica& replica, const Library& library, Keep keep) {
   const Settings& settings = replica.settings;
   reopen_ledger(replica);
   for (bool announced = false;;) {
-    const Local local = examine(replica, library);
+    const Local local = examine(replica, library, keep);
     ledger.sync();
     try {
       if (agree(replica, library, local, keep)) break;
@@ -247,7 +253,10 @@ uint64_t catch_up(Replica& replica, const Library& library, Duration patience) {
   const HeldDatabase held(library, replica.settings.database, patience);
   if (held.pages().count() == 0) return 0;
   const Ledger::Guard guard(replica.ledger, Ledger::Lock::commit);
-  Shipped shipped = replica.ship({.pages = held.pages(), .file = stamp_of(replica.settings.database).identity});
+  const Confirmed& confirmed = replica.ledger->confirmed;
+  Shipped shipped = replica.ship(
+      {.pages = held.pages(), .file = stamp_of(replica.settings.database).identity, .fragile = confirmed.is_fragile()});
+  shipped.state.fragile_salt = confirmed.fragile_salt;
   replica.finish_overdue_snapshot(held.pages(), shipped);
   // This connection goes round the shim, and may checkpoint as it closes.
   shipped.state.sure = false;

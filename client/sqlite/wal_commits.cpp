@@ -15,6 +15,7 @@ int WalCommits::flush() {
 }
 
 int WalCommits::write(uint64_t offset, ByteView bytes) {
+  if (offset != 0) lowest_offset_ = std::min(lowest_offset_, offset);
   if (held_ && offset == held_->offset + Wal::frame_header_bytes) {
     const Wal wal(log_);
     if (const uint32_t frame = wal.frame_at(held_->offset); frame != 0 && bytes.size() == wal.page_size()) {
@@ -26,6 +27,7 @@ int WalCommits::write(uint64_t offset, ByteView bytes) {
         shipped_->state.frames = frame;
       } else {
         ship(wal, frame, parsed.page, bytes);
+        if (first_unsummed_ == 0 && parsed.salt == 0) first_unsummed_ = frame;
       }
       unsummed_offset_ = parsed.salt == 0 ? commit.offset : 0;
       const int code = write_through(commit.offset, commit.header);
@@ -52,7 +54,8 @@ void WalCommits::audit() {
   const Wal wal(log_);
   const Ledger::Guard guard(replica_.ledger, Ledger::Lock::commit);
   Confirmed& confirmed = replica_.ledger->confirmed;
-  confirmed.sure = confirmed.sure && confirmed.file == file_ && wal.salt() == confirmed.salt &&
+  confirmed.sure = confirmed.sure && confirmed.fragile_salt == 0 && confirmed.file == file_ &&
+                   wal.salt() == confirmed.salt &&
                    (wal.salt() == 0 ? confirmed.stamp == stamp_of(replica_.settings.database)
                                     : wal.frame(confirmed.frames + 1).salt != wal.salt());
 }
@@ -78,8 +81,8 @@ void WalCommits::ship(const Wal& wal, uint32_t last, PageNumber last_page, ByteV
   shipped_.reset();
   const Ledger::Guard guard(replica_.ledger, Ledger::Lock::commit);
   const Confirmed& confirmed = replica_.ledger->confirmed;
-  const bool sure =
-      confirmed.sure && confirmed.file == file_ && confirmed.salt == wal.salt() && confirmed.frames < last;
+  const bool sure = confirmed.sure && confirmed.file == file_ && confirmed.salt == wal.salt() &&
+                    lowest_offset_ >= wal.offset_of(confirmed.frames + 1);
   const uint32_t settled = sure ? confirmed.frames : 0;
   if (indexed_salt_ != wal.salt() || indexed_frames_ > settled) {
     index_.clear();
@@ -89,12 +92,14 @@ void WalCommits::ship(const Wal& wal, uint32_t last, PageNumber last_page, ByteV
   for (; indexed_frames_ < settled; ++indexed_frames_)
     index_[wal.frame(indexed_frames_ + 1).page] = indexed_frames_ + 1;
 
+  first_unsummed_ = 0;
   FrameIndex fresh;
   std::vector<PageNumber> written;
   std::vector<PageNumber> written_by_others;
   for (uint32_t number = settled + 1; number < last; ++number) {
     const Wal::Frame frame = wal.frame(number);
     fresh[frame.page] = number;
+    if (first_unsummed_ == 0 && frame.salt == 0) first_unsummed_ = number;
     written.push_back(frame.page);
     if (frame.commits) {
       written_by_others.insert(written_by_others.end(), written.begin(), written.end());
@@ -116,14 +121,19 @@ void WalCommits::ship(const Wal& wal, uint32_t last, PageNumber last_page, ByteV
     if (!read_indexed(index_, number, out)) read_file(database_, (number - 1) * out.size(), out);
     return true;
   };
-  shipped_ = replica_.ship({pages, file_, std::move(written), std::move(written_by_others), sure, former});
+  shipped_ = replica_.ship(
+      {pages, file_, std::move(written), std::move(written_by_others), sure, former, confirmed.is_fragile()});
+  if (confirmed.fragile_salt == wal.salt()) shipped_->state.fragile_salt = wal.salt();
   shipped_->state.salt = wal.salt();
   shipped_->state.frames = last;
 }
 
 void WalCommits::settle(uint32_t committed_frames) {
-  const std::optional<Shipped> shipped = std::exchange(shipped_, std::nullopt);
+  std::optional<Shipped> shipped = std::exchange(shipped_, std::nullopt);
+  lowest_offset_ = UINT64_MAX;
   if (!shipped || committed_frames < shipped->state.frames) return;
+  if (first_unsummed_ != 0 && Wal(log_).frame(first_unsummed_).salt == 0)
+    shipped->state.fragile_salt = shipped->state.salt;
   const Ledger::Guard guard(replica_.ledger, Ledger::Lock::commit);
   replica_.confirm(*shipped);
 }

@@ -47,6 +47,10 @@ class WalCommits {
   /// Of a commit frame whose header SQLite will write once more, with its checksum and with no page after it.
   uint64_t unsummed_offset_ = 0;
   std::optional<Shipped> shipped_;
+  /// The lowest that a frame has been written to since the last commit.
+  uint64_t lowest_offset_ = UINT64_MAX;
+  /// The first of the shipped commit's frames that had no checksum then, or 0.
+  uint32_t first_unsummed_ = 0;
 
   /// Of confirmed frames only, which never change under one salt.
   FrameIndex index_;

@@ -77,8 +77,8 @@ def test_a_random_workload_is_killed_and_the_cluster_has_every_commit(base, mode
     dice = random.Random(f"{seed} {mode}")
     mode, *asynchronous = mode.split()
     flags = ["--async"] * len(asynchronous)
-    # Without a journal on disk a kill tears the local file, as it would without Sherd.
-    survives_kills = mode not in ("memory", "off")
+    # In the other modes a kill can damage the local file, as it would without Sherd. It must then be restored.
+    wrong = f"Traceback|{BYPASS}|generation [2-9]" + "|set-aside|cannot" * (mode in ("delete", "truncate", "persist"))
     intended = set()
     for turn in range(int(os.environ.get("SHERD_SQLITE_ROUNDS", "2"))):
         workload = [sys.executable, sqlite_workload.__file__, base.path, mode, 1000 * seed + turn]
@@ -87,7 +87,7 @@ def test_a_random_workload_is_killed_and_the_cluster_has_every_commit(base, mode
         eventually(lambda: len(commits_in(program)) >= wanted or program.process.poll() is not None)  # noqa: B023
         time.sleep(dice.random() / 50)
         program.kill()
-        assert not re.search(f"Traceback|{BYPASS}|cannot|set-aside|generation [2-9]", program.said())
+        assert not re.search(wrong, program.said()) and len(commits_in(program)) >= wanted
         intended |= set(re.findall(r"intends (\w+)", program.said()))
         if asynchronous:
             assert base.run(flags=flags).returncode == 0
@@ -96,11 +96,11 @@ def test_a_random_workload_is_killed_and_the_cluster_has_every_commit(base, mode
             assert copy.execute("pragma integrity_check").fetchall() == [("ok",)]
             assert copy.execute("select value from counter").fetchone()[0] >= max(commits_in(program))
             assert sqlite_workload.digest(copy) in intended
-        if not survives_kills or dice.random() < 0.2:
+        if dice.random() < 0.2:
             base.destroy()
 
     settled = base.run(flags=flags)
-    assert settled.returncode == 0 and not re.search(f"{BYPASS}|set-aside", settled.stderr), settled.stderr
+    assert settled.returncode == 0 and not re.search(wrong, settled.stderr), settled.stderr
     assert query(base.path, "select value from counter")[0][0] >= max(commits_in(program))
     restored = base.restore().read_bytes()
     assert restored == base.path.read_bytes()[: len(restored)]
@@ -428,6 +428,36 @@ def test_a_snapshot_that_short_runs_never_finish_is_made_at_a_start(base, shared
     assert base.run().returncode == 0
     assert base.generations()[0]["stream_bytes"] < 4_000_000
     assert base.replicated() == query(base.path, "select * from t")
+
+
+DAMAGING = {
+    "torn": ["pragma journal_mode=memory", "pragma cache_size=1", "begin", "update t set v = randomblob(3000)"],
+    # Debian 12's SQLite leaves these frames without checksums, and its recovery then drops the commit.
+    "lost": [
+        *("pragma journal_mode=wal", "pragma cache_size=1", "begin", "savepoint inner"),
+        *("update t set v = randomblob(3000)", "update t set v = randomblob(3000) where id > 30"),
+        *("rollback to inner", "delete from t where id = 1", "commit"),
+    ],
+}
+
+
+@pytest.mark.parametrize(("damage", "flags"), [("torn", ()), ("lost", ()), ("lost", ("--async",))])
+def test_what_a_crash_does_to_the_local_file_never_reaches_the_cluster(base, damage, flags):
+    program = base.puppet(*flags)
+    program.sql("create table t(id integer primary key, v)")
+    program.sql(
+        "with n(i) as (select 1 union select i + 1 from n limit 50) insert into t select i, zeroblob(3000) from n"
+    )
+    program.sql(*DAMAGING[damage])
+    os.kill(program.do("os.getpid()"), signal.SIGKILL)
+    assert program.process.wait(60) == -signal.SIGKILL
+    committed = [(number, bytes(3000)) for number in range(1 + (damage == "lost"), 51)]
+    if query(base.path, "select * from t") == committed:
+        pytest.skip("this SQLite takes no damage from that")
+    assert "lost commits, or was torn" in program.said()
+    assert "set-aside" in base.run(flags=flags).stderr
+    assert base.replicated() == query(base.path, "select * from t") == committed
+    assert len(base.generations()) == 1
 
 
 def test_padding_that_sqlite_splits_at_a_sector_is_written_whole(base):
