@@ -434,9 +434,9 @@ DAMAGING = {
     "torn": ["pragma journal_mode=memory", "pragma cache_size=1", "begin", "update t set v = randomblob(3000)"],
     # Debian 12's SQLite leaves these frames without checksums, and its recovery then drops the commit.
     "lost": [
-        *("pragma journal_mode=wal", "pragma cache_size=1", "begin", "savepoint inner"),
-        *("update t set v = randomblob(3000)", "update t set v = randomblob(3000) where id > 30"),
-        *("rollback to inner", "delete from t where id = 1", "commit"),
+        *("pragma journal_mode=wal", "pragma cache_size=1", "begin", "delete from t where id = 1", "savepoint inner"),
+        *("update t set v = randomblob(3000)", "update t set v = randomblob(3000) where id between 30 and 35"),
+        *("rollback to inner", "commit"),
     ],
 }
 
