@@ -24,6 +24,13 @@ void prefetch(ByteView commands, const Database& database) {
   if (count > 1) database.prefetch(std::span(keys).first(count));
 }
 
+void run_timed(const Command& command, KeyspaceCall& call) {
+  Facilities& facilities = call.occasion.facilities;
+  const UnixTime began = facilities.clock();
+  run_command(command, call);
+  facilities.turn_time += std::max<UnixTime>(0, facilities.clock() - began) * 1ms;
+}
+
 /// Empty unless a command that gave so much must be refused.
 std::string find_excess(size_t reply_bytes, size_t change_bytes, bool logged) {
   if (reply_bytes > limits::reply_bytes) {
@@ -42,7 +49,7 @@ Execution execute(const Request& request, Draft& draft, Occasion& occasion) {
   replies.reserve(usual_reply_bytes);
   const auto refuse = [&](std::string_view error) { resp::ReplyWriter(replies, request.version).error(error); };
   const Keys keys{draft, request.origin.database, occasion.frozen ? INT64_MIN : occasion.now};
-  const size_t change_start = draft.change().size();
+  const size_t first_weight = draft.weight();
   Execution execution;
   uint32_t executed = 0;
   size_t wanted_room = 0;
@@ -50,7 +57,7 @@ Execution execute(const Request& request, Draft& draft, Occasion& occasion) {
   for (CommandCursor cursor(request.commands.view()); !cursor.done(); ++executed) {
     const size_t replies_before = replies.size();
     const Draft::Mark before = draft.mark();
-    if (replies_before > outcome_bytes || before.change_bytes - change_start > outcome_bytes) break;
+    if (replies_before > outcome_bytes || before.weight() - first_weight > outcome_bytes) break;
     if (replies_before > request.reply_room) break;
     if (executed != 0 && occasion.facilities.turn_is_over()) break;
     occasion.script_time = {};
@@ -70,13 +77,15 @@ Execution execute(const Request& request, Draft& draft, Occasion& occasion) {
     size_t room = request.reply_room;
     if (request.logged() && !command->logged()) room = std::min(room, logged_read_bytes);
     resp::ReplyWriter reply(replies, request.version, std::max(room, replies_before + short_reply_bytes));
-    KeyspaceCall call{arguments, reply, keys, occasion, before.change_bytes + limits::effect_bytes};
-    run_command(*command, call);
+    KeyspaceCall call{arguments, reply, keys, occasion, before.weight() + limits::effect_bytes};
+    command->may_be_slow() ? run_timed(*command, call) : run_command(*command, call);
 
     const size_t reply_bytes = reply.size() - replies_before;
-    const size_t change_bytes = draft.change().size() - before.change_bytes;
-    if (call.deferred || reply.overflowed() || reply_bytes + change_bytes > limits::reply_bytes) [[unlikely]] {
-      error = find_excess(reply_bytes, change_bytes, command->logged());
+    const size_t change_bytes = draft.weight() - before.weight();
+    if (call.deferred || reply.overflowed() || reply_bytes + change_bytes > limits::reply_bytes ||
+        !occasion.refusal.empty()) [[unlikely]] {
+      error = std::exchange(occasion.refusal, {});
+      if (error.empty()) error = find_excess(reply_bytes, change_bytes, command->logged());
       if (call.deferred || reply.overflowed() || !error.empty()) {
         draft.roll_back_to(before);
         replies.resize(replies_before);

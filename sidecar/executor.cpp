@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "sidecar/execution.hpp"
 #include "sidecar/state/memberships.hpp"
+#include "sidecar/state/stream.hpp"
 
 namespace sherd::sidecar {
 namespace {
@@ -210,7 +211,8 @@ bool Executor::report_losses(Instant now) {
 
 bool Executor::poll(Instant now) {
   // A turn of the event loop polls several times, all at one instant, before it hears from the network.
-  if (std::exchange(now_, now) != now) facilities_.turn_script_time = {};
+  if (std::exchange(now_, now) != now) facilities_.turn_time = {};
+  sleepers_.age(now);
   const bool reported = report_losses(now);
   const bool freed = state_.keyspace.shed(shed_turn_bytes);
   const bool exchanged = copier_.exchange(serving_);
@@ -220,9 +222,11 @@ bool Executor::poll(Instant now) {
   const bool may_edit = !snapshotter_.goes_first(short_of_space_) && !copier_.holds_clients();
   const bool expired = serving_ && expire_keys(may_edit);
   const bool executed = may_edit && execute_waiting();
+  const bool swept = serving_ && may_edit && !short_of_space_ && pipeline_has_room() && sweep_extents(open_.draft);
   const bool closed = close_batch();
   const bool copied = advance_copy();
-  return advance_snapshot() || copied || closed || executed || expired || recalled || exchanged || freed || reported;
+  return advance_snapshot() || copied || closed || executed || expired || swept || recalled || exchanged || freed ||
+         reported;
 }
 
 Instant Executor::deadline() const {
@@ -310,7 +314,7 @@ std::optional<Answer> Executor::run(NodeId origin, const Request& request) {
     const std::string awaited = awaited_name(arrival.type, arrival.name.database, arrival.name.key);
     for (const NodeId node : sleepers_.take(awaited)) courier_.send(node, Stir{awaited});
   }
-  for (std::string& awaited : execution.awaited) sleepers_.add(std::move(awaited), origin, now_);
+  for (const std::string& awaited : execution.awaited) sleepers_.add(awaited, origin);
   return std::move(execution.answer);
 }
 

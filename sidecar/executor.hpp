@@ -86,7 +86,7 @@ class Executor {
 
   struct Batch {
     explicit Batch(Keyspace& keyspace) : draft(keyspace) {}
-    size_t size() const { return draft.change().size() + proposal.bytes.size() + held_bytes; }
+    size_t size() const { return draft.weight() + proposal.bytes.size() + held_bytes; }
     bool idle() const { return held.empty() && draft.change().empty(); }
     bool proposed() const { return !proposal.bytes.empty(); }
     bool edits() const { return proposed() && !snapshot_step; }

@@ -1,6 +1,6 @@
 sidecar_sources = files(
   'state/change.cpp', 'state/collection.cpp', 'state/database.cpp', 'state/draft.cpp', 'state/extents.cpp',
-  'state/keyspace.cpp', 'state/memberships.cpp', 'state/sessions.cpp',
+  'state/keyspace.cpp', 'state/memberships.cpp', 'state/sessions.cpp', 'state/stream.cpp',
   'dialogue/dialogue.cpp', 'dialogue/janitor.cpp', 'dialogue/subscriber.cpp', 'dialogue/transaction.cpp',
   'dialogue/waiter.cpp',
   'blocking.cpp', 'budget.cpp', 'command_list.cpp', 'connection.cpp', 'copier.cpp', 'courier.cpp', 'execution.cpp',

@@ -101,12 +101,14 @@ bool StateCursor::copy_elements(ChangeWriter& change, size_t step, DatabaseId da
   if (mark.done) return true;
   change.choose(database, item.key(), item.type());
   const size_t start = change.size();
-  mark.place = item.collection().scan(mark.place, [&](const Element& element) {
+  std::string_view last;
+  mark.done = item.collection().scan_after(mark.name, [&](const Element& element) {
+    last = element.name;
     change.add(PutElement{bytes_of(element.name), bytes_of(element.value)});
     copied_bytes_ += element.name.size() + element.value.size() + Collection::element_overhead_bytes;
     return change.size() < std::max(step, start + item.key().size());
   });
-  mark.done = mark.place == 0;
+  mark.name = mark.done ? std::nullopt : std::optional(std::string(last));
   // Last, because the part that a rebuilding node has may empty meanwhile, and its expiry would go with it.
   if (mark.done && item.expires_at() != no_expiry) {
     change.add(SetExpiry{database, bytes_of(item.key()), item.expires_at()});

@@ -65,11 +65,11 @@ struct Facilities {
   Dice dice;
   ExtentReader& extents;
   scripting::CompiledScripts compiled_scripts;
-  /// What scripts have taken of this turn of the event loop.
-  Duration turn_script_time{};
+  /// What scripts and other slow commands have taken of this turn of the event loop.
+  Duration turn_time{};
 
   /// No further command should start in this turn: the thread must also keep the followers' trust.
-  bool turn_is_over() const { return turn_script_time > 10ms; }
+  bool turn_is_over() const { return turn_time > 10ms; }
 };
 
 /// What holds for all the commands of one request.
@@ -84,6 +84,8 @@ struct Occasion {
   bool frozen = false;
   /// What scripts have taken of the present command. Those of a transaction share one limit.
   Duration script_time{};
+  /// If a command sets this, all that it did is rolled back, and this is its reply.
+  std::string refusal;
 
   Caller caller() const { return {session, origin.holder}; }
 };
@@ -94,8 +96,8 @@ struct KeyspaceCall {
   /// The selected database. Only a command that is logged may edit it, other than by finding keys.
   Keys keys;
   Occasion& occasion;
-  /// The size that the change must not pass.
-  size_t most_change_bytes = 0;
+  /// What the draft's weight must not pass.
+  size_t most_weight = 0;
   /// Within a transaction, a script or ONCE.RUN, where nothing blocks.
   bool nested = false;
   /// Set, with no reply, by a command that needs extents which are still being read. It is run again later.
@@ -103,18 +105,19 @@ struct KeyspaceCall {
 
   /// For a command that this one runs.
   KeyspaceCall inner(Arguments words, resp::ReplyWriter& writer) const {
-    return {words, writer, keys, occasion, most_change_bytes, true};
+    return {words, writer, keys, occasion, most_weight, true};
   }
 
   UnixTime now() const { return occasion.now; }
   Dice& dice() const { return occasion.facilities.dice; }
   bool out_of_memory() const {
     const size_t cap = occasion.facilities.settings.max_memory;
-    return cap != 0 && keys.draft.keyspace().memory_bytes() > cap;
+    return cap != 0 && keys.draft.keyspace().capped_bytes() > cap;
   }
   /// The command will be refused whatever it does now, so it may return at once, with its reply unfinished.
   bool exhausted() const {
-    return reply.size() > limits::reply_bytes + 2 * MiB || keys.draft.change().size() > most_change_bytes;
+    return reply.size() > limits::reply_bytes + 2 * MiB || keys.draft.weight() > most_weight ||
+           !occasion.refusal.empty();
   }
 
   /// Nothing, and it has replied, if the key has another type. Null if it is absent.

@@ -5,6 +5,7 @@
 #include "sidecar/commands/families.hpp"
 #include "sidecar/commands/glob.hpp"
 #include "sidecar/commands/help.hpp"
+#include "sidecar/commands/refusal.hpp"
 #include "sidecar/state/memberships.hpp"
 
 namespace sherd::sidecar {
@@ -14,10 +15,18 @@ constexpr char channel_letter = 'c';
 constexpr char pattern_letter = 'p';
 constexpr char shard_letter = 's';
 constexpr std::string_view patterns_key = "P";
+/// Every message is matched against every pattern, so one subscriber's could slow all publishers.
+constexpr size_t longest_pattern = 1 * KiB;
 
 std::string group_of(char letter, std::string_view name) { return std::string(1, letter).append(name); }
 Memberships subscriptions(const KeyspaceCall& call) { return {call.keys.draft, records::subscriptions}; }
 Bytes copy_of(std::string_view text) { return Bytes::copy_of(bytes_of(text)); }
+
+bool matches(std::string_view pattern, std::string_view channel, Effort& effort) {
+  constexpr size_t fixed_bytes = 64;
+  effort.spend(fixed_bytes + pattern.size() * channel.size());
+  return matches_glob(pattern, channel);
+}
 
 template <typename Visit>
 void for_each_pattern_group(const KeyspaceCall& call, Visit visit) {
@@ -38,6 +47,10 @@ void change_subscriptions(KeyspaceCall& call) {
   const Caller caller = call.occasion.caller();
   const std::string_view letter = call.arguments[2];
   if (letter != "c" && letter != "p" && letter != "s") return call.reply.error(syntax_error);
+  const auto too_long = [](std::string_view pattern) { return pattern.size() > longest_pattern; };
+  if (Adds && letter[0] == pattern_letter && std::ranges::any_of(call.arguments.subspan(3), too_long)) {
+    return call.reply.error("ERR pattern is too long: the limit is " + std::to_string(longest_pattern) + " bytes");
+  }
   for (const std::string_view name : call.arguments.subspan(3)) {
     const std::string group = group_of(letter[0], name);
     if (Adds) {
@@ -81,11 +94,12 @@ void publish(KeyspaceCall& call) {
   const std::string_view channel = call.arguments[1];
   if (Letter == shard_letter)
     return call.reply.count(send(call, Notice::Kind::shard_message, group_of(Letter, channel)));
-  size_t recipients = send(call, Notice::Kind::message, group_of(Letter, channel));
+  Effort effort;
   std::vector<std::string> matching;
   for_each_pattern_group(call, [&](std::string_view group) {
-    if (matches_glob(group.substr(1), channel)) matching.emplace_back(group);
+    if (matches(group.substr(1), channel, effort)) matching.emplace_back(group);
   });
+  size_t recipients = send(call, Notice::Kind::message, group_of(Letter, channel));
   for (const std::string& group : matching) {
     recipients += send(call, Notice::Kind::pattern_message, group);
     unlist_if_gone(call, group);
@@ -100,10 +114,11 @@ void list_channels(KeyspaceCall& call) {
                             std::string(call.arguments[1]) + "'. Try PUBSUB HELP.");
   }
   std::vector<std::string_view> channels;
+  Effort effort;
   call.keys.in(records::subscriptions).all().for_each([&](const Item& group) {
     const std::string_view name = group.key().substr(1);
     if (group.key()[0] != Letter || !call.occasion.origin.rights.may_name(name)) return;
-    if (call.arguments.size() == 2 || matches_glob(call.arguments[2], name)) channels.push_back(name);
+    if (call.arguments.size() == 2 || matches(call.arguments[2], name, effort)) channels.push_back(name);
   });
   call.reply.array(channels.size());
   for (const std::string_view channel : channels) call.reply.bulk(channel);
@@ -128,7 +143,7 @@ void count_patterns(KeyspaceCall& call) {
 using enum Command::Flag;
 
 constexpr unsigned spoken = dialogue | no_script | no_multi | other_names;
-constexpr unsigned sends = may_replicate | fast | checks_rights | other_names;
+constexpr unsigned sends = may_replicate | checks_rights | other_names;
 constexpr unsigned from_node = internal | may_replicate | no_multi;
 constexpr Command::Keys after_subcommand{2, -1, 1};
 constexpr auto rows = std::to_array<Command>({
@@ -157,6 +172,6 @@ constexpr auto rows = std::to_array<Command>({
 
 }  // namespace
 
-Family channel_commands() { return {"pubsub", rows}; }
+Family channel_commands() { return {"pubsub", refusing<rows>}; }
 
 }  // namespace sherd::sidecar

@@ -10,9 +10,14 @@ constexpr UnixTime lifetime = 10min / 1ms;
 /// A session's end is put off only once it is this much too early, which spares most writes an operation.
 constexpr UnixTime lifetime_slack = 10s / 1ms;
 constexpr uint64_t floor_label = 0;
+constexpr size_t most_remembered = 64 * 1024;
+/// A client must be able to delete when the keyspace is full, so this much is remembered even then.
+constexpr size_t short_reply_bytes = 1 * KiB;
 
 void open(KeyspaceCall& call) {
   const Keys sessions = call.keys.in(records::once);
+  if (call.occasion.origin.rights.read_only) return call.reply.error("NOPERM this user has no permissions to write");
+  if (call.out_of_memory() && sessions.all().size() >= limits::connections) return call.reply.error(memory_error);
   // Whoever knows the id can read the replies.
   const std::string id = to_hex(bytes_of(Word(call.dice().draw()))) + to_hex(bytes_of(Word(call.dice().draw())));
   sessions.put_element(id, Type::list, {Word(floor_label), Word(uint64_t{1})});
@@ -50,6 +55,26 @@ void run_inner(KeyspaceCall& call) {
   error.empty() ? run_command(*command, call) : call.reply.error(error);
 }
 
+Buffer run_to_remember(const KeyspaceCall& call) {
+  Draft& draft = call.keys.draft;
+  const Draft::Mark before = draft.mark();
+  const size_t most_bytes = call.out_of_memory() ? draft.keyspace().capped_bytes() : SIZE_MAX;
+  Buffer reply;
+  resp::ReplyWriter writer(reply, call.reply.version(), limits::value_bytes + KiB);
+  KeyspaceCall inner = call.inner(call.arguments.subspan(4), writer);
+  run_inner(inner);
+  const bool no_room = reply.size() > short_reply_bytes &&
+                       draft.keyspace().capped_bytes() + reply.size() - short_reply_bytes > most_bytes;
+  if (!writer.overflowed() && !no_room) return reply;
+  draft.roll_back_to(before);
+  Buffer refusal;
+  resp::ReplyWriter(refusal, call.reply.version())
+      .error(no_room ? std::string(memory_error)
+                     : "ERR reply is too big to remember: the limit is " + std::to_string(limits::value_bytes) +
+                           " bytes. Nothing was changed");
+  return refusal;
+}
+
 void run(KeyspaceCall& call) {
   const int64_t sequence = resp::parse_integer(call.arguments[2]).value_or(0);
   const int64_t floor = resp::parse_integer(call.arguments[3]).value_or(-1);
@@ -70,19 +95,12 @@ void run(KeyspaceCall& call) {
     return call.reply.error("EARLY the sequence before this one has not run; this attempt was not applied");
   }
 
-  Buffer reply;
-  resp::ReplyWriter writer(reply, call.reply.version(), limits::value_bytes + KiB);
-  const Draft::Mark before = call.keys.draft.mark();
-  KeyspaceCall inner = call.inner(call.arguments.subspan(4), writer);
-  run_inner(inner);
-  if (writer.overflowed()) {
-    call.keys.draft.roll_back_to(before);
-    reply.clear();
-    resp::ReplyWriter(reply, call.reply.version())
-        .error("ERR reply is too big to remember: the limit is " + std::to_string(limits::value_bytes) +
-               " bytes. Nothing was changed");
-  }
   raise_floor(sessions, *session, static_cast<uint64_t>(floor));
+  if (session->collection().size() > most_remembered) {
+    return call.reply.error("NOSESSION the session remembers " + std::to_string(most_remembered) +
+                            " replies, which is the limit; this attempt was not applied");
+  }
+  const Buffer reply = run_to_remember(call);
   sessions.put_element(session->key(), Type::list, {label, text_of(reply.view())});
   if (session->expires_at() < call.now() + lifetime)
     sessions.set_expiry(*session, call.now() + lifetime + lifetime_slack);
@@ -94,7 +112,7 @@ using enum Command::Flag;
 constexpr unsigned flags = may_replicate | no_script | no_multi;
 constexpr auto rows = std::to_array<Command>({
     {"once.close", 2, flags, no_keys, close, "End a session"},
-    {"once.open", 1, flags, no_keys, open, "Start a session in which resent writes count once"},
+    {"once.open", 1, flags | checks_rights, no_keys, open, "Start a session in which resent writes count once"},
     {"once.run", -5, flags | checks_rights, no_keys, run, "Run a command unless it has run"},
 });
 

@@ -19,7 +19,8 @@ struct Refusal {
 template <const auto& rows, size_t index>
 void run_or_refuse(KeyspaceCall& call) {
   try {
-    if constexpr ((rows[index].flags & Command::container) == 0) rows[index].handlers.on_leader(call);
+    if constexpr ((rows[index].flags & (Command::container | Command::dialogue)) == 0)
+      rows[index].handlers.on_leader(call);
   } catch (const Refusal& refusal) {
     call.reply.error(refusal.error);
   }
@@ -30,7 +31,7 @@ template <const auto& rows>
 inline constexpr auto refusing = []<size_t... index>(std::index_sequence<index...>) {
   auto guarded = rows;
   const auto guard = [](Command& row, KeyspaceHandler handler) {
-    if ((row.flags & Command::container) == 0) row.handlers.on_leader = handler;
+    if ((row.flags & (Command::container | Command::dialogue)) == 0) row.handlers.on_leader = handler;
   };
   (guard(guarded[index], run_or_refuse<rows, index>), ...);
   return guarded;

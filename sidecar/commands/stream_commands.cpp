@@ -9,6 +9,8 @@ namespace sherd::sidecar {
 namespace {
 
 constexpr size_t read_bytes = 2 * MiB;
+/// That one command appends or trims. More would keep the leader from its followers for too long.
+constexpr size_t most_records = 32 * 1024;
 
 /// One command's dealings with the stream that it names. Whatever returns false or nothing has replied.
 class StreamCall {
@@ -30,6 +32,8 @@ class StreamCall {
   }
 
   bool fits(Arguments data) const {
+    if (data.size() > most_records)
+      return refuse(fmt::format("ERR too many records at once: the limit is {}", most_records));
     return std::ranges::all_of(data, [](std::string_view each) { return each.size() <= limits::record_bytes; }) ||
            refuse(fmt::format("ERR record is too long: the limit is {} bytes", limits::record_bytes));
   }
@@ -59,22 +63,14 @@ class StreamCall {
     keys_.put_element(view.key(part), Type::list, {Word(label), text_of(encode(name).view())});
   }
 
-  /// Returns their bytes.
-  uint64_t drop_first(StreamPart part, size_t count) const {
-    const std::string key = view.key(part);
-    const bool all = count == view.count(part);
-    uint64_t bytes = 0;
-    for (size_t index = 0; index < count && !call_.exhausted(); ++index) {
-      const Element element = view.list(part)->at(all ? index : 0);
-      const ExtentName name = ExtentName::in(element);
-      bytes += name.size;
-      keys_.draft.erase_extent(name.id);
-      if (!all) keys_.erase_element(key, element.name);
-    }
-    if (all) keys_.erase(key);
-    return bytes;
+  void trim_first() {
+    const Element first = view.list(StreamPart::records)->at(0);
+    const ExtentName name = ExtentName::in(first);
+    keys_.erase_element(view.key(StreamPart::records), first.name);
+    keys_.draft.erase_extent(name.id);
+    head.record_bytes -= name.size;
   }
-  void drop(StreamPart part) const { drop_first(part, view.count(part)); }
+  void drop(StreamPart part) const { drop_extents(keys_.draft, view.key(part)); }
 
   void promote_staged() {
     drop(StreamPart::snapshot);
@@ -221,8 +217,8 @@ void trim(KeyspaceCall& call) {
     return call.reply.error(
         fmt::format("POSITION the snapshot covers only the records up to {}", stream.head.snapshot_position));
   }
-  const size_t count = position + 1 - std::min(position + 1, stream.first());
-  stream.head.record_bytes -= stream.drop_first(StreamPart::records, count);
+  const size_t count = std::min(most_records, position + 1 - std::min(position + 1, stream.first()));
+  for (size_t trimmed = 0; trimmed < count && !call.exhausted(); ++trimmed) stream.trim_first();
   stream.save();
   call.reply.count(count);
 }

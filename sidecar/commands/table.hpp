@@ -73,6 +73,8 @@ struct Command {
   bool has(Flag flag) const { return (flags & flag) != 0; }
   bool logged() const { return (flags & (write | may_replicate)) != 0; }
   bool uses_keyspace() const { return handlers.on_leader != nullptr && handlers.here == nullptr; }
+  /// Whether it can take far longer than its own size and its reply's account for.
+  bool may_be_slow() const { return !has(fast) && name != "set"; }
   bool is_subcommand() const { return name.find('|') != std::string_view::npos; }
 };
 

@@ -60,9 +60,15 @@ void execute(KeyspaceCall& call) {
   call.reply.array(found.commands);
   // One call serves them all, so that SELECT carries over. Once begun, the transaction is not stopped by the cap.
   KeyspaceCall inner = call.inner({}, call.reply);
+  const Facilities& facilities = call.occasion.facilities;
+  const UnixTime longest = 2 * facilities.settings.script_time / 1ms;
+  const UnixTime began = facilities.clock();
   for (CommandCursor cursor(list); !cursor.done() && !call.exhausted();) {
     inner.arguments = cursor.next();
     find_command(inner.arguments)->handlers.on_leader(inner);
+    if (cursor.done() || facilities.clock() - began <= longest) continue;
+    call.occasion.refusal = "EXECABORT Transaction discarded because it ran for over " + std::to_string(longest) +
+                            " ms, which is twice resp.script_time";
   }
 }
 

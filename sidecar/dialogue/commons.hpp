@@ -21,8 +21,9 @@ struct Solo {
   bool waiting = false;
 };
 
-/// Of a watched key or a subscription. Their sum is bounded so that the leader can drop them all in one change.
-constexpr size_t cost_of_holding(std::string_view name) { return 64 + name.size(); }
+/// What a watched key or a subscription takes on every trusted node. Their sum is bounded so that the leader can drop
+/// them all in one change.
+constexpr size_t cost_of_holding(std::string_view name) { return 448 + 2 * name.size(); }
 
 struct Commons {
   const Budget& memory;

@@ -24,7 +24,7 @@ class Sandbox {
   ~Sandbox() {
     const Duration spent = meter_.time_spent();
     call_.occasion.script_time += spent;
-    call_.occasion.facilities.turn_script_time += spent;
+    call_.occasion.facilities.turn_time += spent;
   }
 
   /// Runs `work` where it may raise errors. False if it did.

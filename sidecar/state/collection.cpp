@@ -135,6 +135,13 @@ uint64_t Collection::scan(uint64_t place, const Visitor& visit) const {
   return 0;
 }
 
+bool Collection::scan_after(const std::optional<std::string>& name, const Visitor& visit) const {
+  const Tree& tree = trees_->by_name;
+  auto node = name ? tree.upper_bound(probe_for(type_, *name)) : tree.begin();
+  while (node != tree.end() && visit((node++)->element())) continue;
+  return node == tree.end();
+}
+
 void Collection::put(const Element& element) {
   SHERD_ASSERT(fits_type(type_, element));
   Node node = probe_for(type_, element.name);

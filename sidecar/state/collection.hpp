@@ -61,7 +61,8 @@ class Collection {
   /// How far one copy of the state has got with this collection. It is kept here so that it survives a rename.
   struct CopyMark {
     uint64_t copy = 0;
-    uint64_t place = 0;
+    /// The last that was copied. A place would not do: any number of names can be made to share one.
+    std::optional<std::string> name;
     bool done = false;
   };
 
@@ -91,6 +92,9 @@ class Collection {
   /// starts at zero and ends there. It meets once every element that is present throughout, on whichever node it goes
   /// on. Places are below 2^53, except in a list, where they are labels.
   uint64_t scan(uint64_t place, const Visitor& visit) const;
+
+  /// Visits in a scan's order, from the start or after a name that need not be present. True if it reached the end.
+  bool scan_after(const std::optional<std::string>& name, const Visitor& visit) const;
 
   /// Either may be a view of an element of this collection.
   void put(const Element& element);

@@ -45,6 +45,7 @@ void Draft::patch(DatabaseId database, std::string_view key, size_t offset, std:
   const Range range{static_cast<uint32_t>(size), static_cast<uint32_t>(offset), bytes_of(bytes)};
   change_.add(Operation(PatchString{{database, bytes_of(key), range}}));
   Database::Written written = keys.resize(key, size);
+  grown_bytes_ += size - std::min(size, bytes.size() + (written.in_place ? old_size : 0));
   if (written.in_place) {
     saved_.append(present->value().substr(offset, bytes.size()));
     undo_.push_back({Undo::Kind::overwritten, database, range.offset, static_cast<uint32_t>(bytes.size()),
@@ -166,6 +167,7 @@ void Draft::erase_extent(ExtentId id) {
 void Draft::roll_back_to(const Mark& mark) {
   for (; undo_.size() > mark.edits; undo_.pop_back()) undo(undo_.back());
   change_.cut_to(mark.change_bytes);
+  grown_bytes_ = mark.grown_bytes;
 }
 
 void Draft::undo(Undo& edit) {

@@ -48,11 +48,17 @@ class Draft {
   ChangeWriter& change() { return change_; }
   const ChangeWriter& change() const { return change_; }
 
+  /// What the edits cost any node: the change, and the strings that a few bytes of it make it allocate.
+  size_t weight() const { return change_.size() + grown_bytes_; }
+
   struct Mark {
     size_t edits = 0;
     size_t change_bytes = 0;
+    size_t grown_bytes = 0;
+
+    size_t weight() const { return change_bytes + grown_bytes; }
   };
-  Mark mark() const { return {undo_.size(), change_.size()}; }
+  Mark mark() const { return {undo_.size(), change_.size(), grown_bytes_}; }
   void roll_back_to(const Mark& mark);
   void roll_back() { roll_back_to({}); }
   /// The edits are committed. Hands what they replaced to the keyspace, to be freed bit by bit.
@@ -99,6 +105,7 @@ class Draft {
   /// What the edits that were made in place wrote over, end to end.
   Buffer saved_;
   std::vector<Database> emptied_;
+  size_t grown_bytes_ = 0;
   bool replaced_collection_ = false;
 };
 

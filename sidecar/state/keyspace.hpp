@@ -48,6 +48,12 @@ class Keyspace {
   size_t size() const;
   /// Of all databases.
   size_t memory_bytes() const;
+  /// What counts toward the memory cap. Watches and subscriptions do not, or a user who may only read could stop all
+  /// writers. Their nodes' budgets for clients bound them.
+  size_t capped_bytes() const {
+    return memory_bytes() - databases_[records::watches].memory_bytes() -
+           databases_[records::subscriptions].memory_bytes();
+  }
   bool operator==(const Keyspace& other) const { return databases_ == other.databases_; }
 
   struct Moved {

@@ -5,10 +5,11 @@
 //   s  the same for the parts of its snapshot, by index
 //   t  the same for the parts that are staged
 //
-// The string "#" is the last number that was given to a writer or a snapshot.
+// The string "#" is the last number that was given to a writer, a snapshot or a heap. A heap, "g" and its number, is a
+// list that has been dropped, and whose extents the leader erases bit by bit. The list "G" has the heaps' numbers.
 #pragma once
 
-#include "sidecar/state/extents.hpp"
+#include "sidecar/state/draft.hpp"
 
 namespace sherd::sidecar {
 
@@ -37,6 +38,11 @@ struct ExtentName {
 enum class StreamPart : char { head = 'h', records = 'r', snapshot = 's', staged = 't' };
 
 inline constexpr std::string_view stream_numbers_key = "#";
+
+/// Erases a list of extents, if there is one. However long it is, this is quick.
+void drop_extents(Draft& draft, const std::string& key);
+/// Erases some of what has been dropped. False if there was nothing.
+bool sweep_extents(Draft& draft);
 
 /// For reading. It looks up what it is asked, so it stays valid through edits.
 class StreamView {

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(Led, "watches and subscriptions go with their connection, or th
 
 TEST_CASE("what connections keep between commands is bounded, and holds up nobody") {
   Led rig({.client_memory = MiB});
-  const std::string name(60 * KiB, 'n');
+  const std::string name(50 * KiB, 'n');
   const std::string verb = GENERATE("watch", "subscribe", "exists");
   RedisClient& hoarder = rig.connect(t2);
   if (verb == "exists") rig.ask(hoarder, "multi");
@@ -101,7 +101,7 @@ TEST_CASE("what connections keep between commands is bounded, and holds up nobod
          !rig.exchange(hoarder, command({verb, name + std::to_string(kept)})).at(0).starts_with("-ERR no room")) {
     ++kept;
   }
-  CHECK(kept > 4);
+  CHECK(kept > 3);
   CHECK(kept < 12);
   RedisClient& other = rig.connect(t2);
   CHECK(rig.exchange(other, command({"set", "k", std::string(2 * MiB, 'v')})) == Replies{ok});
@@ -235,6 +235,74 @@ TEST_CASE_METHOD(Led, "nothing expires while the disks are full") {
   CHECK(log.size() == before);
   tell_of_space(false);
   CHECK(ask(client, "get k") == "$-1\r\n");
+}
+
+TEST_CASE_METHOD(Led, "slow commands share the leader's turns, and a slow transaction is rolled back") {
+  RedisClient& client = connect(t1);
+  clock_step = 6;
+  std::string commands;
+  for (int count = 0; count < 100; ++count) commands += "lpush l x\r\nsort l alpha\r\n";
+  client.send(commands);
+  Replies replies = heard(client);
+  CHECK(replies.size() < 10);
+  wait(1s);
+  CHECK(replies.size() + client.replies().size() == 200);
+
+  client.send("multi\r\n" + commands + "exec\r\nllen l\r\n");
+  wait(1s);
+  replies = client.replies();
+  CHECK_THAT(replies.at(201), Catch::StartsWith("-EXECABORT") && Catch::Contains("500 ms"));
+  CHECK(replies.at(202) == ":100\r\n");
+}
+
+TEST_CASE_METHOD(Led, "strings that a few bytes make large count by their size") {
+  RedisClient& client = connect(t1);
+  const std::string grow_and_drop = "setrange k 67108863 x\r\ndel k\r\n";
+  const size_t before = log.size();
+  CHECK(exchange(client, grow_and_drop + grow_and_drop).size() == 4);
+  CHECK(log.size() == before + 3);
+  CHECK_THAT(exchange(client, "multi\r\n" + grow_and_drop + grow_and_drop + grow_and_drop + "exec\r\n").back(),
+             Catch::StartsWith("-ERR command changes too much"));
+}
+
+TEST_CASE_METHOD(Led, "matching channels takes bounded work") {
+  RedisClient& listener = connect(t2);
+  const std::string pattern = "*" + std::string(1000, 'a');
+  CHECK_THAT(exchange(listener, command({"psubscribe", pattern + pattern})).at(0), Catch::Contains("too long"));
+  exchange(listener,
+           command({"psubscribe", pattern + "b", pattern + "c", pattern + "d", pattern + "e", pattern + "f"}));
+  CHECK(codes(exchange(connect(t1), command({"publish", std::string(64000, 'a'), "m"}))) == Replies{"-ERR"});
+  CHECK(exchange(connect(t1), command({"publish", pattern + "b", "m"})) == Replies{":1\r\n"});
+}
+
+TEST_CASE("neither watches nor remembered replies take the keyspace far past its cap") {
+  Led rig({.max_memory = 100 * KiB});
+  RedisClient& client = rig.connect(t2);
+  std::vector<std::string> watch{"watch"};
+  for (int key = 0; key < 1000; ++key) watch.push_back(std::to_string(key));
+  CHECK(rig.exchange(client, command(watch) + command({"set", "v", std::string(40 * KiB, 'v')})) == Replies{ok, ok});
+  const std::string run = "once.run " + rig.ask(client, "once.open").substr(5, 32);
+  CHECK(codes(rig.exchange(client, run + " 1 1 get v\r\n" + run + " 2 1 get v\r\n" + run + " 3 1 get v\r\n" + run +
+                                       " 4 1 getdel v\r\n")) == Replies{"$40960", "$40960", "-OOM", "$40960"});
+}
+
+TEST_CASE_METHOD(Led, "a long stream is trimmed in steps, and deleted at once") {
+  RedisClient& client = connect(t2);
+  ask(client, "stream.create s 1");
+  constexpr size_t batch = 20'000;
+  for (const size_t position : {size_t{1}, batch + 1}) {
+    std::vector<std::string> append{"stream.append", "s", "0", std::to_string(position)};
+    append.resize(append.size() + batch, "r");
+    exchange(client, command(append));
+  }
+  ask(client, "stream.snapshot s 0 35000 0");
+  CHECK(ask(client, "stream.trim s 0 35000\r\nstream.trim s 0 35000") == ":32768\r\n:2232\r\n");
+  CHECK(state(t2).extents.bytes() == 5000);
+  const size_t before = log.size();
+  CHECK(ask(client, "stream.delete s\r\nstream.list") == ":1\r\n*0\r\n");
+  CHECK(log.size() > before + 3);
+  CHECK(state(t2).extents.empty());
+  CHECK(records(t2, sidecar::records::streams) == 1);
 }
 
 }  // namespace

@@ -124,6 +124,26 @@ TEST_CASE("a snapshot ends although a large collection is renamed at every step"
   require_same(rebuilt, leader);
 }
 
+TEST_CASE("a snapshot's steps stay small among names that share one hash") {
+  State leader(1);
+  Draft draft(leader.keyspace);
+  // These first bytes cancel XXH3's own, and the next eight then count for nothing.
+  for (uint64_t number = 0; number < 200; ++number) {
+    const std::string name = std::string("\xb8\xfe\x6c\x39\x23\xa4\x4b\xbe").append(Word(number)).append(16, 'x');
+    draft.put_element(0, "k", Type::hash, {name, std::string(100, 'v')});
+  }
+  REQUIRE(leader.keyspace[0].find("k")->collection().scan(0, [](const Element&) { return false; }) == 0);
+  State rebuilt(2);
+  const Sessions sessions;
+  for (StateCursor cursor({leader, sessions}); !cursor.done();) {
+    ChangeWriter step;
+    cursor.copy(step, 500);
+    REQUIRE(step.size() < 1000);
+    if (!step.empty()) apply_change(rebuilt, std::array{step.finish()});
+  }
+  require_same(rebuilt, leader);
+}
+
 TEST_CASE("a sorted set ranks by score and then by member, and its two zeros are one score") {
   Collection set(Type::sorted_set);
   const double infinity = std::numeric_limits<double>::infinity();

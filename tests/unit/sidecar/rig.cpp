@@ -83,9 +83,9 @@ void Rig::restart(NodeId node) {
   Node& host = at(node);
   host.sidecar.reset();
   host.rings = std::make_unique<SidecarRings>();
-  host.sidecar =
-      std::make_unique<Sidecar>(cluster_, node, settings_, *host.rings, host.listener, randomness_,
-                                [this, node] { return unix_time + skew[node] + now.time_since_epoch() / 1ms; });
+  host.sidecar = std::make_unique<Sidecar>(
+      cluster_, node, settings_, *host.rings, host.listener, randomness_,
+      [this, node] { return unix_time + (skew[node] += clock_step) + now.time_since_epoch() / 1ms; });
   host.events.clear();
   host.delivered = host.snapshots_delivered = 0;
   host.serving = {};

@@ -104,6 +104,8 @@ class Rig {
   /// What the nodes' clocks show when `now` is zero, in milliseconds, and how far each is ahead of that.
   static constexpr int64_t unix_time = 1'800'000'000'000;
   std::map<NodeId, int64_t> skew;
+  /// How much a clock gains each time that it is read, which makes any work look slow.
+  int64_t clock_step = 0;
   std::deque<SidecarRequest> undecided;
   std::deque<Letter> letters;
   std::vector<Committed> log;
