@@ -139,7 +139,7 @@ sherd_status sherd_stream_snapshot(sherd_client* client, const char* name, uint6
 sherd_status sherd_stream_trim(sherd_client* client, const char* name, uint64_t token, uint64_t position,
                                uint32_t timeout_ms) {
   return guarded(SHERD_UNCERTAIN, [&] {
-    run(client, writer_call("STREAM.TRIM", name, token, position), timeout_ms);
+    while (run(client, writer_call("STREAM.TRIM", name, token, position), timeout_ms).integer != 0) continue;
     return SHERD_OK;
   });
 }

@@ -189,7 +189,8 @@ sherd_status sherd_stream_stage_async(sherd_client* client, const char* name, ui
 /// The staged parts, which must be `parts` many, become the snapshot as of record `position`. `id` may be null.
 sherd_status sherd_stream_snapshot(sherd_client* client, const char* name, uint64_t token, uint64_t position,
                                    uint64_t parts, uint32_t timeout_ms, uint64_t* id);
-/// Drops the records up to `position`, which the snapshot must cover.
+/// Drops the records up to `position`, which the snapshot must cover. It goes in steps, each with that time-out, so
+/// whatever the status, the first of them may be gone.
 sherd_status sherd_stream_trim(sherd_client* client, const char* name, uint64_t token, uint64_t position,
                                uint32_t timeout_ms);
 /// `names` gets a sorted array of strings, to free. `prefix` may be null.

@@ -133,7 +133,7 @@ void report(LocalCall& call) {
     info.add("tracking_clients", 0);
   }
   if (info.begin("Memory")) {
-    info.add_size("used_memory", sees_all ? node.keyspace.memory_bytes() : 0);
+    info.add_size("used_memory", sees_all ? node.keyspace.capped_bytes() : 0);
     info.add_size("used_memory_scripts", sees_all ? node.keyspace[records::scripts].memory_bytes() : 0);
     info.add("number_of_cached_scripts", sees_all ? node.keyspace[records::scripts].size() : 0);
     info.add_size("maxmemory", call.settings.max_memory);

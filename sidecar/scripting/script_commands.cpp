@@ -98,7 +98,10 @@ void load(KeyspaceCall& call) {
   const std::string_view body = call.arguments[2];
   const std::string digest = scripting::digest_of(body);
   if (find_record(call, digest) == nullptr) {
-    if (call.out_of_memory()) return call.reply.error(memory_error);
+    // Lock libraries load the script that unlocks only when they first need it.
+    constexpr size_t room_past_cap = 1 * MiB;
+    const size_t stored = call.keys.in(records::scripts).all().memory_bytes() + call.arguments[2].size();
+    if (call.out_of_memory() && stored > room_past_cap) return call.reply.error(memory_error);
     if (find_compiled(call, digest, body) == nullptr) return;
     call.keys.in(records::scripts).put(digest, body);
   }

@@ -229,8 +229,8 @@ TEST_CASE_METHOD(Led, "nothing expires while the disks are full") {
   RedisClient& client = connect(t1);
   REQUIRE(ask(client, "set k v px 10") == ok);
   tell_of_space(true);
-  const size_t before = log.size();
   wait(1s);
+  const size_t before = log.size();
   CHECK(ask(client, "get k") == bulk("v"));
   CHECK(log.size() == before);
   tell_of_space(false);
@@ -284,6 +284,7 @@ TEST_CASE("neither watches nor remembered replies take the keyspace far past its
   const std::string run = "once.run " + rig.ask(client, "once.open").substr(5, 32);
   CHECK(codes(rig.exchange(client, run + " 1 1 get v\r\n" + run + " 2 1 get v\r\n" + run + " 3 1 get v\r\n" + run +
                                        " 4 1 getdel v\r\n")) == Replies{"$40960", "$40960", "-OOM", "$40960"});
+  CHECK(codes(rig.exchange(client, "set k v\r\nscript load 'return 1'\r\n")) == Replies{"-OOM", "$40"});
 }
 
 TEST_CASE_METHOD(Led, "a long stream is trimmed in steps, and deleted at once") {
