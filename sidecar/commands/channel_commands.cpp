@@ -143,7 +143,7 @@ void count_patterns(KeyspaceCall& call) {
 using enum Command::Flag;
 
 constexpr unsigned spoken = dialogue | no_script | no_multi | other_names;
-constexpr unsigned sends = may_replicate | checks_rights | other_names;
+constexpr unsigned sends = may_replicate | fast | checks_rights | other_names;
 constexpr unsigned from_node = internal | may_replicate | no_multi;
 constexpr Command::Keys after_subcommand{2, -1, 1};
 constexpr auto rows = std::to_array<Command>({

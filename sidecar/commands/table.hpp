@@ -74,7 +74,7 @@ struct Command {
   bool logged() const { return (flags & (write | may_replicate)) != 0; }
   bool uses_keyspace() const { return handlers.on_leader != nullptr && handlers.here == nullptr; }
   /// Whether it can take far longer than its own size and its reply's account for.
-  bool may_be_slow() const { return !has(fast) && name != "set"; }
+  bool may_be_slow() const { return has(fast) ? name == "publish" : name != "set"; }
   bool is_subcommand() const { return name.find('|') != std::string_view::npos; }
 };
 
