@@ -53,7 +53,8 @@ struct Field {
     for (size_t bit = 0; bit < width; ++bit) {
       const size_t place = offset % 8 + bit;
       const bool wanted = (static_cast<uint64_t>(value) >> (width - 1 - bit) & 1) != 0;
-      if (bit_at(patch, place) != wanted) patch[place / 8] ^= static_cast<char>(0x80U >> (place % 8));
+      char& byte = patch[place / 8];
+      if (bit_at(patch, place) != wanted) byte = static_cast<char>(static_cast<uint8_t>(byte) ^ 0x80U >> (place % 8));
     }
     call.keys.patch(call.arguments[1], first_byte, patch);
   }

@@ -33,7 +33,8 @@ bool matches_one(std::string_view pattern, size_t& at, char letter) {
   const char first = pattern[at++];
   if (first == '?') return true;
   if (first == '[') return matches_class(pattern, at, letter);
-  return letter == (first == '\\' && at < pattern.size() ? pattern[at++] : first);
+  if (first != '\\' || at == pattern.size()) return letter == first;
+  return letter == pattern[at++];
 }
 
 }  // namespace
