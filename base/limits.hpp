@@ -33,7 +33,7 @@ inline constexpr size_t transaction_bytes = 64 * MiB;
 inline constexpr size_t effect_bytes = 136 * MiB;
 /// Messages that wait for a subscriber to read them. Past this it is disconnected.
 inline constexpr size_t unread_message_bytes = 32 * MiB;
-/// The names of the channels and patterns that one connection subscribes to, with 64 bytes more for each.
+/// One connection's subscriptions, or its watched keys, by what they take in memory.
 inline constexpr size_t subscription_bytes = 16 * MiB;
 
 // Streams.

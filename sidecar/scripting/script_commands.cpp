@@ -67,6 +67,12 @@ void invoke(KeyspaceCall& call, std::string_view digest, const Script& script, c
                         .lacks_memory = terms.out_of_memory && !script.declares});
 }
 
+/// Scripts are stored up to here whatever the cap, since lock libraries load the one that unlocks only when they first
+/// need it. A read-only user stores no more, or it could stop all writers.
+bool fits_small_store(const KeyspaceCall& call, std::string_view body) {
+  return call.keys.in(records::scripts).all().memory_bytes() + body.size() <= 1 * MiB;
+}
+
 template <Access access>
 void eval(KeyspaceCall& call) {
   const std::optional<size_t> keys = count_keys(call);
@@ -77,7 +83,8 @@ void eval(KeyspaceCall& call) {
   const Script* script = find_compiled(call, digest, body);
   if (script == nullptr) return;
   const Terms terms{access, *keys, call.out_of_memory()};
-  if (record == nullptr && !terms.out_of_memory && !call.occasion.frozen) {
+  if (record == nullptr && !terms.out_of_memory && !call.occasion.frozen &&
+      (!call.occasion.origin.rights.read_only || fits_small_store(call, body))) {
     call.keys.in(records::scripts).put(digest, body);
   }
   invoke(call, digest, *script, terms);
@@ -98,10 +105,12 @@ void load(KeyspaceCall& call) {
   const std::string_view body = call.arguments[2];
   const std::string digest = scripting::digest_of(body);
   if (find_record(call, digest) == nullptr) {
-    // Lock libraries load the script that unlocks only when they first need it.
-    constexpr size_t room_past_cap = 1 * MiB;
-    const size_t stored = call.keys.in(records::scripts).all().memory_bytes() + call.arguments[2].size();
-    if (call.out_of_memory() && stored > room_past_cap) return call.reply.error(memory_error);
+    if (!fits_small_store(call, body)) {
+      if (call.out_of_memory()) return call.reply.error(memory_error);
+      if (call.occasion.origin.rights.read_only) {
+        return call.reply.error("NOPERM a read-only user may store scripts only until they come to 1 MiB");
+      }
+    }
     if (find_compiled(call, digest, body) == nullptr) return;
     call.keys.in(records::scripts).put(digest, body);
   }
@@ -145,7 +154,7 @@ constexpr auto rows = std::to_array<Command>({
     {"script|flush", -2, writing, no_keys, flush, "Forget all scripts"},
     {"script|help", 2, 0, no_keys, help, help_summary},
     {"script|kill", 2, no_script, no_keys, kill, "Answer NOTBUSY: a script ends at its time limit"},
-    {"script|load", 3, may_replicate | no_script, no_keys, load, "Store a script"},
+    {"script|load", 3, writing, no_keys, load, "Store a script"},
 });
 
 }  // namespace

@@ -287,6 +287,19 @@ TEST_CASE("neither watches nor remembered replies take the keyspace far past its
   CHECK(codes(rig.exchange(client, "set k v\r\nscript load 'return 1'\r\n")) == Replies{"-OOM", "$40"});
 }
 
+TEST_CASE("a read-only user can make the cluster store next to nothing") {
+  const sidecar::User reader{
+      .name = "reader", .passwords = {sidecar::PasswordHash::of("secret", {})}, .read_only = true};
+  Led rig({.users = {.all = {reader}}});
+  RedisClient& client = rig.connect(t2);
+  REQUIRE(rig.ask(client, "auth reader secret") == ok);
+  const std::string large = "return 1 --" + std::string(MiB, 'x');
+  CHECK(codes(rig.exchange(client, "once.open\r\npublish c m\r\nscript load 'return 2'\r\n" +
+                                       command({"script", "load", large}) + command({"eval_ro", large, "0"}))) ==
+        Replies{"-NOPERM", "-NOPERM", "$40", "-NOPERM", ":1"});
+  CHECK(rig.records(t1, sidecar::records::scripts) == 1);
+}
+
 TEST_CASE_METHOD(Led, "a long stream is trimmed in steps, and deleted at once") {
   RedisClient& client = connect(t2);
   ask(client, "stream.create s 1");
