@@ -36,6 +36,7 @@ class Executor {
 
   Executor(const SidecarSettings& settings, State& state, Wiring wiring);
 
+  void set_quorum(size_t voters) { facilities_.replicas = static_cast<int64_t>(voters) - 1; }
   void serve(Ballot ballot);
   /// Rolls back to the committed state, and tells every waiting requester.
   void step_down();

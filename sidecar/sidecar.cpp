@@ -1,6 +1,7 @@
 #include "sidecar/sidecar.hpp"
 
 #include "base/overloaded.hpp"
+#include "protocol/quorums.hpp"
 #include "sidecar/executor.hpp"
 #include "sidecar/server.hpp"
 
@@ -63,6 +64,7 @@ class Sidecar::Parts {
     cluster_ = cluster;
     self_ = cluster.member(self);
     courier_.set_members(self, cluster.trusted() | NodeSet{recovery_seat});
+    executor_.set_quorum(Quorums(cluster).q2_size());
   }
 
   void set_users(Users users) {

@@ -65,6 +65,8 @@ struct Facilities {
   Dice dice;
   ExtentReader& extents;
   scripting::CompiledScripts compiled_scripts;
+  /// How many nodes besides the leader are sure to hold a write that has been answered.
+  int64_t replicas = 0;
   /// What scripts and other slow commands have taken of this turn of the event loop.
   Duration turn_time{};
 

@@ -163,7 +163,7 @@ void wait(KeyspaceCall& call) {
   const int64_t timeout = integer_in(call.arguments[2], "ERR timeout is not an integer or out of range");
   if (timeout < 0) refuse("ERR timeout is negative");
   if (timeout > INT64_MAX - call.now()) refuse("ERR timeout is out of range");
-  call.reply.integer(std::max<int64_t>(0, replicas));
+  call.reply.integer(std::clamp<int64_t>(replicas, 0, call.occasion.facilities.replicas));
 }
 
 using enum Command::Flag;

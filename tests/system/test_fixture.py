@@ -12,7 +12,7 @@ from subprocess import run
 import pytest
 from harness import BUILD, ROOT, Cluster, Processes, await_serving, eventually, free_base_port
 
-FIXTURES = sorted((ROOT / "tests/fixtures").glob("*.tar.xz"))
+FIXTURES = sorted((ROOT / "tests/fixtures").glob("format-*.tar.xz"))
 NAMES = ["t1", "u1", "u2", "u3"]
 EXPECTED = {
     b"before the snapshot": random.Random(1).randbytes(5000),
