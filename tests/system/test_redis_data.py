@@ -173,7 +173,7 @@ def test_lcs_of_long_strings_and_fresh_values_encodings_are_those_of_redis(clust
     for key, (name, *rest) in enumerate(values):
         both(name, key, *rest)
         both("OBJECT", "ENCODING", key)
-    assert sherd.get("WAIT", 1, 0) == [b"1"] and int(sherd.get("WAIT", 100, 0)[0]) in (2, 3)
+    assert sherd.get("WAIT", 1, 0) == [b"1"] and sherd.get("WAIT", 100, 0) == [b"3"]
     assert refusal(sherd, "WAIT", 1, -1) == refusal(redis, "WAIT", 1, -1)
 
 
