@@ -59,8 +59,12 @@ class Judge {
     is_stale_ = is_stale_ || (link_.base != 0 && has_passed_through(generations_, current, link_.base));
     if (is_stale_) return has_unsent_ ? Verdict::conflict : Verdict::behind;
     if (link_.origin == Origin::edited && undisturbed) return Verdict::founds;
-    if (link_.origin == Origin::rebooted_ahead && (undisturbed || current.tail->author == author_))
-      return Verdict::founds;
+    // An old image of the host has our author too. It would have been found stale above, unless the records that follow
+    // its ledger's have been trimmed. The ledger is synced before each trim, so a power cut never leaves it that old.
+    const bool none_trimmed_since =
+        current.number == link_.generation && current.stream.first <= std::max<uint64_t>(link_.position, 1);
+    const bool only_ours_since = undisturbed || (current.tail->author == author_ && none_trimmed_since);
+    if (link_.origin == Origin::rebooted_ahead && only_ours_since) return Verdict::founds;
     return Verdict::conflict;
   }
 
@@ -71,6 +75,10 @@ class Judge {
   ClaimTerms terms_;
   bool is_stale_ = false;
 };
+
+uint64_t weight_of_records(const sherd_stream_state& stream) {
+  return std::max(stream.record_bytes, (stream.last + 1 - stream.first) * least_record_weight);
+}
 
 void point_at(const Generation& generation, Link& link) {
   link.generation = generation.number;
@@ -137,11 +145,13 @@ Verdict claim(Generations& generations, Ledger& ledger, const ClaimTerms& terms)
                       link.generation, generations.name(), current->number));
     }
   }
-  ledger->record_bytes = verdict == Verdict::founds || kept == nullptr ? 0 : kept->stream.record_bytes;
+  ledger->record_bytes = verdict == Verdict::founds || kept == nullptr ? 0 : weight_of_records(kept->stream);
   link.claimed = true;
   link.outbox_whole = false;
   link.origin = Origin::replicated;
   ledger.save(link);
+  // Or a power cut soon after an adoption or a restore would leave the file looking like a stranger's.
+  ledger.sync();
   return verdict;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -22,6 +23,12 @@ flock byte_lock(auto which, short type) {
 
 void set_lock(const PlainFile& file, flock lock) {
   if (TEMP_FAILURE_RETRY(fcntl(file.descriptor(), F_OFD_SETLKW, &lock)) != 0) file.fail("lock");
+}
+
+DeviceAndInode identity_of(const PlainFile& file) {
+  struct stat status{};
+  if (fstat(file.descriptor(), &status) != 0) return {};
+  return {status.st_dev, status.st_ino};
 }
 
 }  // namespace
@@ -55,6 +62,7 @@ void Ledger::Mapping::map(const PlainFile& file, size_t offset, size_t bytes) {
 Ledger::Ledger(const std::filesystem::path& database)
     : file_(database.string().append(suffix), O_RDWR | O_CREAT, permissions_like(database)),
       locks_(database.string().append(suffix), O_RDWR),
+      identity_(identity_of(file_)),
       own_path_(fmt::format("/proc/self/fd/{}", file_.descriptor())) {
   header_.map(file_, 0, step_bytes);
   const Guard guard(*this, Lock::start);
@@ -103,8 +111,11 @@ bool Ledger::another_has(Role role) const {
   return lock.l_type != F_UNLCK;
 }
 
+bool Ledger::is_open() const { return identity_of(file_) == identity_ && identity_of(locks_) == identity_; }
+
 void Ledger::after_fork() {
   for (std::mutex& mutex : mutexes_) new (&mutex) std::mutex;
+  if (!is_open()) return;
   const Descriptor own(open(own_path_.c_str(), O_RDWR | O_CLOEXEC));
   // Without a file of its own, the child must fail to lock.
   const Descriptor useless(own ? -1 : open("/", O_PATH | O_CLOEXEC));

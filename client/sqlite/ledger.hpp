@@ -87,6 +87,9 @@ struct Confirmed {
   bool is_fragile() const { return writing || fragile_salt != 0; }
 };
 
+/// However small a record is, the trusted nodes keep its place in memory until a snapshot lets it be trimmed.
+inline constexpr uint64_t least_record_weight = 4096;
+
 /// Guarded by Ledger::Lock::commit.
 struct SnapshotProgress {
   /// 0 while none is under way.
@@ -115,7 +118,7 @@ struct LedgerHeader {
 
   Confirmed confirmed;
   SnapshotProgress snapshot;
-  /// What the stream holds beside its snapshot.
+  /// What the stream holds beside its snapshot, with each record counted as at least `least_record_weight`.
   std::atomic<uint64_t> record_bytes;
 
   std::array<Link, 2> links;
@@ -137,6 +140,8 @@ struct LedgerHeader {
   std::atomic<uint64_t> touches;
   std::atomic<uint64_t> bypasses;
 };
+
+using DeviceAndInode = std::pair<dev_t, ino_t>;
 
 class Ledger {
  public:
@@ -180,6 +185,8 @@ class Ledger {
 
   void take_role(Role role);
   bool another_has(Role role) const;
+  /// Not if the program has closed its descriptors, as a daemon does. Their numbers may by now be other files'.
+  bool is_open() const;
   /// In the child, which must neither share nor prolong its parent's locks.
   void after_fork();
 
@@ -197,6 +204,7 @@ class Ledger {
   PlainFile file_;
   /// A lock lasts as long as its open file, which a mapping would keep open.
   PlainFile locks_;
+  DeviceAndInode identity_;
   std::string own_path_;
   std::array<std::mutex, 3> mutexes_;
   Mapping header_;

@@ -50,9 +50,11 @@ Outbox::Item Outbox::read(uint64_t offset) const {
 }
 
 void Outbox::release(uint64_t from, uint64_t to) const {
-  // Whole steps only, so that few calls are made. An empty outbox may be starting its file afresh, and needs none.
+  // An empty outbox may be starting its file afresh. Only once it is seen not to be empty does the start hold still.
+  if (empty()) return;
+  // Whole steps only, so that few calls are made.
   const uint64_t start = ledger_->outbox_start;
-  if (from < start || (from - start) / MiB == (to - start) / MiB || empty()) return;
+  if (from < start || (from - start) / MiB == (to - start) / MiB) return;
   fallocate(file_->descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(to - start));
 }
 

@@ -17,7 +17,7 @@ void after_fork() {
   new (&mutex) std::mutex;
   // Its thread has not come along.
   own_drainer = nullptr;
-  own_replica->ledger.after_fork();
+  if (own_replica != nullptr) own_replica->ledger.after_fork();
 }
 
 void finish_draining() { delete own_drainer.exchange(nullptr); }
@@ -25,12 +25,15 @@ void finish_draining() { delete own_drainer.exchange(nullptr); }
 }  // namespace
 
 Replica& participate(const Settings& settings, const Library& library) {
+  // First, since another thread may fork while this one holds the mutex.
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, after_fork);
   const std::lock_guard lock(mutex);
-  if (own_replica != nullptr) return *own_replica;
+  if (own_replica != nullptr && own_replica->ledger.is_open()) return *own_replica;
+  // One that has lost its descriptors is left as it is: to free it would close whatever has their numbers now.
+  own_replica = nullptr;
   auto replica = std::make_unique<Replica>(settings);
   enter_session(*replica, library, Keep::undecided);
   own_replica = replica.release();
-  pthread_atfork(nullptr, nullptr, after_fork);
   // By now OpenSSL has registered its own, which must run later.
   std::atexit(finish_draining);
   return *own_replica;

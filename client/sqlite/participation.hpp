@@ -1,4 +1,5 @@
-// This process's one replica, which all its connections share. It lasts until the process ends, and survives fork().
+// This process's one replica, which all its connections share. It survives fork(), and lasts until the process ends or
+// closes its descriptors.
 #pragma once
 
 #include "client/sqlite/library.hpp"

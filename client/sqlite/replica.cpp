@@ -191,8 +191,9 @@ uint64_t Replica::send_records(const Commit& commit, Shipped& shipped) {
     if (header.ends_commit()) header.checksum = shipped.state.checksum;
     const ByteView bytes = record.finish(header);
     emit(ItemKind::record, bytes);
-    sent_bytes += bytes.size();
-    ledger->record_bytes += bytes.size();
+    const uint64_t weight = std::max<uint64_t>(bytes.size(), least_record_weight);
+    sent_bytes += weight;
+    ledger->record_bytes += weight;
   }
   return sent_bytes;
 }

@@ -130,6 +130,8 @@ void Sender::deliver(ItemKind kind, ByteView bytes, Link& link) {
       if (link.snapshot_position != 0) generations_.stage(link.generation, link.token, index, bytes);
       link.snapshot_parts = index + 1;
     } else if (const uint64_t position = std::exchange(link.snapshot_position, 0); position != 0) {
+      // So that a claim can tell a power cut from an old image of the host.
+      if (settings_.asynchronous) ledger_.sync();
       generations_.seal_snapshot(link.generation, link.token, position, link.snapshot_parts);
     }
   } catch (const StreamError& error) {

@@ -90,11 +90,21 @@ int delete_file(sqlite3_vfs* base, const char* name, int sync_folder) {
   return code;
 }
 
+void make_default(const Library& library, sqlite3_vfs* vfs) {
+  if (const int code = library.vfs_register(vfs, 1); code != SQLITE_OK)
+    throw Error("SQLite refused the VFS with error {}", code);
+}
+
 }  // namespace
 
 bool install_vfs(const Library& library, const Settings& settings) {
   // This initialises SQLite, which takes locks of its own.
-  if (library.vfs_find(vfs_name) != nullptr) return true;
+  if (sqlite3_vfs* ours = library.vfs_find(vfs_name)) {
+    // After sqlite3_shutdown() that has made the plain one the default again.
+    if (library.vfs_find(nullptr) != static_cast<Vfs*>(ours)->plain) return true;
+    make_default(library, ours);
+    return false;
+  }
   const std::lock_guard lock(mutex);
   if (library.vfs_find(vfs_name) != nullptr) return true;
   sqlite3_vfs* plain = library.vfs_find(nullptr);
@@ -112,8 +122,7 @@ bool install_vfs(const Library& library, const Settings& settings) {
   vfs->szOsFile += wrapping_bytes;
   vfs->xOpen = open_file;
   vfs->xDelete = delete_file;
-  if (const int code = library.vfs_register(vfs, 1); code != SQLITE_OK)
-    throw Error("SQLite refused the VFS with error {}", code);
+  make_default(library, vfs);
   return false;
 }
 

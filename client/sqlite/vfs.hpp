@@ -7,7 +7,7 @@
 
 namespace sherd::sqlite {
 
-/// Makes it that SQLite's default, unless it already has it. Returns whether it had.
+/// Makes it that SQLite's default, unless it is in place already. Returns whether it was.
 bool install_vfs(const Library& library, const Settings& settings);
 
 }  // namespace sherd::sqlite

@@ -401,6 +401,62 @@ def test_snapshots_keep_the_stream_bounded(base, flags):
     assert program.said() == ""
 
 
+def test_small_commits_are_trimmed_by_their_number_since_each_costs_the_nodes_memory(base, shared):
+    program = base.puppet("--async")
+    program.sql("pragma journal_mode=wal", "pragma synchronous=off", "create table t as select 0 as v")
+    program.do("any(sql('update t set v = v + 1') for _ in range(3000))")
+    program.finish()
+    state = shared.client(protocol=3).execute_command("STREAM.INFO", f"{base.name}.sqlite.1")
+    assert state[b"last"] - state[b"first"] < 2100
+    assert base.replicated() == [(3000,)]
+
+
+def test_an_old_image_of_an_asynchronous_host_does_not_pass_for_a_power_cut(base):
+    flags = ["--async"]
+    base.shell("create table t as select 'old' as v; create table pad(v)", flags=flags)
+    image = {path: path.read_bytes() for path in base.folder.glob("a base.db*")}
+    churn = "delete from pad; insert into pad values(randomblob(1000000));" * 11
+    base.shell(f"update t set v = 'new'; {churn}", flags=flags)
+    for path, content in image.items():
+        path.write_bytes(content)
+    pretend_reboot(base)
+    refused = base.run(flags=flags)
+    assert base.replicated() == [("new",)]
+    assert refused.returncode == 1 and "--keep" in refused.stderr
+
+
+def test_commits_still_wait_after_the_program_has_shut_sqlite_down(base):
+    program = base.puppet()
+    program.sql("create table t as select 1 as v")
+    # It would send what the commit did not.
+    program.process.send_signal(signal.SIGSTOP)
+    program.do("database.close(), __import__('ctypes').CDLL('libsqlite3.so.0').sqlite3_shutdown(), connect()")
+    program.sql("insert into t values(2)")
+    assert base.replicated() == [(1,), (2,)]
+
+
+def test_a_child_that_closes_every_descriptor_as_a_daemon_does_can_open_the_database_again(base):
+    base.shell("create table t as select randomblob(200000) as v")
+    source = """if True:
+        import os, sqlite3, sys
+        sqlite3.connect(sys.argv[1]).close()
+        if os.fork():
+            sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        os.closerange(3, 1000)
+        own = [os.open(os.devnull, os.O_RDONLY) for _ in range(int(sys.argv[2]))]
+        if not os.fork():
+            os._exit(not all(os.path.sameopenfile(each, own[0]) for each in own))
+        assert os.wait()[1] == 0
+        database = sqlite3.connect(sys.argv[1], isolation_level=None)
+        database.execute("insert into t values('daemon')")
+        """
+    for descriptors in (0, 8):
+        done = base.run(sys.executable, "-c", source, base.path, descriptors)
+        assert query(base.path, "pragma integrity_check") == [("ok",)]
+        assert (done.returncode, done.stderr) == (0, "")
+    assert base.replicated("select length(v) from t") == [(200000,), (6,), (6,)]
+
+
 def test_a_commit_that_is_cut_off_among_its_records_never_happened(base, shared):
     base.shell("create table t as select 1 as v")
     client, stream = shared.client(protocol=3), f"{base.name}.sqlite.1"
