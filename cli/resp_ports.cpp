@@ -107,7 +107,8 @@ std::vector<RespPort> find_resp_ports(const fs::path& folder, const ClusterRepor
   }
   if (ports.empty() && out_of_reach) {
     throw Error(
-        "no Redis port can be reached from this host. {}, run this on the node's host, or change its resp.address",
+        "no Redis port can be reached from this host. Run this on the node's host, or change its resp.address. {} "
+        "instead",
         advice);
   }
   if (ports.empty()) {

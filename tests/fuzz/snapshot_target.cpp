@@ -68,6 +68,15 @@ std::vector<Bytes> seeds() {
   operations.emplace_back(CopyOutcome{SessionNumber(1), Sequence(3), 1, {4, 0, bytes_of(":1\r\n")}});
   operations.emplace_back(CopyString{0, bytes_of("copied"), {6, 0, bytes_of("one")}});
   operations.emplace_back(CopyString{0, bytes_of("copied"), {6, 3, bytes_of("two")}});
+  const Word word(uint64_t{7});
+  for (const Type type : {Type::hash, Type::list, Type::sorted_set}) {
+    operations.insert(operations.end(),
+                      {ChooseCollection{1, bytes_of("many"), type}, PutElement{bytes_of(word), bytes_of(word)},
+                       EraseElement{bytes_of("absent..")}});
+  }
+  operations.insert(operations.end(),
+                    {SetExpiry{1, bytes_of("many"), 5}, MoveCollection{1, bytes_of("many"), 2, bytes_of("moved")},
+                     PatchString{{0, bytes_of("other"), {9, 4, bytes_of("patch")}}}, PutExtent{1, bytes_of("bulk")}});
   add_every_kind(operations);
 
   std::vector<Bytes> all;
@@ -77,7 +86,10 @@ std::vector<Bytes> seeds() {
     ChangeWriter writer;
     for (size_t index = 0; index < operations.size(); ++index) {
       writer.add(operations[index]);
-      if ((index + 1) % operations_per_change != 0) continue;
+      // An element's operation needs the choice of its collection in the same change.
+      const bool goes_on = std::holds_alternative<ChooseCollection>(operations[index]) ||
+                           std::holds_alternative<PutElement>(operations[index]);
+      if (goes_on || (index + 1) % operations_per_change != 0) continue;
       const Bytes change = writer.finish().bytes;
       Writer{seed}(change.slice(0, change.size() - sizeof(uint64_t)));
     }

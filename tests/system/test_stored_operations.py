@@ -33,7 +33,7 @@ def test_stored_collections_scripts_and_streams_open_whole(cluster, stored):
         assert client.hgetall(f"hash {suffix}") == {b"kept": b"1"}
         assert client.pexpiretime(f"hash {suffix}") == FAR
         assert client.lrange(f"list {suffix}", 0, -1) == [b"a", b"b", b"c"]
-        assert client.zrange(f"sorted set {suffix}", 0, -1, withscores=True) == [[b"low", -0.1], [b"high", 2.0]]
+        assert client.zrange(f"sorted set {suffix}", 0, -1, withscores=True) == [(b"low", -0.1), (b"high", 2.0)]
         assert cluster.client(db=15).smembers(f"set {suffix}") == {b"x", b"y"}
     assert (client.dbsize(), cluster.client(db=1).dbsize()) == (8, 0)
     assert client.script_exists(client.register_script(SCRIPT).sha) == [True]
