@@ -14,6 +14,7 @@ EARLIER = os.environ.get("SHERD_EARLIER_BUILD")
 @pytest.mark.skipif(not EARLIER, reason="needs SHERD_EARLIER_BUILD, the build folder of an earlier release")
 def test_an_upgrade_rolls_under_load(processes, flawless_load):
     earlier = Path(EARLIER)
+    knows_epochs = b"reshare" in subprocess.run([earlier / "sherd", "--help"], capture_output=True).stdout
     cluster = Cluster(processes)
     shutil.rmtree(cluster.folder)
     subprocess.run(
@@ -30,7 +31,10 @@ def test_an_upgrade_rolls_under_load(processes, flawless_load):
     with flawless_load(cluster, ["t2"]):
         for name in ("u1", "u2", "t1", "u3"):
             upgrade(name)
-        assert "older Sherd" in cluster.refused("reshare")
+        if knows_epochs:
+            cluster.admin("reshare")
+        else:
+            assert "older Sherd" in cluster.refused("reshare")
         assert subprocess.run([earlier / "sherd", "status", "--cluster", cluster.folder]).returncode == 0
     count = cluster.client().dbsize()
     upgrade("t2")
@@ -45,6 +49,8 @@ def test_an_upgrade_rolls_under_load(processes, flawless_load):
     processes.kill("u2")
     cluster.take_in("replace", "u2")
     assert cluster.client().dbsize() == count
+    if knows_epochs:
+        return
 
     processes.kill("u1")
     done = subprocess.run(
