@@ -110,7 +110,11 @@ std::string read_password(const std::string& file) {
   const ssize_t count = input ? read(input.get(), text.data(), text.size()) : -1;
   if (count < 0) throw Problem(SHERD_INVALID, "cannot read {}: {}", file, describe_errno(errno));
   text.resize(static_cast<size_t>(count));
-  text.resize(text.find_last_not_of(" \t\r\n") + 1);
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  // Blank lines may follow it. Spaces on its own line are part of it, as they may be in Redis.
+  const size_t last_letter = text.find_last_not_of(" \t\r\n");
+  text.resize(last_letter == std::string::npos ? 0 : std::min(text.size(), text.find_first_of("\r\n", last_letter)));
   if (text.empty() || text.find('\n') != std::string::npos) {
     throw Problem(SHERD_INVALID, "{} must hold the password on one line, and nothing else", file);
   }

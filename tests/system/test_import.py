@@ -201,12 +201,12 @@ def test_an_older_source_with_a_user_and_tls(shared, target, start_redis, tmp_pa
     source = start_redis(
         *("--requirepass", "secret", "--rename-command", "PEXPIRETIME", "", "--rename-command", "MEMORY", ""),
         *("--tls-port", port, "--tls-cert-file", own / "node.crt", "--tls-key-file", own / "node.key"),
-        *("--tls-auth-clients", "no", "--user", "copier", "on", ">other", "~*", "+@read", "+info", "+select"),
+        *("--tls-auth-clients", "no", "--user", "copier", "on", ">other ", "~*", "+@read", "+info", "+select"),
         password="secret",
     )
     source.sadd("set", *map(str, range(1000)))
     source.expire("set", 1000)
-    (tmp_path / "password").write_text("other\n")
+    (tmp_path / "password").write_bytes(b"\xef\xbb\xbfother \r\n\r\n")
     login = ["--from-password-file", tmp_path / "password"]
     assert "Give --from-password-file" in outcome(shared, source.address, code=1)["error"]
     assert "WRONGPASS" in outcome(shared, source.address, *login, code=1)["error"]
