@@ -239,7 +239,8 @@ void Connection::take_commands(Instant now) {
         error = find_denial(client_.rights, *command, parsed.arguments);
         if (!error.empty()) command = nullptr;
       }
-      const bool spoken = dialogue_.intercepts(command) && (client_.authenticated || command->has(Command::no_auth));
+      const bool admitted = client_.authenticated || (command != nullptr && command->has(Command::no_auth));
+      const bool spoken = admitted && dialogue_.intercepts(command);
       if (spoken && run_.count == 0) {
         converse(command, error, now);
       } else if (!spoken && command != nullptr && command->uses_keyspace() && client_.authenticated &&

@@ -138,7 +138,7 @@ uint64_t Collection::scan(uint64_t place, const Visitor& visit) const {
 bool Collection::scan_after(const std::optional<std::string>& name, const Visitor& visit) const {
   const Tree& tree = trees_->by_name;
   auto node = name ? tree.upper_bound(probe_for(type_, *name)) : tree.begin();
-  while (node != tree.end() && visit((node++)->element())) continue;
+  for (bool wanted = true; wanted && node != tree.end(); ++node) wanted = visit(node->element());
   return node == tree.end();
 }
 
