@@ -22,10 +22,10 @@ std::string group_of(char letter, std::string_view name) { return std::string(1,
 Memberships subscriptions(const KeyspaceCall& call) { return {call.keys.draft, records::subscriptions}; }
 Bytes copy_of(std::string_view text) { return Bytes::copy_of(bytes_of(text)); }
 
-bool matches(std::string_view pattern, std::string_view channel, Effort& effort) {
-  constexpr size_t fixed_bytes = 64;
-  effort.spend(fixed_bytes + pattern.size() * channel.size());
-  return matches_glob(pattern, channel);
+bool matches(std::string_view pattern, std::string_view channel, size_t& allowance) {
+  const std::optional<bool> matched = matches_glob_within(pattern, channel, allowance);
+  if (!matched) Effort::give_up();
+  return *matched;
 }
 
 template <typename Visit>
@@ -94,10 +94,10 @@ void publish(KeyspaceCall& call) {
   const std::string_view channel = call.arguments[1];
   if (Letter == shard_letter)
     return call.reply.count(send(call, Notice::Kind::shard_message, group_of(Letter, channel)));
-  Effort effort;
+  size_t allowance = glob_allowance;
   std::vector<std::string> matching;
   for_each_pattern_group(call, [&](std::string_view group) {
-    if (matches(group.substr(1), channel, effort)) matching.emplace_back(group);
+    if (matches(group.substr(1), channel, allowance)) matching.emplace_back(group);
   });
   size_t recipients = send(call, Notice::Kind::message, group_of(Letter, channel));
   for (const std::string& group : matching) {
@@ -114,11 +114,11 @@ void list_channels(KeyspaceCall& call) {
                             std::string(call.arguments[1]) + "'. Try PUBSUB HELP.");
   }
   std::vector<std::string_view> channels;
-  Effort effort;
+  size_t allowance = glob_allowance;
   call.keys.in(records::subscriptions).all().for_each([&](const Item& group) {
     const std::string_view name = group.key().substr(1);
     if (group.key()[0] != Letter || !call.occasion.origin.rights.may_name(name)) return;
-    if (call.arguments.size() == 2 || matches(call.arguments[2], name, effort)) channels.push_back(name);
+    if (call.arguments.size() == 2 || matches(call.arguments[2], name, allowance)) channels.push_back(name);
   });
   call.reply.array(channels.size());
   for (const std::string_view channel : channels) call.reply.bulk(channel);

@@ -6,6 +6,9 @@
 
 namespace sherd::sidecar {
 
+/// For all that one command matches. It takes about a tenth of a second to spend.
+inline constexpr size_t glob_allowance = size_t{64} << 20;
+
 /// Takes no longer than the product of the two lengths, whatever the pattern.
 bool matches_glob(std::string_view pattern, std::string_view text);
 

@@ -31,7 +31,7 @@ class Pattern {
 
  private:
   std::string_view text_ = "*";
-  size_t allowance_ = Effort::most_bytes;
+  size_t allowance_ = glob_allowance;
 };
 
 struct ScanOptions {
