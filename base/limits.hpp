@@ -41,6 +41,25 @@ inline constexpr size_t stream_name_bytes = 1 * KiB;
 /// One record, or one part of a snapshot.
 inline constexpr size_t record_bytes = 4 * MiB;
 
+// The partitioned keyspace.
+/// One key with its value.
+inline constexpr size_t partitioned_value_bytes = 4 * MiB;
+/// The shares that one command or transaction writes, or reads, padding and preprocessing included.
+inline constexpr size_t dealing_bytes = 12 * MiB;
+/// The keys that one command or transaction names.
+inline constexpr size_t dealing_keys = 16 * 1024;
+/// One dealer's dealings that await their outcome.
+inline constexpr size_t open_dealings = 16;
+/// What a node holds of one tenant's dealings that are not yet ordered.
+inline constexpr size_t deposited_bytes = 128 * MiB;
+/// Connected to one node.
+inline constexpr size_t dealers = 1024;
+/// Those of dealers that have gone count until they expire.
+inline constexpr size_t dealer_sessions = 10'000;
+/// The gates of one INT.EVAL, and the comparisons among them.
+inline constexpr size_t circuit_gates = 1024;
+inline constexpr size_t circuit_comparisons = 64;
+
 // Clusters.
 inline constexpr size_t voters = 16;
 inline constexpr size_t members = 32;

@@ -28,7 +28,7 @@ bool Admission::dials(const Member& peer) const {
 
 const Member* Admission::member_for(const Identity& identity) const {
   if (identity.authority == Authority::recovered_node) return &cluster_.member(recovery_seat);
-  const Member* member = identity.authority == Authority::administrator ? nullptr : cluster_.find(identity.name);
+  const Member* member = identity.is_node() ? cluster_.find(identity.name) : nullptr;
   if (member == nullptr || member->id == recovery_seat) return nullptr;
   // A member that was replaced had the same name.
   const bool same =

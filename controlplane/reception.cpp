@@ -64,6 +64,7 @@ void Reception::greet(Guest& guest, const Hello& hello, Instant now) {
   const Identity& identity = *channel.stream().peer();
   Sessions* sessions = owner_.sessions();
   std::string reason = find_mismatch(hello, identity, cluster_, name_);
+  if (identity.authority == Authority::tenant) reason = fmt::format("{} is a tenant, and may only deal", identity.name);
   const bool on_errand =
       hello.knows_epochs() && hello.configuration.empty() && identity.authority != Authority::untrusted_node;
   const bool calls = identity.authority == Authority::administrator || on_errand;

@@ -126,8 +126,7 @@ void Sessions::handle(Session& session, ControlMessage message, Instant now) {
     const auto* hello = std::get_if<Hello>(&message);
     if (hello != nullptr) reason = admission_.objection(*hello, identity);
     // Whoever has taken a member's place at its address is as well informed.
-    if (const auto* tidings = std::get_if<Tidings>(&message);
-        tidings != nullptr && identity.authority != Authority::administrator) {
+    if (const auto* tidings = std::get_if<Tidings>(&message); tidings != nullptr && identity.is_node()) {
       const bool successor = admission_.is_successor(identity, *session.member);
       const bool known = admission_.member_for(identity) == session.member && admission_.exclusion(identity).empty();
       if (known || successor) owner_.on_tidings(*tidings);

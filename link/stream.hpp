@@ -48,6 +48,8 @@ enum class Authority : uint8_t {
   administrator,
   /// A trusted node whose certificate is signed by the recovery kit's root, under a name that is new for each use.
   recovered_node,
+  /// A dealer, which reaches the partitioned records under its certificate's name and nothing else.
+  tenant,
 };
 
 struct Identity {
@@ -56,6 +58,8 @@ struct Identity {
   /// A member's data folder, and the epoch in which it was to join. Certificates of the first release have neither.
   std::optional<FolderId> folder;
   Epoch joined{1};
+
+  bool is_node() const { return authority != Authority::administrator && authority != Authority::tenant; }
 };
 
 /// The control stream interface. Until its handshake is done, read() and write() drive that and move no bytes.

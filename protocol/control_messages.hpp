@@ -145,9 +145,16 @@ struct NodeStatus {
   }
 };
 
+/// One message of protocol/partition/. A connection that starts with one in place of a Hello belongs to
+/// the partitioned log.
+struct Partitioned {
+  Bytes message;
+  static auto fields(auto& self) { return std::tie(self.message); }
+};
+
 using ControlMessage =
     std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest, NodeStatus, Remembered,
                  Refusal, Tidings, SeedOffer, SeedEntries, SeedHeld, SeedAbandoned, Reply, ChangeRequest, LeadRequest,
-                 BackupRequest, BackupPiece, Chore, DetailsRequest, Details>;
+                 BackupRequest, BackupPiece, Chore, DetailsRequest, Details, Partitioned>;
 
 }  // namespace sherd

@@ -5,3 +5,4 @@ protocol_lib = static_library('protocol',
   'milestone.cpp', 'pipeline.cpp', 'quorums.cpp', 'recovery.cpp', 'replica.cpp', 'spares.cpp', layout_sources, resp_sources,
   dependencies: [base_dep, sharing_dep])
 protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_dep, sharing_dep])
+subdir('partition')

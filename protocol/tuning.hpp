@@ -16,6 +16,13 @@ struct Tuning {
   /// A link's keys are replaced after sealing this much, which is under half of what TLS 1.3 allows AES-GCM.
   size_t rekey_bytes = 128 * GiB;
   CoefficientSource coefficients = CoefficientSource::aes_ctr;
+
+  /// Whether this node opens fast rounds while it leads the partitioned log.
+  bool fast_rounds = true;
+  /// What the partitioned records may take on each node. The leader's setting counts.
+  size_t partitioned_memory = 1 * GiB;
+  /// After this much silence, a dealer's session is ended, and what it left half dealt is discarded.
+  Duration dealer_timeout = 30s;
 };
 
 }  // namespace sherd

@@ -243,7 +243,7 @@ Identity read_holder(const std::filesystem::path& certificate) {
 }
 
 std::string_view name_of(Authority authority) {
-  constexpr std::array<std::string_view, 4> names{"untrusted", "trusted", "administrator", "recovered"};
+  constexpr std::array<std::string_view, 5> names{"untrusted", "trusted", "administrator", "recovered", "tenant"};
   return names.at(static_cast<size_t>(authority));
 }
 

@@ -1,9 +1,9 @@
 // Makes a cluster's certificate authority, and the certificates that it issues.
 //
 // Keys are Ed25519. A certificate's common name is the holder's name, and its organisational unit the holder's role:
-// "trusted", "untrusted", "administrator" or "recovered". A member's also has its first epoch and its folder's id, as
-// the subject's serialNumber. None expires unless asked to, so that a node that was off for years is not locked out by
-// a date.
+// "trusted", "untrusted", "administrator", "recovered" or "tenant". A member's also has its first epoch and its
+// folder's id, as the subject's serialNumber. None expires unless asked to, so that a node that was off for years is
+// not locked out by a date.
 #pragma once
 
 #include <filesystem>

@@ -130,8 +130,8 @@ std::optional<Identity> identity_in(const X509& certificate) {
   const bool printable = std::ranges::all_of(name, [](char letter) { return letter > ' ' && letter <= '~'; });
   if (name.empty() || name.size() > limits::name_bytes || !printable) return std::nullopt;
   const std::string_view role = only_field(subject, NID_organizationalUnitName);
-  for (const Authority authority :
-       {Authority::untrusted_node, Authority::trusted_node, Authority::administrator, Authority::recovered_node}) {
+  for (const Authority authority : {Authority::untrusted_node, Authority::trusted_node, Authority::administrator,
+                                    Authority::recovered_node, Authority::tenant}) {
     if (role == name_of(authority))
       return bound_by(only_field(subject, NID_serialNumber), {authority, std::string(name)});
   }
@@ -141,7 +141,7 @@ std::optional<Identity> identity_in(const X509& certificate) {
 std::string overreach(const Identity& holder, const STACK_OF(X509) & chain, const X509* recovery_root) {
   const X509* root = sk_X509_value(&chain, sk_X509_num(&chain) - 1);
   const bool from_kit = recovery_root != nullptr && X509_cmp(root, recovery_root) == 0;
-  if (holder.authority == Authority::administrator || from_kit == (holder.authority == Authority::recovered_node)) {
+  if (!holder.is_node() || from_kit == (holder.authority == Authority::recovered_node)) {
     return {};
   }
   return fmt::format("the {} cannot make {} a{} {} node", from_kit ? "recovery kit" : "cluster's authority",

@@ -47,6 +47,7 @@ std::vector<config::TableSchema> node_schema() {
         "max_connections", "client_memory", "pipeline_depth", "script_time", "script_memory"}},
       {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
       {"tuning", {"heartbeat", "election_timeout", "spare_interval", "coefficients"}},
+      {"partitioned", {"fast_rounds", "max_memory", "dealer_timeout"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
       {"metrics", {"address"}},
       {"log", {"level", "format"}},
@@ -255,6 +256,12 @@ Tuning read_tuning(const Section& section) {
   return tuning;
 }
 
+void read_partitioned(const Section& section, Tuning& tuning) {
+  tuning.fast_rounds = section.flag("fast_rounds", tuning.fast_rounds);
+  tuning.partitioned_memory = read_size(section, "max_memory", least_size, tuning.partitioned_memory);
+  tuning.dealer_timeout = section.duration("dealer_timeout", 2s, 24h, tuning.dealer_timeout);
+}
+
 CoreSettings read_cores(const Section& section, const Member& self) {
   std::map<unsigned, std::string_view> owners;
   const auto claim = [&](std::string_view key, unsigned core) {
@@ -297,6 +304,7 @@ NodeConfig load_node_config(const std::filesystem::path& file, const std::vector
   read_resp(document.section("resp"), self, node);
   read_storage(document.section("storage"), node);
   node.tuning = read_tuning(document.section("tuning"));
+  read_partitioned(document.section("partitioned"), node.tuning);
   node.cores = read_cores(document.section("cores"), self);
   node.log_level = document.section("log").choice("level", config::log_levels, node.log_level);
   node.log_format = document.section("log").choice("format", config::log_formats, node.log_format);
