@@ -1,0 +1,34 @@
+// What a dealer is told when it starts. It learns all else from the nodes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/endpoint.hpp"
+#include "sharing/scheme.hpp"
+
+namespace sherd::dealer {
+
+struct Seed {
+  /// A member's, or empty. With one, that member is dialled here, whatever address the charter gives it.
+  std::string name;
+  /// A node's control port.
+  Endpoint control;
+};
+
+struct Settings {
+  std::vector<Seed> seeds;
+  /// With a tenant's certificate, the name in it.
+  std::string tenant = "default";
+  /// Makes every string command look the same to the nodes, at the price of a read and a write for each.
+  bool veil = false;
+  /// A command is answered within this, if only with NOQUORUM or UNCERTAIN.
+  Duration deadline = 5s;
+  CoefficientSource coefficients = CoefficientSource::aes_ctr;
+  /// What a conversation must give to AUTH before it may do anything else.
+  std::optional<std::string> password;
+};
+
+}  // namespace sherd::dealer
