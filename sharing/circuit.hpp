@@ -25,6 +25,8 @@ struct Gate {
 };
 
 struct Circuit {
+  static constexpr size_t most_rounds = 64;
+
   uint32_t inputs = 0;
   std::vector<Gate> gates;
   std::vector<uint32_t> outputs;
