@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/limits.hpp"
+#include "client/dealer/expression.hpp"
 #include "sharing/linear.hpp"
 #include "tests/unit/sharing/samples.hpp"
 
@@ -299,6 +300,153 @@ TEST_CASE("a malformed circuit is refused") {
       deep.gates.push_back({Kind::multiply, wire, 0});
     REQUIRE(well_formed(deep) == fits);
   }
+}
+
+using Integers = std::vector<int64_t>;
+
+constexpr size_t three_keys[] = {0, 1, 2};
+
+dealer::Compiled compiled(std::string_view text) { return dealer::compile(text, three_keys, 1); }
+
+Integers outputs_of(const Circuit& circuit, const Integers& inputs) {
+  sim::SeededRandomness randomness(6);
+  Elements elements;
+  for (const int64_t input : inputs) elements.push_back(Element::of(input));
+  Integers outputs;
+  for (const Element output :
+       evaluate_on_shares(circuit, elements, preprocess(circuit, randomness), 2, randomness).outputs)
+    outputs.push_back(output.integer().value());
+  return outputs;
+}
+
+std::string repeated(std::string_view text, size_t count) {
+  std::string result;
+  for (size_t index = 0; index < count; ++index) result += text;
+  return result;
+}
+
+TEST_CASE("an expression moves money only if there is enough") {
+  const auto [circuit, assigned] = compiled(
+      "ok = KEYS[1] >= ARGV[1]; moved = ok ? ARGV[1] : 0; KEYS[1] = KEYS[1] - moved; KEYS[2] = KEYS[2] + moved; "
+      "KEYS[3] = ok");
+  REQUIRE(assigned == std::vector{true, true, true});
+  REQUIRE(outputs_of(circuit, {100, 5, 9, 30}) == Integers{70, 35, 1});
+  REQUIRE(outputs_of(circuit, {100, 5, 9, 100}) == Integers{0, 105, 1});
+  REQUIRE(outputs_of(circuit, {100, 5, 9, 101}) == Integers{100, 5, 0});
+  REQUIRE(outputs_of(circuit, {INT64_MIN, 5, 9, INT64_MAX}) == Integers{INT64_MIN, 5, 0});
+  // One comparison and one product: `ok` is not tested again.
+  REQUIRE(opening_sizes(circuit).size() == 8);
+}
+
+TEST_CASE("an expression's operators are C's") {
+  const std::pair<std::string, int64_t> cases[] = {
+      {"a + b * c", -11},
+      {"(a + b) * c", 24},
+      {"a - b - c", 4},
+      {"-a * -b", -21},
+      {"a - -b", 4},
+      {"- -a", 7},
+      {"!a", 0},
+      {"!!b", 1},
+      {"!z + 1", 2},
+      {"!(a - 7)", 1},
+      {"a < 7", 0},
+      {"a <= 7", 1},
+      {"a > 7", 0},
+      {"a >= 7", 1},
+      {"b < a", 1},
+      {"b <= a", 1},
+      {"b > a", 0},
+      {"b >= a", 0},
+      {"a == 7", 1},
+      {"a == b", 0},
+      {"a != 7", 0},
+      {"a != b", 1},
+      {"a != 0", 1},
+      {"z != 0", 0},
+      {"a > c > 1", 0},
+      {"z == a < b", 1},
+      {"a < c + 2", 1},
+      {"z && z == z", 0},
+      {"a && b", 1},
+      {"a && z", 0},
+      {"z || b", 1},
+      {"z || z", 0},
+      {"a || b", 1},
+      {"a || z && z", 1},
+      {"b ? a : c", 7},
+      {"z ? a : c", 6},
+      {"a ? 2 : z ? 3 : 4", 2},
+      {"a ? z ? 2 : 3 : 4", 3},
+      {"a || z ? 5 : 6", 5},
+      {"(a > 0) + (c > 0) ? 5 : 6", 5},
+      {"-(a > 0) ? 5 : 6", 5},
+      {"(a > 0) * 2 && 3", 1},
+      {"!(a ? 2 : 1)", 0},
+      {"min(a, b)", -3},
+      {"min(b, a)", -3},
+      {"max(a, b)", 7},
+      {"max(0, min(a, c))", 6},
+      {"-9223372036854775808", INT64_MIN},
+      {"9223372036854775807 * a > 9223372036854775807 * c", 1},
+      {"a +\r\n b", 4},
+      {"(a\n + b\n)\n;;", 4},
+  };
+  for (const auto& [text, expected] : cases) {
+    CAPTURE(text);
+    const Circuit circuit = compiled("a = KEYS[1]; b = KEYS[2]\nz = KEYS[3]; c=ARGV[1]; KEYS[2] = " + text).circuit;
+    REQUIRE(outputs_of(circuit, {7, -3, 0, 6}) == Integers{expected});
+  }
+}
+
+TEST_CASE("statements run in order, and a key named twice is one key") {
+  const size_t wires[] = {0, 1, 0, 2};
+  const auto [circuit, assigned] = dealer::compile(
+      "KEYS[4] = KEYS[1]; KEYS[1] = KEYS[1] + ARGV[2]; KEYS[3] = KEYS[3] * KEYS[2] - ARGV[1]", wires, 2);
+  REQUIRE(assigned == std::vector{true, false, true});
+  REQUIRE(outputs_of(circuit, {2, 10, 0, 1, 5}) == Integers{69, 2});
+}
+
+TEST_CASE("a bad expression is refused with its cause and its place") {
+  const std::pair<std::string, std::string> cases[] = {
+      {"", "no key is assigned"},
+      {"a = 1", "no key is assigned"},
+      {"ARGV[1] = 1", "to assign to but found 'ARGV', at column 1 "},
+      {"min = 1", "to assign to but found 'min'"},
+      {"KEYS[1] == 1", "expected '=' but found '==', at column 9 "},
+      {"KEYS[0] = 1", "there is no KEYS[0]"},
+      {"KEYS[1] = KEYS[4]", "there is no KEYS[4]: they count from 1, and the command gives 3, at column 11 "},
+      {"KEYS[1] = ARGV[2]", "there is no ARGV[2]"},
+      {"KEYS[a] = 1", "expected a decimal integer but found 'a', at column 6 "},
+      {"KEYS[1", "expected ']' but found the end, at column 7 "},
+      {"a = a", "'a' has not been assigned, at column 5 "},
+      {"a = 1 +", "expected an operand but found the end, at column 8 "},
+      {"a = 1 / 2", "expected an operator or ';' but found '/', at column 7 "},
+      {"a = 1)", "found ')'"},
+      {"a = (1", "expected ')'"},
+      {"a = min(1)", "expected ','"},
+      {"a = 0x10", "expected a decimal integer but found '0x10'"},
+      {"a = 9223372036854775808", "does not fit a signed 64-bit integer, at column 5 "},
+      {"a = -9223372036854775809", "does not fit"},
+      {"a = \xff", "found the byte 0xff"},
+      {std::string("a = 1\0", 6), "found the byte 0x00"},
+      {"a = 1\nb = a ? 2\n: 3", "expected ':' but found the end of the line, at line 2, column 10 "},
+      {"a = " + repeated("(", 9000), "nested past the limit of 64, at column 70 "},
+      {"a = " + repeated("!-", 4000), "nested past the limit of 64"},
+      {"a = " + repeated("1?1:", 4000), "nested past the limit of 64"},
+      {"a = " + repeated("min(", 4000), "nested past the limit of 64"},
+      {repeated(" ", 16385), "16385 bytes, and the limit is 16384"},
+      {"a = 2; b = a" + repeated("+a", 1024), "the limit of 1024 gates, at column 8 "},
+      {"a = KEYS[1];" + repeated("a = a + 1; b = !a;", 65), "the limit of 64 comparisons"},
+      {"a = KEYS[1];" + repeated("a = a * a;", 65), "the limit of 64 rounds, at column 653 "},
+  };
+  for (const auto& bad : cases) {
+    CAPTURE(bad.first.substr(0, 60));
+    REQUIRE_THROWS_WITH(compiled(bad.first), Catch::Contains(bad.second));
+  }
+  REQUIRE_THROWS_WITH(dealer::compile("KEYS[1] = 1", {}, 0), Catch::Contains("there is no KEYS[1]"));
+  REQUIRE_THROWS_WITH(dealer::compile("KEYS[1] = 1", three_keys, limits::dealing_keys - 2),
+                      Catch::Contains("16385 keys and arguments, and the limit is 16384"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ emulated_kernels = static_library('emulated_kernels', 'emulated_kernels.cpp',
   cpp_args: '-Wno-psabi', include_directories: root_include, override_options: 'optimization=1')
 
 test_programs += {'sharing': {
-  'sources': files('circuit_test.cpp', 'dealing_test.cpp', 'kernel_test.cpp', 'split_test.cpp'),
+  'sources': files('circuit_test.cpp', 'dealing_test.cpp', 'kernel_test.cpp', 'split_test.cpp',
+    '../../../client/dealer/expression.cpp'),
   'dependencies': [declare_dependency(link_with: emulated_kernels), sharing_dep, openssl, dependency('libgfshare')],
 }}
