@@ -1,5 +1,6 @@
 """Checks the spin models of tests/model/ exhaustively, and shows that each rule is needed."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -8,9 +9,13 @@ import pytest
 from harness import ROOT
 
 FIVE = "N=5 T=2 Q1=4 Q2=3"
+FAST_FOUR = "N=4 T=2 Q1=3 Q2=3 QF=3"
+FAST_FIVE = f"{FIVE} QF=4"
+FAST_SEVEN = "N=7 T=2 Q1=5 Q2=4 QF=5"
+FAST_SEVEN_T3 = "N=7 T=3 Q1=5 Q2=5 QF=5"
 
 
-def search(folder, model, settings, *limits):
+def search(folder, model, settings, *limits, optimise="-O1"):
     """The assertion that can be violated, or None if the whole state space is free of any."""
 
     def run(*command):
@@ -20,7 +25,7 @@ def search(folder, model, settings, *limits):
 
     shutil.copytree(ROOT / "tests/model", folder, dirs_exist_ok=True)
     run("spin", *(f"-D{setting}" for setting in settings.split()), "-a", f"{model}.pml")
-    run("gcc", "-O1", "-w", "-DSAFETY", "-DMEMLIM=2048", "-o", "pan", "pan.c")
+    run("gcc", optimise, "-w", "-DSAFETY", "-DMEMLIM=2048", "-o", "pan", "pan.c")
     # -E: a run may end anywhere, as any node may crash.
     report = run("./pan", "-E", "-n", "-w22", *limits)
     print(report)
@@ -61,6 +66,40 @@ def test_the_rules_are_safe(tmp_path, model, settings):
 )
 def test_a_weakened_rule_is_caught(tmp_path, model, settings, violated):
     assert violated in (search(tmp_path, model, settings) or "nothing")
+
+
+# These searches are so short that optimising would cost more than it saves.
+@pytest.mark.parametrize(
+    ("settings", "violated"),
+    [
+        (f"{FAST_FOUR} BALLOTS=2", None),
+        (f"{FAST_FIVE} BALLOTS=2", None),
+        (f"{FAST_SEVEN} BALLOTS=1", None),
+        (f"{FAST_SEVEN_T3} BALLOTS=1", None),
+        (f"{FAST_SEVEN} BALLOTS=1 T10", "chosen"),
+        (f"{FAST_FOUR} BALLOTS=2 T12", "holders"),
+        (f"{FIVE} QF=3 BALLOTS=1", "chosen"),
+        (f"{FAST_SEVEN_T3} BALLOTS=1 RAW_REPAIR", "pooled"),
+    ],
+)
+def test_the_partitioned_log_is_safe_and_its_shortcuts_are_not(tmp_path, settings, violated):
+    found = search(tmp_path, "partition", f"{settings} DEALERS=2", optimise="-O0")
+    assert violated in (found or "nothing") if violated else found is None
+
+
+@pytest.mark.skipif(not os.environ.get("SHERD_TEST_LARGE"), reason="set SHERD_TEST_LARGE=1")
+@pytest.mark.parametrize(
+    "settings",
+    [
+        f"{FAST_FOUR} BALLOTS=3 DEALERS=3",
+        f"{FAST_FIVE} BALLOTS=4 DEALERS=2",
+        f"{FAST_SEVEN} BALLOTS=1 DEALERS=3",
+        f"{FAST_SEVEN} BALLOTS=3 DEALERS=2",
+        f"{FAST_SEVEN_T3} BALLOTS=3 DEALERS=2",
+    ],
+)
+def test_the_partitioned_log_is_safe_with_more_leaders_and_dealers(tmp_path, settings):
+    assert search(tmp_path, "partition", settings, optimise="-O2") is None
 
 
 def test_a_search_that_is_cut_short_fails(tmp_path):
