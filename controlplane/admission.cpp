@@ -26,13 +26,13 @@ bool Admission::dials(const Member& peer) const {
          (!peer.trusted || self_.id < peer.id || self_.id == recovery_seat);
 }
 
-const Member* Admission::member_for(const Identity& identity) const {
-  if (identity.authority == Authority::recovered_node) return &cluster_.member(recovery_seat);
-  const Member* member = identity.is_node() ? cluster_.find(identity.name) : nullptr;
+const Member* member_certified(const Charter& charter, const Identity& identity) {
+  if (identity.authority == Authority::recovered_node) return &charter.cluster.member(recovery_seat);
+  const Member* member = identity.is_node() ? charter.cluster.find(identity.name) : nullptr;
   if (member == nullptr || member->id == recovery_seat) return nullptr;
   // A member that was replaced had the same name.
   const bool same =
-      identity.folder ? identity.folder == member->folder : charter_.posting(member->id).joined == Epoch(1);
+      identity.folder ? identity.folder == member->folder : charter.posting(member->id).joined == Epoch(1);
   return same ? member : nullptr;
 }
 

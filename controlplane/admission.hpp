@@ -9,14 +9,17 @@
 
 namespace sherd {
 
+/// The member that a certificate stands for; null for an administrator, a tenant or a stranger.
+const Member* member_certified(const Charter& charter, const Identity& identity);
+
 class Admission {
  public:
   /// The charter must outlive it.
   Admission(const Charter& charter, NodeId self);
 
   Hello hello() const { return {.cluster = cluster_.id, .configuration = configuration_}; }
-  /// Whether there is a session between this node and that one. Untrusted nodes have nothing to say to each other, and
-  /// a recovered node has nothing to say to the site that it replaces.
+  /// Whether there is a session between this node and that one. Untrusted nodes have nothing to say to each other
+  /// about the sealed log, and a recovered node has nothing to say to the site that it replaces.
   bool talks_to(const Member& peer) const;
   /// Trusted nodes dial untrusted ones, so the site needs no open port. A recovered node has no address that others
   /// know of. Otherwise the lower id dials.
@@ -27,8 +30,7 @@ class Admission {
   bool is_successor(const Identity& identity, const Member& member) const {
     return identity.joined > cluster_.epoch && identity.name == member.name;
   }
-  /// The member that a certificate stands for; null for an administrator or a stranger.
-  const Member* member_for(const Identity& identity) const;
+  const Member* member_for(const Identity& identity) const { return member_certified(charter_, identity); }
   /// Why the peer is refused, in words that make sense at both ends. Empty if it is not.
   std::string objection(const Hello& hello, const Identity& identity) const;
   /// Why a trusted identity is shut out, for good or for now. Empty if it is not.

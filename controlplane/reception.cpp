@@ -41,6 +41,9 @@ bool Reception::tend(Guest& guest, Instant now) {
   if (message && !guest.greeted && std::holds_alternative<Hello>(*message)) {
     greet(guest, std::get<Hello>(*message), now);
     if (guest.line.channel == nullptr) return true;
+  } else if (message && !guest.greeted && std::holds_alternative<Partitioned>(*message)) {
+    owner_.on_partitioned(std::exchange(guest.line, {}), std::get<Partitioned>(*message), now);
+    return true;
   } else if (message && guest.greeted && std::holds_alternative<KeepAlive>(*message)) {
     channel.send(KeepAlive{});
   } else if (message &&

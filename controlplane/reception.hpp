@@ -1,5 +1,5 @@
-// Accepts control connections, and finds out whose they are. A member's goes to the epoch's sessions. Those of
-// administrators and of errands stay here, as callers, and outlast a change of epoch.
+// Accepts control connections, and finds out whose they are. A member's goes to the epoch's sessions, and one of
+// the partitioned log to that. Those of administrators and of errands stay here, as callers, and outlast an epoch.
 #pragma once
 
 #include <list>
@@ -21,6 +21,8 @@ class Reception {
     /// Null unless this node is a member of an epoch.
     virtual Sessions* sessions() = 0;
     virtual Tidings tidings() const = 0;
+    /// A connection of the partitioned log, with its first frame.
+    virtual void on_partitioned(Line line, const Partitioned& first, Instant now) = 0;
     /// False if the caller may not send it, which closes the connection.
     virtual bool on_call(CallerId caller, const Identity& identity, ControlMessage message, Instant now) = 0;
   };

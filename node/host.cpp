@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "bpf/filtered_port.hpp"
 #include "controlplane/disk/folder_device.hpp"
+#include "controlplane/partition/depot.hpp"
 #include "dataplane/dpdk/dpdk_port.hpp"
 #include "link/aead/gcm.hpp"
 #include "link/tls/tls_network.hpp"
@@ -75,6 +76,7 @@ void place(Node& node, const Placement& on) {
   on.log.add(node.archive());
   if (term != nullptr) on.control.add(term->control_plane.value());
   on.control.add(node.steward());
+  on.control.add(node.depot());
   for (size_t index = 0; index < on.workers.size(); ++index) {
     on.workers[index]->add(node.workers()[index]);
     Threads::join(node.worker_rings()[index].jobs, on.dataplane, *on.workers[index]);
@@ -88,6 +90,7 @@ void place(Node& node, const Placement& on) {
   Threads::join(sidecar.copy_orders, on.control, on.sidecar);
   Threads::join(sidecar.copy_events, on.sidecar, on.control);
   if (Archive::Store* staged = node.archive().staged()) join_log(staged->rings, on.control, on);
+  for (const auto& [prefix, annex] : node.archive().annexes()) join_log(annex->rings, on.control, on);
   if (term == nullptr) return;
   join_log(node.archive().current()->rings, on.dataplane, on);
   Threads::join(term->rings.to_dataplane, on.control, on.dataplane);

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "controlplane/partition/depot.hpp"
 
 namespace sherd {
 namespace {
@@ -72,9 +73,10 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
       world_(std::move(world)),
       worker_rings_(config.cores.sharing.size()),
       archive_(world_.disk, world_.randomness, log_settings),
+      depot_(make_depot()),
       steward_(first_charter(config.cluster, config.control_addresses), config.self, std::string(world_.port.kind()),
                config.tuning,
-               {world_.network, sidecar_rings_, archive_, world_.randomness,
+               {world_.network, sidecar_rings_, archive_, *depot_, world_.randomness,
                 [this] { return static_cast<uint64_t>(world_.unix_milliseconds() / 1000); }, world_.keeper}) {
   SHERD_ASSERT(listed().trusted == (world_.clients != nullptr));
   std::optional<Charter> charter;
@@ -88,6 +90,7 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
     charter = first_charter(config.cluster, config.control_addresses);
     archive_.resume(nullptr, true);
   }
+  depot_->resume();
   if (world_.clients != nullptr) {
     sidecar_.emplace(config.cluster, config.self, config.sidecar, sidecar_rings_, *world_.clients, world_.randomness,
                      world_.unix_milliseconds);
@@ -95,6 +98,20 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
   for (WorkerRings& rings : worker_rings_) workers_.emplace_back(rings);
   begin_term(charter, nullptr, false, std::nullopt);
 }
+
+Node::~Node() = default;
+
+std::unique_ptr<partition::Depot> Node::make_depot() {
+  const auto condemn = [this](std::string reason) {
+    if (archive_.current() == nullptr) throw Error("{}", reason);
+    std::ignore = archive_.current()->rings.condemnations.try_push(Condemnation{std::move(reason)});
+  };
+  return std::make_unique<partition::Depot>(
+      first_charter(config_.cluster, config_.control_addresses), listed().folder, config_.tuning,
+      config_.sidecar.snapshot_after, partition::Depot::Wiring{world_.network, archive_, world_.randomness, condemn});
+}
+
+bool Node::wants_rearranging() const { return steward_.duty() != Steward::Duty::none || depot_->wants_rearranging(); }
 
 std::optional<NodeId> Node::place_in(const Charter& charter) const {
   if (config_.self == recovery_seat)
@@ -189,9 +206,12 @@ void Node::rearrange() {
       stage_seed();
     }
   }
+  depot_->rearrange();
 }
 
 void Node::finish() {
+  depot_->finish();
+  for (const auto& [prefix, annex] : archive_.annexes()) annex->log.finish();
   if (!term_) return;
   // What does not fit the ring was never reported durable, so nothing rests on it.
   term_->dataplane.hand_over_writes();

@@ -46,8 +46,10 @@ class Node {
   /// Recovers the log. Throws Error if the data folder is damaged, or is not the one that this member was given.
   Node(const NodeConfig& config, World world, LogSettings log_settings = {});
 
+  ~Node();
+
   /// Only on the steward's thread.
-  bool wants_rearranging() const { return steward_.duty() != Steward::Duty::none; }
+  bool wants_rearranging() const;
   /// Blocks for a few syncs. Throws Error if the disk fails.
   void rearrange();
   /// Once no stage is being polled any more: makes durable what the node knew.
@@ -55,6 +57,8 @@ class Node {
 
   Archive& archive() { return archive_; }
   Steward& steward() { return steward_; }
+  /// On the steward's thread.
+  partition::Depot& depot() { return *depot_; }
   /// Null unless it is a member.
   Term* term() { return term_.get(); }
   /// Null on an untrusted node.
@@ -68,6 +72,7 @@ class Node {
   std::optional<NodeId> place_in(const Charter& charter) const;
   void adopt(const Charter& charter);
   void stage_seed();
+  std::unique_ptr<partition::Depot> make_depot();
   /// `campaign_after` is for an epoch that has just begun.
   void begin_term(const std::optional<Charter>& charter, std::unique_ptr<Nursery> nursery, bool warm,
                   std::optional<Duration> campaign_after);
@@ -77,6 +82,7 @@ class Node {
   SidecarRings sidecar_rings_;
   std::vector<WorkerRings> worker_rings_;
   Archive archive_;
+  std::unique_ptr<partition::Depot> depot_;
   Steward steward_;
   std::optional<Sidecar> sidecar_;
   std::vector<SharingWorker> workers_;

@@ -50,11 +50,17 @@ void Archive::close(std::unique_ptr<Store>& store) {
 }
 
 std::unique_ptr<Archive::Store> Archive::open_or_format(const Charter& charter, NodeId self) {
-  std::unique_ptr<BlockDevice> shelf = cabinet_.shelf(ShelfName::of(charter).prefix());
+  const FolderIdentity identity{charter.cluster, self};
+  return open(ShelfName::of(charter).prefix(), &identity);
+}
+
+std::unique_ptr<Archive::Store> Archive::open(const std::string& prefix, const FolderIdentity* identity) {
+  std::unique_ptr<BlockDevice> shelf = cabinet_.shelf(prefix);
   // With no segment it has stored no entry, and a crash may have cut its formatting short.
-  if (const std::vector<FileInfo> files = shelf->list(); std::ranges::none_of(files, is_segment)) {
+  if (const std::vector<FileInfo> files = shelf->list();
+      identity != nullptr && std::ranges::none_of(files, is_segment)) {
     for (const FileInfo& file : files) shelf->remove(file.name);
-    format_folder(*shelf, {charter.cluster, self});
+    format_folder(*shelf, *identity);
   }
   return std::make_unique<Store>(std::move(shelf), randomness_, settings_);
 }
@@ -97,6 +103,26 @@ void Archive::erase_earlier() {
   earlier_doomed_ = true;
 }
 
+Archive::Store& Archive::open_annex(const std::string& prefix, const FolderIdentity* identity) {
+  if (!annexes_.contains(prefix)) annexes_.emplace(prefix, open(prefix, identity));
+  return *annexes_.at(prefix);
+}
+
+void Archive::close_annexes_but(const std::string& prefix) {
+  for (auto& [name, store] : annexes_) {
+    if (name != prefix) close(store);
+  }
+  std::erase_if(annexes_, [](const auto& annex) { return !annex.second; });
+}
+
+void Archive::erase_annex(const std::string& prefix) {
+  SHERD_ASSERT(!annexes_.contains(prefix));
+  for (FileInfo& file : whole_->list()) {
+    if (file.name.starts_with(prefix)) doomed_.push_back(std::move(file));
+  }
+  erases_annexes_ = true;
+}
+
 bool Archive::erase(Instant now) {
   if (erasing_) {
     const std::optional<DiskOperation> removal = eraser_->poll();
@@ -106,6 +132,7 @@ bool Archive::erase(Instant now) {
     return true;
   }
   if (doomed_.empty()) {
+    if (erases_annexes_) erases_annexes_ = false;
     if (!std::exchange(earlier_doomed_, false)) return false;
     holds_earlier_ = false;
     log::info("the shares of earlier epochs are erased");
@@ -122,13 +149,16 @@ bool Archive::erase(Instant now) {
 bool Archive::poll(Instant now) {
   bool worked = current_ && current_->log.poll(now);
   worked |= staged_ && staged_->log.poll(now);
+  for (const auto& [prefix, annex] : annexes_) worked |= annex->log.poll(now);
   worked |= erase(now);
   return worked || cabinet_.has_undelivered();
 }
 
 Instant Archive::deadline() const {
-  return std::min({current_ ? current_->log.deadline() : never, staged_ ? staged_->log.deadline() : never,
-                   doomed_.empty() || erasing_ ? never : erase_at_});
+  Instant earliest = std::min({current_ ? current_->log.deadline() : never, staged_ ? staged_->log.deadline() : never,
+                               doomed_.empty() || erasing_ ? never : erase_at_});
+  for (const auto& [prefix, annex] : annexes_) earliest = std::min(earliest, annex->log.deadline());
+  return earliest;
 }
 
 }  // namespace sherd

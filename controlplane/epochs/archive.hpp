@@ -1,5 +1,5 @@
-// The stage that owns a data folder: the log of the node's epoch, perhaps a seed for the next, and the erasing of all
-// else.
+// The stage that owns a data folder: the log of the node's epoch, perhaps a seed for the next, the annexes that hold
+// the partitioned log, and the erasing of all else.
 //
 // A shelf is formatted before the folder records its epoch, and never afterwards. So a node votes in an epoch from one
 // shelf only, and does not start if that is gone.
@@ -31,6 +31,7 @@ class Archive final : public Stage {
   Instant deadline() const override;
   /// Whether the folder may hold shares of an epoch before its own. Any thread may ask.
   bool holds_earlier() const { return holds_earlier_; }
+  bool erases_annexes() const { return erases_annexes_; }
 
   // The rest block, throw Error, and are only for when no stage is being polled.
 
@@ -50,8 +51,16 @@ class Archive final : public Stage {
   void adopt(const Tenure& tenure, std::optional<NodeId> self);
   void erase_earlier();
 
+  /// The shelf with that prefix. Given an identity, it is formatted if it has stored nothing.
+  Store& open_annex(const std::string& prefix, const FolderIdentity* identity);
+  void close_annexes_but(const std::string& prefix);
+  /// One that is closed.
+  void erase_annex(const std::string& prefix);
+  const std::map<std::string, std::unique_ptr<Store>>& annexes() const { return annexes_; }
+
  private:
   std::unique_ptr<Store> open_or_format(const Charter& charter, NodeId self);
+  std::unique_ptr<Store> open(const std::string& prefix, const FolderIdentity* identity);
   bool is_earlier(const std::string& file) const;
   bool erase(Instant now);
   static void close(std::unique_ptr<Store>& store);
@@ -65,6 +74,7 @@ class Archive final : public Stage {
   std::unique_ptr<Store> current_;
   std::unique_ptr<Store> staged_;
   ShelfName staged_name_;
+  std::map<std::string, std::unique_ptr<Store>> annexes_;
 
   std::unique_ptr<BlockDevice> eraser_;
   std::deque<FileInfo> doomed_;
@@ -72,6 +82,7 @@ class Archive final : public Stage {
   bool earlier_doomed_ = false;
   Instant erase_at_;
   std::atomic<bool> holds_earlier_ = false;
+  std::atomic<bool> erases_annexes_ = false;
 };
 
 }  // namespace sherd

@@ -3,6 +3,7 @@
 
 #include "base/codec.hpp"
 #include "base/log.hpp"
+#include "controlplane/partition/depot.hpp"
 
 namespace sherd {
 
@@ -20,6 +21,7 @@ bool Steward::poll(Instant now) {
   now_ = now;
   watch_epoch();
   bool worked = reception_.receive(now);
+  inform_depot();
   if (std::exchange(rounds_due_, false)) plan_rounds();
   worked |= herald_.poll(now);
   worked |= tend_copy(now);
@@ -46,7 +48,17 @@ Steward::Duty Steward::duty() const {
   return offered_ ? Duty::stage_seed : Duty::none;
 }
 
-Tidings Steward::tidings() const { return {known_, settled_, is_current() && !wiring_.archive.holds_earlier()}; }
+Tidings Steward::tidings() const {
+  return {known_, settled_, is_current() && !wiring_.archive.holds_earlier() && !wiring_.depot.holds_earlier()};
+}
+
+void Steward::on_partitioned(Line line, const Partitioned& first, Instant now) {
+  wiring_.depot.take(std::move(line), first, now);
+}
+
+void Steward::inform_depot() {
+  if (known_) wiring_.depot.observe(*known_, plane_ != nullptr ? plane_->standing().fences : known_->fences);
+}
 
 void Steward::on_tidings(const Tidings& tidings) {
   const std::optional<Charter>& charter = tidings.charter;
@@ -85,6 +97,7 @@ void Steward::on_adopted(const std::optional<Charter>& charter, Membership membe
   holds_seed_ = seed.has_value();
   drop_seed_ = erasing_ = false;
   rounds_due_ = true;
+  inform_depot();
 }
 
 Errand::Target Steward::target_for(const Charter& charter, const Member& member) const {

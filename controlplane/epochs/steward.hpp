@@ -15,12 +15,17 @@
 
 namespace sherd {
 
+namespace partition {
+class Depot;
+}
+
 class Steward final : public Stage, public ControlPlane::Overseer, Reception::Owner, Herald::Owner, Seeder::Owner {
  public:
   struct Wiring {
     ControlNetwork& network;
     SidecarRings& sidecar;
     const Archive& archive;
+    partition::Depot& depot;
     Randomness& randomness;
     std::function<uint64_t()> unix_seconds;
     /// May be null.
@@ -60,6 +65,7 @@ class Steward final : public Stage, public ControlPlane::Overseer, Reception::Ow
  private:
   Sessions* sessions() override { return plane_ != nullptr ? &plane_->sessions() : nullptr; }
   Tidings tidings() const override;
+  void on_partitioned(Line line, const Partitioned& first, Instant now) override;
   void on_tidings(const Tidings& tidings) override;
   void on_opened(const Member& peer) override;
   bool on_notice(const Chore& chore) override;
@@ -77,6 +83,7 @@ class Steward final : public Stage, public ControlPlane::Overseer, Reception::Ow
 
   bool is_current() const { return (known_ ? known_->epoch() : Epoch{}) == adopted_; }
   void watch_epoch();
+  void inform_depot();
   void plan_rounds();
   bool tend_nursery();
   void tell_seeder(Reception::CallerId caller, const SeedHeld& held);

@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "controlplane/epochs/steward.hpp"
+#include "controlplane/partition/depot.hpp"
 
 namespace sherd {
 
@@ -132,6 +133,7 @@ NodeStatus Steward::status() const {
   for (Counter& counter : status.counters) {
     if (counter.name == "control_refused") counter.value += reception_.refused();
   }
+  std::ranges::move(wiring_.depot.counters(), std::back_inserter(status.counters));
   if (!self_.trusted) return status;
   const SidecarGauges& gauges = wiring_.sidecar.gauges;
   status.counters.insert(status.counters.end(), {{"keys", gauges.keys.get()},

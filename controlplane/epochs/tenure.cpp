@@ -9,8 +9,6 @@
 namespace sherd {
 namespace {
 
-constexpr const char* unfinished_file = "charter-unfinished";
-
 Tenure decode_tenure(const std::optional<Bytes>& record, const std::string& path) {
   if (!record) {
     throw Error(
@@ -45,11 +43,7 @@ Tenure parse_tenure(ByteView file, const std::string& path) { return decode_tenu
 void write_tenure(BlockDevice& folder, const Tenure& tenure) {
   Buffer record = begin_record(disk_format_version);
   Writer{record}(tenure);
-  BlockBuffer both = seal_both_copies(Bytes(std::move(record)));
-  folder.remove(unfinished_file);
-  folder.perform(DiskOperation::create(unfinished_file, both.size()));
-  folder.perform(DiskOperation::write(unfinished_file, 0, std::move(both)));
-  folder.perform(DiskOperation::rename(unfinished_file, tenure_file));
+  replace_record(folder, tenure_file, Bytes(std::move(record)));
 }
 
 }  // namespace sherd

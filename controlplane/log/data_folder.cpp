@@ -73,6 +73,15 @@ BlockBuffer seal_both_copies(const Bytes& record) {
   return both;
 }
 
+void replace_record(BlockDevice& device, const std::string& file, const Bytes& record) {
+  const std::string unfinished = file + "-unfinished";
+  BlockBuffer both = seal_both_copies(record);
+  device.remove(unfinished);
+  device.perform(DiskOperation::create(unfinished, both.size()));
+  device.perform(DiskOperation::write(unfinished, 0, std::move(both)));
+  device.perform(DiskOperation::rename(unfinished, file));
+}
+
 std::optional<Bytes> read_either_copy(BlockDevice& device, const std::string& file) {
   const std::optional<Document> first = read_copy(device, file, 0);
   const std::optional<Document> second = read_copy(device, file, copy_bytes);

@@ -41,6 +41,8 @@ Buffer begin_record(uint32_t version);
 /// Throws Error if the record is not Sherd's, or is newer than this build.
 uint32_t read_format_version(Reader& record, const std::string& path);
 BlockBuffer seal_both_copies(const Bytes& record);
+/// A crash leaves the old record or the new.
+void replace_record(BlockDevice& device, const std::string& file, const Bytes& record);
 /// Nothing if both are damaged.
 std::optional<Bytes> read_either_copy(BlockDevice& device, const std::string& file);
 std::optional<Bytes> open_either_copy(ByteView file);

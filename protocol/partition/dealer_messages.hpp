@@ -25,7 +25,7 @@ struct DealerGreeting {
   static auto fields(auto& self) { return std::tie(self.token, self.tenant); }
 };
 
-/// The last that the sender heard of the receiver's log.
+/// How far one process had brought its journal.
 struct Recollection {
   Epoch epoch;
   uint64_t incarnation = 0;

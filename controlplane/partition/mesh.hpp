@@ -1,0 +1,66 @@
+// The connections between the nodes of the partitioned log, untrusted ones included. They outlast eras, so a peer is
+// known by its data folder.
+//
+// Either end may dial, since a site may take no calls and a node that sleeps makes none. Of two connections, both ends
+// keep the one that the lower folder dialled.
+#pragma once
+
+#include <map>
+
+#include "controlplane/line.hpp"
+#include "protocol/partition/peer_messages.hpp"
+
+namespace sherd::partition {
+
+class Mesh {
+ public:
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    /// While false, nothing is read.
+    virtual bool has_room() const = 0;
+    virtual void on_opened(const FolderId& peer, const Identity& identity) = 0;
+    virtual void on_closed(const FolderId& peer) = 0;
+    /// False if the peer may not send it, which closes the connection.
+    virtual bool on_message(const FolderId& peer, PeerMessage message) = 0;
+  };
+
+  Mesh(const PeerGreeting& own, ControlNetwork& network, Owner& owner) : own_(own), network_(network), owner_(owner) {}
+
+  /// In place of those before. Connections that are open stay so.
+  void dial(const std::map<FolderId, Endpoint>& peers);
+  void take(Line line, const PeerGreeting& greeting, Instant now);
+
+  bool receive(Instant now);
+  bool flush();
+  Instant deadline() const;
+
+  /// Dropped unless the connection is open. The caller bounds the queue by looking at backlog().
+  void send(const FolderId& peer, const PeerMessage& message);
+  size_t backlog(const FolderId& peer) const;
+
+ private:
+  struct Peer {
+    std::optional<Endpoint> address;
+    Line line;
+    bool dialled_by_lower = false;
+    /// Until it has been greeted back.
+    Line attempt;
+    Instant dial_at;
+    Duration pause{};
+    std::string last_complaint;
+  };
+
+  std::string objection(const PeerGreeting& greeting, const Identity& identity) const;
+  bool pursue(const FolderId& folder, Peer& peer, Instant now);
+  void establish(const FolderId& folder, Peer& peer, Line line, bool dialled_by_lower, Instant now);
+  bool listen(const FolderId& folder, Peer& peer, Instant now);
+  void end(const FolderId& folder, Peer& peer, Instant now);
+
+  PeerGreeting own_;
+  ControlNetwork& network_;
+  Owner& owner_;
+  std::map<FolderId, Peer> peers_;
+};
+
+}  // namespace sherd::partition
