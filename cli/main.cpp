@@ -7,6 +7,7 @@
 #include "cli/command_line.hpp"
 #include "cli/config_check.hpp"
 #include "cli/console.hpp"
+#include "cli/dealer/dealer.hpp"
 #include "cli/dev.hpp"
 #include "cli/import/import.hpp"
 #include "cli/init.hpp"
@@ -33,6 +34,7 @@ struct Flags {
   ImportOptions importing;
   AdminOptions admin;
   SqliteOptions sqlite;
+  DealerOptions dealer;
   bool watch = false;
   Duration interval = 1s;
   bool plaintext = false;
@@ -281,6 +283,31 @@ std::vector<Command> add_sqlite(CLI::App& app, Flags& flags) {
           offline(status, flags, "sherd sqlite status --db shop.db", [&] { return report_sqlite_status(options); })};
 }
 
+Command add_dealer(CLI::App& app, Flags& flags) {
+  DealerOptions& options = flags.dealer;
+  CLI::App& command = *app.add_subcommand("dealer", "Serve the partitioned keyspace, which needs no trusted node");
+  add_folder(command, "--cluster", options.folder, "The cluster's folder, or a tenant's bundle (default ./sherd-dev)");
+  add_number(command, "--port", options.port, 1, UINT16_MAX, "Where it serves Redis, on 127.0.0.1")->required();
+  const auto parse_name = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
+  add_parsed(command, "--tenant", options.tenant, "Whose keys (default the bundle's, or default)", "a name", parse_name)
+      ->type_name("NAME");
+  command.add_flag("--veil", options.veil, "Make reads look like writes, and pad values");
+  add_time(command, "--deadline", options.deadline, 10ms, 1h, "How long a command may take (default 5s)");
+  command.add_flag("--json", options.json, "Print only a line of JSON, once it is ready");
+  add_time(command, "--timeout", options.timeout, 1ms, longest_timeout,
+           "Give up unless it is ready by then (default never)");
+  command.footer("Example:\n  sherd dealer --cluster my-cluster --port 7500\n  redis-cli -p 7500 int.add stock 5");
+  return {&command, [&options] {
+            try {
+              run_dealer(options);
+            } catch (const std::exception& error) {
+              if (options.json) say(format_json({{"error", error.what()}}));
+              throw;
+            }
+            return success;
+          }};
+}
+
 ExitCode run_status(const Flags& flags) {
   const Duration timeout = flags.timeout.value_or(1s);
   try {
@@ -329,6 +356,7 @@ ExitCode run(int count, char** arguments) {
   std::vector<Command> commands{add_init(app, flags), add_config(app, flags), add_dev(app, flags),
                                 add_status(app, flags)};
   std::ranges::move(add_admin_commands(app), std::back_inserter(commands));
+  commands.push_back(add_dealer(app, flags));
   commands.push_back(add_import(app, flags));
   std::ranges::move(add_snapshot(app, flags), std::back_inserter(commands));
   std::ranges::move(add_sqlite(app, flags), std::back_inserter(commands));

@@ -12,6 +12,7 @@ cli_lib = static_library('cli',
   dependencies: [config_dep, disk_dep, bpf_dep, node_dep, json])
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep, node_dep])
 
+subdir('dealer')
 subdir('doctor')
 subdir('bench')
 subdir('import')
@@ -19,4 +20,4 @@ subdir('line_rate')
 subdir('sqlite')
 
 cli_main = files('main.cpp', 'admin/commands.cpp')
-cli_main_deps = [cli_dep, cli11, doctor_dep, import_dep, bench_dep, sqlite_cli_dep]
+cli_main_deps = [cli_dep, cli11, doctor_dep, import_dep, bench_dep, sqlite_cli_dep, dealer_cli_dep]

@@ -24,7 +24,8 @@ class Conversation {
  public:
   virtual ~Conversation() = default;
 
-  /// Copies a command, which has at least its name. Its deadline runs from `now`. The work is done by Dealer::poll.
+  /// Copies a command, which has at least its name. The work is done by Dealer::poll. Its deadline runs from `now`,
+  /// or from when the nodes last served an earlier command of this conversation, if that is later.
   virtual void submit(std::span<const std::string_view> arguments, Instant now) = 0;
   /// So much waits already that the caller should hold further commands back. That is the only bound on them.
   virtual bool full() const = 0;

@@ -1,0 +1,26 @@
+// `sherd dealer`: a Redis port on loopback, in front of the partitioned keyspace.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/clock.hpp"
+
+namespace sherd::cli {
+
+struct DealerOptions {
+  std::filesystem::path folder = "sherd-dev";
+  std::optional<uint16_t> port;
+  std::string tenant;
+  bool veil = false;
+  std::optional<Duration> deadline;
+  bool json = false;
+  /// For the nodes to be reached at first.
+  std::optional<Duration> timeout;
+};
+
+/// Until SIGTERM or SIGINT.
+void run_dealer(const DealerOptions& options);
+
+}  // namespace sherd::cli

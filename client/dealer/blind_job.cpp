@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "client/dealer/errors.hpp"
+#include "client/dealer/job.hpp"
+
+namespace sherd::dealer {
+namespace {
+
+using namespace partition;
+
+constexpr std::string_view ok = "+OK\r\n";
+
+void add_steps(Draft& draft, const Command& command) {
+  for (size_t index = 0; index < command.tags.size(); ++index) {
+    if (command.verb == Verb::set) {
+      draft.add(command.tags[index], Action::put_string, {command.key(index), command.value(index)});
+    } else {
+      const Action action = command.verb == Verb::integer_add ? Action::add : Action::put_integer;
+      draft.add(command.tags[index], action, {command.key(index), ""});
+      draft.secrets.push_back(Element::of(command.number));
+    }
+  }
+}
+
+std::string_view reply_of(const Command& command) { return command.verb == Verb::say ? command.words[0] : ok; }
+
+void answer_first(Agenda& agenda) {
+  const Order& order = agenda[0];
+  if (order.command.verb != Verb::exec) return agenda.answer(reply_of(order.command));
+  Buffer replies;
+  resp::ReplyWriter writer(replies, order.version);
+  writer.array(order.queued.size());
+  for (const Command& command : order.queued) writer.raw(reply_of(command));
+  agenda.answer(text_of(replies.view()));
+}
+
+class BlindJob final : public Job {
+ public:
+  using Job::Job;
+
+  void start() override {
+    const Run& run = runs_[0];
+    // An addition may have to be done over, and then nothing after it may have taken effect.
+    for (size_t index = 0; index < run.length; ++index) {
+      atomic_ |= std::ranges::count(run[index].commands(), Verb::integer_add, &Command::verb) != 0;
+    }
+    Draft draft;
+    draft.steps.reserve(run.keys);
+    draft.bodies.reserve(run.dealt_bytes);
+    for (size_t index = 0; index < run.length; ++index) {
+      for (const Command& command : run[index].commands()) add_steps(draft, command);
+      if (!atomic_) draft.end_transaction();
+    }
+    draft.end_transaction();
+    submission_ = workshop_.writes.submit(std::move(draft), [this](auto results) { settle(results); });
+  }
+
+ private:
+  void settle(std::span<const Result> results) {
+    if (results.empty()) return give_up();
+    Run& run = runs_[0];
+    if (atomic_ && results[0] == Result::wrong_type) {
+      run.looks_inside = true;
+      return retry();
+    }
+    size_t next = 0;
+    for (size_t index = 0; index < run.length; ++index) {
+      const Result result = run[0].keys == 0 ? Result::done : results[atomic_ ? 0 : next++];
+      if (result == Result::done) {
+        answer_first(*run.agenda);
+      } else {
+        run.agenda->fail(result == Result::out_of_memory ? errors::out_of_memory
+                                                         : "NOQUORUM the nodes refused the write");
+      }
+    }
+    succeed();
+  }
+
+  bool atomic_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> make_blind_job(Workshop& workshop, std::vector<Run> runs) {
+  return std::make_unique<BlindJob>(workshop, std::move(runs));
+}
+
+}  // namespace sherd::dealer

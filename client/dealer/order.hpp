@@ -1,0 +1,105 @@
+// Commands that have been checked, and wait their turn.
+#pragma once
+
+#include <memory>
+
+#include "base/clock.hpp"
+#include "protocol/partition/docket.hpp"
+#include "protocol/resp/reply_writer.hpp"
+
+namespace sherd::dealer {
+
+using Arguments = std::span<const std::string_view>;
+
+/// A copy of some arguments, in one allocation.
+class Words {
+ public:
+  Words() = default;
+  explicit Words(Arguments arguments);
+
+  size_t size() const { return count_; }
+  size_t bytes() const { return storage_.size(); }
+  std::string_view operator[](size_t index) const;
+
+ private:
+  size_t count_ = 0;
+  /// Where each starts, where the last ends, and then their bytes.
+  Buffer storage_;
+};
+
+enum class Verb : uint8_t {
+  /// Its one word is its reply.
+  say,
+  get,
+  mget,
+  exists,
+  /// Plain SET, and MSET.
+  set,
+  set_if_absent,
+  set_if_present,
+  erase,
+  increment,
+  integer_set,
+  integer_add,
+  integer_get,
+  integer_sum,
+  integer_compare,
+  evaluate,
+  watch,
+  /// Stands for `Order::queued`.
+  exec,
+};
+
+/// What it takes to carry a command out.
+enum class Nature : uint8_t { local, blind, read, change, evaluation };
+
+struct Evaluation {
+  Circuit circuit;
+  /// For each of the command's keys, which are distinct.
+  std::vector<bool> assigned;
+  std::vector<Element> arguments;
+};
+
+struct Command {
+  Verb verb = Verb::say;
+  /// Its keys, each followed by its value if it sets strings.
+  Words words;
+  int64_t number = 0;
+  std::unique_ptr<const Evaluation> evaluation;
+  /// One for each key, once it is first in a run.
+  std::vector<partition::Tag> tags;
+
+  static Command saying(std::string_view reply) { return {Verb::say, Words({&reply, 1})}; }
+
+  bool has_values() const { return verb >= Verb::set && verb <= Verb::set_if_present; }
+  bool is_for_strings() const { return verb >= Verb::get && verb <= Verb::increment; }
+  size_t keys() const { return verb == Verb::say ? 0 : words.size() / (has_values() ? 2 : 1); }
+  std::string_view key(size_t index) const { return words[has_values() ? 2 * index : index]; }
+  std::string_view value(size_t index) const { return words[2 * index + 1]; }
+
+  Nature nature(bool veil) const;
+  /// The most that it can be known to write, in shares.
+  size_t dealt_bytes(bool veil) const;
+};
+
+/// What has one reply: a command, or a transaction.
+struct Order {
+  Command command;
+  std::vector<Command> queued;
+  /// For a transaction, that is if it watches nothing.
+  Nature nature = Nature::local;
+  /// It may change a key.
+  bool writes = false;
+  bool ends_watches = false;
+  resp::Version version = resp::Version::resp2;
+  size_t keys = 0;
+  size_t dealt_bytes = 0;
+  size_t held_bytes = 0;
+  Instant arrived;
+
+  std::span<Command> commands() { return command.verb == Verb::exec ? std::span(queued) : std::span(&command, 1); }
+  /// Counts one of those in.
+  void account_for(const Command& part, bool veil);
+};
+
+}  // namespace sherd::dealer

@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/dealer/errors.hpp"
+#include "client/dealer/execution.hpp"
+#include "client/dealer/job.hpp"
+
+namespace sherd::dealer {
+namespace {
+
+using namespace partition;
+
+class OverlayJob final : public Job {
+ public:
+  using Job::Job;
+
+  void start() override {
+    Inquiry inquiry{.done = [this](const Readout& readout) { take(readout); }};
+    for (const Run& run : runs_) name_keys(run, inquiry.sums);
+    inquiry.lookups = overlay_.lookups();
+    if (inquiry.lookups.empty() && inquiry.sums.empty()) return take({});
+    inquiry_ = workshop_.reads.submit(std::move(inquiry));
+  }
+
+ private:
+  static std::optional<Sum> sum_by_nodes(const Run& run, const Command& command) {
+    return run.nature == Nature::read && !run.looks_inside ? sum_for(command) : std::nullopt;
+  }
+
+  void name_keys(const Run& run, std::vector<Sum>& sums) {
+    auto watch = run.agenda->watches.begin();
+    for (const Tag& tag : run.watched) overlay_.name(tag, (watch++)->first, Need::presence, false);
+    for (size_t index = 0; index < run.length; ++index) {
+      for (const Command& command : run[index].commands()) {
+        if (std::optional<Sum> sum = sum_by_nodes(run, command)) {
+          sums.push_back(std::move(*sum));
+          continue;
+        }
+        const bool veils = workshop_.settings.veil && command.is_for_strings();
+        for (size_t key = 0; key < command.tags.size(); ++key) {
+          overlay_.name(command.tags[key], command.key(key), need_of(command.verb), veils);
+        }
+      }
+    }
+  }
+
+  void take(const Readout& readout) {
+    if (readout.too_large) return divide_or_refuse(over_limit("reads", limits::dealing_bytes));
+    if (std::ranges::any_of(readout.totals, [](const auto& total) { return !total; })) {
+      runs_[0].looks_inside = true;
+      return retry();
+    }
+    overlay_.fill(readout.findings);
+    totals_ = readout.totals;
+    resp::ReplyWriter writer(replies_, resp::Version::resp2, limits::reply_bytes);
+    for (const Run& run : runs_) execute_run(run, writer);
+    if (writer.overflowed()) return divide_or_refuse(over_limit("replies with", limits::reply_bytes));
+
+    Draft draft = overlay_.draft();
+    // The read was of one moment, so with nothing to write there is nothing to check.
+    if (draft.transactions == 0) return answer();
+    if (draft.bytes() > limits::dealing_bytes) return divide_or_refuse(over_limit("writes", limits::dealing_bytes));
+    submission_ = workshop_.writes.submit(std::move(draft), [this](auto results) { settle(results); });
+  }
+
+  void execute_run(const Run& run, resp::ReplyWriter& writer) {
+    bool watching = !run.watched.empty();
+    for (size_t index = 0; index < run.length; ++index) {
+      Order& order = run[index];
+      writer.set_version(order.version);
+      const bool is_exec = order.command.verb == Verb::exec;
+      if (!is_exec || !watching || watches_hold(run, writer)) {
+        if (is_exec) writer.array(order.queued.size());
+        for (const Command& command : order.commands()) execute_command(run, command, writer);
+      }
+      watching &= !order.ends_watches;
+      ends_.push_back(writer.size());
+    }
+  }
+
+  void execute_command(const Run& run, const Command& command, resp::ReplyWriter& writer) {
+    if (!sum_by_nodes(run, command)) return execute(command, overlay_, writer);
+    report_sum(command, *totals_.front(), writer);
+    totals_ = totals_.subspan(1);
+  }
+
+  /// Replies only if they do not.
+  bool watches_hold(const Run& run, resp::ReplyWriter& writer) {
+    auto tag = run.watched.begin();
+    for (const auto& [key, version] : run.agenda->watches) {
+      const Cell& cell = overlay_[*tag++];
+      if (!version) {
+        writer.error("NOQUORUM the transaction was discarded because its WATCH had failed");
+        return false;
+      }
+      if (cell.written || cell.unchanged_since != *version) {
+        writer.null_array();
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void settle(std::span<const Result> results) {
+    if (results.empty()) return give_up();
+    if (results[0] == Result::done) return answer();
+    if (results[0] == Result::out_of_memory) return divide_or_refuse(errors::out_of_memory);
+    retry_after_conflict();
+  }
+
+  void answer() {
+    size_t order = 0;
+    for (const Run& run : runs_) {
+      for (size_t index = 0; index < run.length; ++index, ++order) {
+        if (!run.agenda) continue;
+        if (run[0].command.verb == Verb::watch) watch(*run.agenda, run[0].command);
+        const size_t start = order == 0 ? 0 : ends_[order - 1];
+        run.agenda->answer(text_of(replies_.view()).substr(start, ends_[order] - start));
+      }
+    }
+    succeed();
+  }
+
+  void watch(Agenda& agenda, const Command& command) {
+    for (size_t index = 0; index < command.tags.size(); ++index) {
+      std::optional<Version>& version = agenda.watches[std::string(command.key(index))];
+      if (!version) version = overlay_[command.tags[index]].unchanged_since;
+    }
+  }
+
+  /// An order is refused only for what it does by itself.
+  void divide_or_refuse(std::string_view error) {
+    if (runs_.size() == 1 && runs_[0].length == 1) return refuse(error);
+    for (Run& run : runs_) {
+      run.alone = true;
+      if (runs_.size() == 1) run.shorten();
+    }
+    retry();
+  }
+
+  static std::string over_limit(std::string_view what, size_t bytes) {
+    return fmt::format("ERR what the command {} is over the limit of {} bytes", what, bytes);
+  }
+
+  Overlay overlay_;
+  /// Those that are still to be reported.
+  std::span<const std::optional<Element>> totals_;
+  Buffer replies_;
+  /// Where each order's reply ends.
+  std::vector<size_t> ends_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> make_overlay_job(Workshop& workshop, std::vector<Run> runs) {
+  return std::make_unique<OverlayJob>(workshop, std::move(runs));
+}
+
+}  // namespace sherd::dealer

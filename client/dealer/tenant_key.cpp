@@ -1,0 +1,46 @@
+#include "client/dealer/tenant_key.hpp"
+
+#include "client/dealer/errors.hpp"
+#include "sharing/wipe.hpp"
+
+namespace sherd::dealer {
+
+using namespace partition;
+
+void TenantKey::fetch() {
+  if (!std::exchange(fetching_, true)) read();
+}
+
+void TenantKey::read() {
+  inquiry_ = reads_.submit({{{tag_of_tenant_key}}, {}, [this](const Readout& readout) { take(readout); }});
+}
+
+void TenantKey::take(const Readout& readout) {
+  const Finding finding = readout.too_large ? Finding{.kind = Kind::string} : readout.findings[0];
+  if (finding.kind == Kind::absent) return create(finding.version);
+  const std::optional<Contents> contents = read_body(finding.body.bytes.view());
+  if (!contents || contents->key != tenant_ || contents->value.value_or("").size() != tenant_key_bytes) {
+    return finish("ERR the tenant's key is damaged, or was written by a later version of Sherd");
+  }
+  tagger_.emplace(bytes_of(*contents->value));
+  finish({});
+}
+
+void TenantKey::create(Version absence) {
+  Wiped<std::array<uint8_t, tenant_key_bytes>> key;
+  randomness_.fill(key.value);
+  Draft draft;
+  draft.add(tag_of_tenant_key, Action::put_string, {tenant_, text_of(key.value)}, absence);
+  draft.end_transaction();
+  submission_ = writes_.submit(std::move(draft), [this](std::span<const Result> results) {
+    if (!results.empty() && results[0] == Result::out_of_memory) return finish(errors::out_of_memory);
+    read();
+  });
+}
+
+void TenantKey::finish(std::string_view error) {
+  fetching_ = false;
+  done_(error);
+}
+
+}  // namespace sherd::dealer

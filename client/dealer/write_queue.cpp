@@ -1,0 +1,81 @@
+#include "client/dealer/write_queue.hpp"
+
+#include <algorithm>
+
+namespace sherd::dealer {
+namespace {
+
+constexpr size_t batch_steps = 2048;
+constexpr size_t batch_bytes = 256 * KiB;
+/// Beyond these, only a full batch goes out: each costs every node a turn at its disk.
+constexpr size_t short_batches_in_flight = 3;
+
+}  // namespace
+
+std::shared_ptr<Submission> WriteQueue::submit(Draft draft, Courier::Settle settle) {
+  SHERD_ASSERT(draft.transactions != 0);
+  Entry entry{{}, draft.steps.size(), draft.bytes(), draft.transactions, draft.circuit.has_value()};
+  auto submission = std::make_shared<Submission>(Submission{std::move(draft), std::move(settle)});
+  entry.submission = submission;
+  steps_ += entry.steps;
+  bytes_ += entry.bytes;
+  entries_.push_back(std::move(entry));
+  return submission;
+}
+
+bool WriteQueue::poll(Instant now) {
+  bool worked = false;
+  while (!entries_.empty()) {
+    if (entries_.front().submission.expired()) {
+      pop();
+    } else if (has_room()) {
+      deal_batch(now);
+      worked = true;
+    } else {
+      break;
+    }
+  }
+  return worked;
+}
+
+bool WriteQueue::has_room() const {
+  const Entry& first = entries_.front();
+  const bool full = first.alone || steps_ >= batch_steps || bytes_ >= batch_bytes;
+  return (full || courier_.in_flight() < short_batches_in_flight) &&
+         courier_.can_deal(std::max(first.bytes, batch_bytes));
+}
+
+WriteQueue::Entry WriteQueue::pop() {
+  Entry entry = std::move(entries_.front());
+  entries_.pop_front();
+  steps_ -= entry.steps;
+  bytes_ -= entry.bytes;
+  return entry;
+}
+
+void WriteQueue::deal_batch(Instant now) {
+  std::vector<Entry> parts{pop()};
+  const std::shared_ptr<Submission> first = parts[0].submission.lock();
+  first->dealt = true;
+  Draft batch = std::move(first->draft);
+  while (!parts[0].alone && !entries_.empty()) {
+    const Entry& next = entries_.front();
+    if (next.alone || batch.steps.size() + next.steps > batch_steps || batch.bytes() + next.bytes > batch_bytes) break;
+    Entry entry = pop();
+    const std::shared_ptr<Submission> submission = entry.submission.lock();
+    if (!submission) continue;
+    submission->dealt = true;
+    batch.append(std::exchange(submission->draft, {}));
+    parts.push_back(std::move(entry));
+  }
+  auto settle = [parts = std::move(parts)](std::span<const partition::Result> results) {
+    for (const Entry& part : parts) {
+      const auto own = results.first(results.empty() ? 0 : part.transactions);
+      results = results.subspan(own.size());
+      if (const std::shared_ptr<Submission> submission = part.submission.lock()) submission->settle(own);
+    }
+  };
+  courier_.deal(std::move(batch), std::move(settle), now);
+}
+
+}  // namespace sherd::dealer
