@@ -16,7 +16,7 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from stores import Host
@@ -29,6 +29,14 @@ TUNSETIFF, IFF_TUN, IFF_NO_PI = 0x400454CA, 0x1, 0x1000
 DESTINATION = slice(16, 20)
 # The paper's round trips.
 CLIENT_SECONDS, SERVER_SECONDS = 0.005, 0.010
+CLIENT = 5
+
+# Between two hosts, in seconds. The servers are numbered from 0, and the client comes after them.
+RoundTrips = Callable[[int, int], float]
+
+
+def as_in_the_paper(one: int, other: int) -> float:
+    return CLIENT_SECONDS if CLIENT in (one, other) else SERVER_SECONDS
 
 
 def obstacle() -> str | None:
@@ -47,8 +55,9 @@ def add_host(cleanup: contextlib.ExitStack, ip: str) -> tuple[Host, int]:
     return Host(ip, namespace.entered), device
 
 
-def carry(devices: dict[bytes, int], client: int, stop: threading.Event) -> None:
-    """The devices are by packed IPv4 address."""
+def carry(devices: dict[bytes, int], round_trips: RoundTrips, stop: threading.Event) -> None:
+    """The devices are by packed IPv4 address, in the order of their hosts."""
+    numbers = {device: number for number, device in enumerate(devices.values())}
     in_flight: list[tuple[float, int, int, bytes]] = []
     order = itertools.count()
     while not stop.is_set():
@@ -57,7 +66,7 @@ def carry(devices: dict[bytes, int], client: int, stop: threading.Event) -> None
             with contextlib.suppress(BlockingIOError):
                 while packet := os.read(source, 65536):
                     if packet[0] >> 4 == 4 and (target := devices.get(packet[DESTINATION])):
-                        round_trip = CLIENT_SECONDS if client in (source, target) else SERVER_SECONDS
+                        round_trip = round_trips(numbers[source], numbers[target])
                         heapq.heappush(in_flight, (time.monotonic() + round_trip / 2, next(order), target, packet))
         while in_flight and in_flight[0][0] <= time.monotonic():
             _, _, target, packet = heapq.heappop(in_flight)
@@ -65,14 +74,14 @@ def carry(devices: dict[bytes, int], client: int, stop: threading.Event) -> None
 
 
 @contextlib.contextmanager
-def wide_area() -> Iterator[tuple[Host, list[Host]]]:
+def wide_area(round_trips: RoundTrips = as_in_the_paper) -> Iterator[tuple[Host, list[Host]]]:
     """The client, and the servers."""
     with contextlib.ExitStack() as cleanup:
         links = dict(add_host(cleanup, f"{SUBNET}.{number}") for number in range(1, 7))
         *servers, client = links
         stop = threading.Event()
         devices = {socket.inet_aton(host.ip): device for host, device in links.items()}
-        carrier = threading.Thread(target=carry, args=(devices, links[client], stop))
+        carrier = threading.Thread(target=carry, args=(devices, round_trips, stop))
         carrier.start()
         cleanup.callback(carrier.join)
         cleanup.callback(stop.set)

@@ -1,7 +1,11 @@
+benchmarks = []
+
 # The peers that it measures against are IPsec-MB and libgfshare.
 gfshare = dependency('libgfshare', required: false)
 if ipsec_mb.found() and gfshare.found()
-  executable('split_bench', 'split_bench.cpp', dependencies: [sharing_dep, ipsec_mb_dep, isal, gfshare])
+  benchmarks += executable('split_bench', 'split_bench.cpp',
+    dependencies: [sharing_dep, ipsec_mb_dep, isal, gfshare])
 endif
 
-executable('deal_bench', 'deal_bench.cpp', dependencies: [dataplane_dep, aead_dep, udp_dep, sodium])
+benchmarks += executable('deal_bench', 'deal_bench.cpp', dependencies: [dataplane_dep, aead_dep, udp_dep, sodium])
+alias_target('benchmarks', benchmarks)
