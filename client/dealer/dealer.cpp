@@ -22,10 +22,10 @@ struct Dealer::Parts {
     if (const auto* outcome = std::get_if<partition::Outcome>(&message)) {
       courier.take(*outcome, now);
     } else if (auto* answer = std::get_if<partition::Answer>(&message)) {
-      for (Exporter& exporter : exporters) exporter.take(from, *answer);
+      if (!exporters.empty()) exporters.front().take(from, *answer);
       reads.take(from, std::move(*answer), now);
     } else if (const auto* listing = std::get_if<partition::Listing>(&message)) {
-      for (Exporter& exporter : exporters) exporter.take(from, *listing, now);
+      if (!exporters.empty()) exporters.front().take(from, *listing, now);
     }
   }
 
@@ -35,6 +35,7 @@ struct Dealer::Parts {
   WriteQueue writes;
   ReadQueue reads;
   Keyspace keyspace;
+  /// They take turns, since a node lists for one at a time.
   std::list<Exporter> exporters;
   Instant now{};
   uint64_t conversations = 0;
@@ -65,18 +66,19 @@ bool Dealer::poll(Instant now) {
   parts.courier.poll(now);
   worked |= parts.writes.poll(now);
   worked |= parts.reads.poll(now);
-  for (Exporter& exporter : parts.exporters) worked |= exporter.poll(now);
-  std::erase_if(parts.exporters, [](const Exporter& exporter) { return exporter.finished(); });
+  if (!parts.exporters.empty()) {
+    worked |= parts.exporters.front().poll(now);
+    if (parts.exporters.front().finished()) parts.exporters.pop_front();
+  }
   worked |= parts.lines.flush(now);
   return worked;
 }
 
 Instant Dealer::deadline() const {
   const Parts& parts = *parts_;
-  Instant earliest =
+  const Instant earliest =
       std::min({parts.lines.deadline(), parts.courier.deadline(), parts.reads.deadline(), parts.keyspace.deadline()});
-  for (const Exporter& exporter : parts.exporters) earliest = std::min(earliest, exporter.deadline());
-  return earliest;
+  return parts.exporters.empty() ? earliest : std::min(earliest, parts.exporters.front().deadline());
 }
 
 }  // namespace sherd::dealer

@@ -21,7 +21,6 @@ Instant Job::expire() {
       next = std::min(next, due);
     } else if (submission_ && submission_->dealt) {
       give_up_on(run, "the nodes gave no outcome in time");
-      workshop_.advanced.push_back(std::move(run));
     } else {
       retry();
       return never;
@@ -67,7 +66,7 @@ void Job::give_up_on(Run& run, std::string_view reason) {
     run.agenda->fail(run[0].writes ? fmt::format("UNCERTAIN {}; the command may have been applied", reason)
                                    : fmt::format("NOQUORUM {}", reason));
   }
-  run = {std::move(run.agenda)};
+  workshop_.advanced.push_back({std::move(run.agenda)});
 }
 
 void Job::succeed() {
