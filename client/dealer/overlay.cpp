@@ -10,6 +10,7 @@ namespace {
 
 void load_into(Cell& cell, const Finding& finding) {
   cell.version = cell.unchanged_since = finding.version;
+  cell.kind = finding.kind;
   if (finding.kind == Kind::absent) return;
   cell.type = finding.kind == Kind::integer ? Cell::Type::integer : Cell::Type::string;
   cell.integer = finding.integer;
@@ -46,6 +47,8 @@ void add_step(Draft& draft, const Cell& cell) {
     draft.add(cell.tag, Action::put_integer, {cell.key, ""}, expected);
     draft.secrets.push_back(cell.integer);
   } else {
+    // To erase what is absent raises no version, and a watcher must see that the key has come and gone.
+    if (cell.kind == Kind::absent) draft.add(cell.tag, Action::put_string, {cell.key, ""}, expected);
     draft.add(cell.tag, Action::erase, expected);
   }
 }

@@ -23,6 +23,8 @@ struct Cell {
   /// It is written back whether it changes or not.
   bool veils = false;
 
+  /// As it was read.
+  partition::Kind kind = partition::Kind::absent;
   partition::Version version;
   /// The version at its last change. To be written back is none.
   partition::Version unchanged_since;

@@ -79,7 +79,7 @@ def random_command(chance, keys):
 
     def value():
         edges = [b"", b"007", b"1.5", b" 1", 2**63 - 1, -(2**63), 2**63]
-        return chance.choice([chance.randint(-9, 9)] * 4 + [chance.randbytes(chance.randrange(400)), *edges[:]])
+        return chance.choice([chance.randint(-9, 9)] * 4 + [chance.randbytes(chance.randrange(400)), *edges])
 
     def some(make):
         return [word for _ in range(chance.randint(1, 4)) for word in make()]
@@ -128,12 +128,19 @@ def test_replies_are_those_of_redis(site, dealers, version):
         ours, theirs = chance.choice(pairs)
         commands = random_episode(chance, keys)
         for command, got, wanted in zip(commands, pipeline(ours, commands), pipeline(theirs, commands), strict=True):
-            # A transaction that sets an absent key and deletes it again leaves no trace that WATCH could see.
             assert got == wanted, (command, commands)
             if command == ["EXEC"]:
                 outcomes.add("nil" if leaves(got) == [None] and not got[1] else got[0])
         count += len(commands)
     assert outcomes == {"nil", "*", "-"}
+
+
+def test_watch_sees_a_key_that_came_and_went_in_one_transaction(site):
+    watcher = Wire(site.plain)
+    watcher.get("WATCH", "brief")
+    replies = pipeline(Wire(site.other), [["MULTI"], ["SET", "brief", 1], ["DEL", "brief"], ["EXEC"]])
+    assert replies[-1] == ("*", [OK, number(1)])
+    assert pipeline(watcher, [["MULTI"], ["EXEC"], ["GET", "brief"]]) == [OK, NIL_ARRAY, NIL]
 
 
 def test_racing_dealers_lose_no_update(site):
@@ -252,7 +259,7 @@ def test_with_the_veil_a_read_needs_room_as_a_write_does(processes):
     """The one thing that a node shows of the difference: only what is written takes memory."""
     site = Site(processes)
     for name in site.cluster.names:
-        site.cluster.settings[name] = ["partition.max_memory=1MiB"]
+        site.cluster.settings[name] = ["partitioned.max_memory=1MiB"]
     site.cluster.start()
     plain, veiled = Wire(site.dealer("--deadline", "60s")), Wire(site.dealer("--deadline", "60s", "--veil"))
     assert plain.ask("SET", "big", bytes(600_000)) == OK
