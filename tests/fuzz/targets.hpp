@@ -24,9 +24,11 @@ Target datagram_target();
 Target message_target();
 Target log_target();
 Target snapshot_target();
+Target dealing_target();
 
-inline std::array<Target, 6> targets() {
-  return {resp_target(), payload_target(), datagram_target(), message_target(), log_target(), snapshot_target()};
+inline std::array<Target, 7> targets() {
+  return {resp_target(), payload_target(),  datagram_target(), message_target(),
+          log_target(),  snapshot_target(), dealing_target()};
 }
 
 }  // namespace sherd::fuzz
