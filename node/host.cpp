@@ -144,8 +144,8 @@ void run_on_host(const NodeConfig& config) {
   if (trusted) {
     forbid_core_dumps();
     keep_out_of_swap();
-    allow_descriptors(config.sidecar.max_connections);
   }
+  allow_descriptors(limits::dealers + (trusted ? config.sidecar.max_connections : 0));
   keep_batch_memory();
 
   const SystemClock clock;

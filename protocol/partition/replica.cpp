@@ -214,7 +214,8 @@ void Replica::run_election(Instant now) {
   }
   election_.on_standing(standing);
   election_.tick(now);
-  for (const ToDataplane& order : std::exchange(from_election_, {})) {
+  for (; !from_election_.empty(); from_election_.pop_front()) {
+    const ToDataplane& order = from_election_.front();
     const bool following = std::holds_alternative<Follower>(role_);
     if (const auto* signal = std::get_if<ElectionSignal>(&order)) {
       if (const auto* support = std::get_if<Support>(&signal->signal)) send(signal->peer, *support);
