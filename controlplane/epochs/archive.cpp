@@ -135,7 +135,7 @@ bool Archive::erase(Instant now) {
     if (erases_annexes_) erases_annexes_ = false;
     if (!std::exchange(earlier_doomed_, false)) return false;
     holds_earlier_ = false;
-    log::info("the shares of earlier epochs are erased");
+    log::info("the sealed log's shares of earlier epochs are erased");
     return true;
   }
   if (now < erase_at_) return false;
