@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <map>
@@ -20,6 +21,8 @@ constexpr Duration answer_lifetime = 5s;
 /// Shared by all who dial one endpoint, so a resolver that hangs costs one thread.
 struct Lookup {
   Descriptor bell{eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+  /// A child has no thread to finish its parent's.
+  pid_t process = getpid();
   std::atomic<bool> done = false;
   /// These are set before `done`.
   std::optional<Address> address;
@@ -29,10 +32,11 @@ struct Lookup {
 
 std::shared_ptr<const Lookup> look_up(const Endpoint& endpoint) {
   static std::mutex mutex;
-  static std::map<Endpoint, std::shared_ptr<Lookup>> lookups;
+  // Never freed, since a library's thread may still use it while the process exits.
+  static auto& lookups = *new std::map<Endpoint, std::shared_ptr<Lookup>>;
   const std::scoped_lock lock(mutex);
   std::shared_ptr<Lookup>& latest = lookups[endpoint];
-  if (latest && (!latest->done || SystemClock().now() < latest->stale_at)) return latest;
+  if (latest && latest->process == getpid() && (!latest->done || SystemClock().now() < latest->stale_at)) return latest;
   auto lookup = std::make_shared<Lookup>();
   std::thread([endpoint, lookup] {
     try {

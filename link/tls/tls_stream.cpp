@@ -39,15 +39,16 @@ int TlsStream::write_transport(BIO* bio, const char* bytes, size_t size, size_t*
 }
 
 const BIO_METHOD* TlsStream::transport_method() {
-  static const auto method = [] {
+  // Never freed, since a library's thread may still use it while the process exits.
+  static const BIO_METHOD* const method = [] {
     openssl::Handle<BIO_METHOD, BIO_meth_free> made(BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "stream"));
     SHERD_ASSERT(made != nullptr);
     BIO_meth_set_read_ex(made.get(), read_transport);
     BIO_meth_set_write_ex(made.get(), write_transport);
     BIO_meth_set_ctrl(made.get(), control_transport);
-    return made;
+    return made.release();
   }();
-  return method.get();
+  return method;
 }
 
 TlsStream::TlsStream(SSL_CTX& context, Rules rules, Side side, std::unique_ptr<Stream> transport)
