@@ -1,9 +1,9 @@
-// libsherd: the keyspace and the streams of a Sherd cluster, from C. docs/libsherd.md is the manual.
+// libsherd: the keyspaces and the streams of a Sherd cluster, from C. docs/libsherd.md is the manual.
 //
 // A client moves to another node when its own dies, hangs or loses its quorum. Each write takes effect at most once,
 // and one client's calls take effect in the order in which they were made.
 //
-// Threads may share a client. Options, a call and a replay are for one thread at a time. The work is done on the
+// Threads may share a client. Options, a call and a replay are for one thread at a time. A client's work is done on the
 // threads that call in, and no signal is raised or handled. After fork() a client works in both processes, and the
 // calls that were pending belong to the parent.
 //
@@ -210,6 +210,34 @@ sherd_status sherd_replay_open(sherd_client* client, const char* name, uint64_t 
 sherd_status sherd_replay_next(sherd_replay* replay, uint32_t timeout_ms, sherd_piece* piece, uint64_t* number,
                                const void** data, size_t* size);
 void sherd_replay_free(sherd_replay* replay);
+
+// The partitioned keyspace, which needs no trusted node. A dealer splits values into shares in this process, and sends
+// them straight to the voters. It has one thread of its own, which takes no signals.
+
+typedef struct sherd_dealer sherd_dealer;
+typedef struct sherd_conversation sherd_conversation;
+
+/// Makes reads of strings look like writes to the nodes, and pads values.
+#define SHERD_DEALER_VEIL 1u
+
+/// `bundle` is a folder from `sherd tenant add`. `timeout_ms` is for each command, and 0 means 5000. It does not wait
+/// for any node, so it succeeds while the cluster is down. Threads may share a dealer. After fork() it works in both
+/// processes, since the child's first call starts afresh from the bundle.
+sherd_status sherd_dealer_open(const char* bundle, uint32_t flags, uint32_t timeout_ms, sherd_dealer** dealer);
+/// Only when no other thread uses it. Its conversations must still be closed.
+void sherd_dealer_close(sherd_dealer* dealer);
+/// As sherd_command, for any command that a dealer offers but those of a transaction.
+sherd_status sherd_dealer_command(sherd_dealer* dealer, size_t count, const char* const* arguments, const size_t* sizes,
+                                  sherd_reply** reply);
+
+/// A conversation keeps WATCH and MULTI from one command to the next, as a Redis connection does. It is for one thread
+/// at a time, in the process that opened it.
+sherd_status sherd_conversation_open(sherd_dealer* dealer, sherd_conversation** conversation);
+/// An EXEC that a watched key has stopped gives SHERD_OK, and a reply of SHERD_TYPE_NULL.
+sherd_status sherd_conversation_command(sherd_conversation* conversation, size_t count, const char* const* arguments,
+                                        const size_t* sizes, sherd_reply** reply);
+/// Discards a transaction that is open.
+void sherd_conversation_close(sherd_conversation* conversation);
 
 // NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size)
 

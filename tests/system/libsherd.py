@@ -1,5 +1,6 @@
 """libsherd through ctypes, with the prototypes read from its header. A status other than "ok" is raised."""
 
+import contextlib
 import ctypes
 import functools
 import re
@@ -143,6 +144,28 @@ class Client:
                 raise Refused(status)
         finally:
             library().sherd_replay_free(replay)
+
+
+class Dealer:
+    def __init__(self, bundle, flags=0, timeout=0):
+        self.handle = made("dealer_open", str(bundle).encode(), flags, timeout)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        library().sherd_dealer_close(self.handle)
+
+    def __call__(self, *words):
+        return taken(made("dealer_command", self.handle, *vector(words)))
+
+    @contextlib.contextmanager
+    def conversation(self):
+        handle = made("conversation_open", self.handle)
+        try:
+            yield lambda *words: taken(made("conversation_command", handle, *vector(words)))
+        finally:
+            library().sherd_conversation_close(handle)
 
 
 class Writer:

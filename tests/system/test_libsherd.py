@@ -23,6 +23,7 @@ options_free options_new options_set process replay_free replay_next replay_open
 reply_free reply_integer reply_string reply_type set status_name stream_append stream_append_async stream_delete
 stream_info stream_list stream_open stream_snapshot stream_stage stream_stage_async stream_trim version
 """
+SHERD_2 = "conversation_close conversation_command conversation_open dealer_close dealer_command dealer_open"
 MIB = 1 << 20
 
 
@@ -64,8 +65,9 @@ def output(*command, **options):
 
 def test_the_library_exports_what_its_header_declares_and_nothing_else():
     exported = {line.split()[-1] for line in output("nm", "-D", "--defined-only", LIBRARY).splitlines()}
-    assert exported == {"SHERD_1"} | {f"sherd_{name}@@SHERD_1" for name in SHERD_1.split()}
-    assert {name for _, name, _ in PROTOTYPES} == {f"sherd_{name}" for name in SHERD_1.split()}
+    versions = {"SHERD_1": SHERD_1.split(), "SHERD_2": SHERD_2.split()}
+    assert exported == {*versions} | {f"sherd_{name}@@{version}" for version in versions for name in versions[version]}
+    assert {name for _, name, _ in PROTOTYPES} == {f"sherd_{name}" for names in versions.values() for name in names}
     assert "[libsherd.so.1]" in output("readelf", "-d", LIBRARY)
     assert "librte" not in output("ldd", LIBRARY)
     assert ",".join(map(name_of, range(14))) == (
