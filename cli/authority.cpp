@@ -45,7 +45,7 @@ Credential Issuer::issue(const Identity& holder, const Terms& terms) const {
 }
 
 std::string Issuer::certify(const Identity& holder, const std::string& public_key, const Terms& terms) const {
-  return sherd::certify(own, holder, public_key, terms) + (holder.authority == Authority::administrator ? "" : lineage);
+  return sherd::certify(own, holder, public_key, terms) + (holder.is_node() ? lineage : "");
 }
 
 std::string Issuer::fingerprint() const { return describe_certificates(own.certificate).at(0).key; }

@@ -39,6 +39,7 @@ struct Flags {
   Duration interval = 1s;
   bool plaintext = false;
   bool partial = false;
+  std::optional<std::string> tenant;
 };
 
 void add_layout_flags(CLI::App& command, InitFlags& flags) {
@@ -163,6 +164,8 @@ Command add_salvage(CLI::App& app, Flags& flags) {
   command->add_option("NODE_DIR", flags.paths, "Stopped nodes' folders, or their data folders")
       ->type_name("")
       ->required();
+  command->add_option("--tenant", flags.tenant, "Print this tenant's partitioned keyspace instead, for a dealer")
+      ->type_name("NAME");
   add_output_flags(*command, flags);
   command->get_option("--json")->description("End the report on stderr with a line of JSON");
   command->footer(
@@ -170,6 +173,7 @@ Command add_salvage(CLI::App& app, Flags& flags) {
       "Says on stderr how far it reached, and whether writes may be missing.");
   return {command, [&flags] {
             give_up_after(flags.timeout, false);
+            if (flags.tenant) return run_salvage(flags.paths, *flags.tenant, flags.json) ? success : failure;
             run_salvage(flags.paths, flags.json);
             return success;
           }};

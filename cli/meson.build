@@ -5,10 +5,11 @@ json = dependency('nlohmann_json', include_type: 'system')
 cli_lib = static_library('cli',
   'authority.cpp', 'cluster_folder.cpp', 'config_check.cpp', 'console.cpp', 'dev.cpp', 'dev_network.cpp', 'init.cpp',
   'init_flags.cpp', 'new_files.cpp', 'node_process.cpp', 'outcome.cpp', 'recover.cpp', 'resp_ports.cpp', 'salvage.cpp',
-  'staged_folder.cpp', 'status.cpp', 'status_json.cpp', 'status_table.cpp', 'switchboard.cpp',
+  'staged_folder.cpp', 'status.cpp', 'status_json.cpp', 'status_partitioned.cpp', 'status_table.cpp',
+  'switchboard.cpp',
   'admin/administrator.cpp', 'admin/bundle.cpp', 'admin/change.cpp', 'admin/credentials.cpp', 'admin/members.cpp',
-  'admin/rotation.cpp', 'admin/users.cpp',
-  'backup/restore.cpp', 'backup/save.cpp', 'backup/share_file.cpp', 'backup/verify.cpp',
+  'admin/rotation.cpp', 'admin/tenants.cpp', 'admin/users.cpp',
+  'backup/partitioned.cpp', 'backup/restore.cpp', 'backup/save.cpp', 'backup/share_file.cpp', 'backup/verify.cpp',
   dependencies: [config_dep, disk_dep, bpf_dep, node_dep, json])
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep, node_dep])
 

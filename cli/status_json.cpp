@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/status.hpp"
+#include "cli/status_partitioned.hpp"
 #include "protocol/quorums.hpp"
 
 namespace sherd::cli {
@@ -78,6 +78,23 @@ Json layout_of(const ClusterReport& report) {
           {"survives_site_loss", survives_site_loss(cluster)}};
 }
 
+Json partitioned_log_of(const ClusterReport& report) {
+  const std::optional<PartitionedReport> log = partitioned_log_in(report);
+  if (!log) return nullptr;
+  Json voters = Json::array();
+  for (const PartitionedReport::Voter& voter : log->voters) {
+    voters.push_back({{"name", voter.node->member.name},
+                      {"epoch", voter.epoch != Epoch{} ? Json(voter.epoch.value) : Json()},
+                      {"lag", or_null(voter.lag)},
+                      {"behind", voter.is_behind()},
+                      {"lacking", voter.lacking}});
+  }
+  return {{"leader", log->leader != nullptr ? Json(log->leader->member.name) : Json()},
+          {"epoch", log->epoch.value},
+          {"records", or_null(log->records)},
+          {"voters", voters}};
+}
+
 /// What a node or a path holds need not be UTF-8.
 std::string text_of(const Json& json, JsonLayout layout = JsonLayout::indented) {
   return json.dump(layout == JsonLayout::indented ? 2 : -1, ' ', true, Json::error_handler_t::replace);
@@ -91,6 +108,7 @@ std::string format_json(const ClusterReport& report, JsonLayout layout) {
   for (const NodeReport& node : report.nodes) nodes.push_back(json_of(node, report));
   return text_of({{"leader", leader != nullptr ? Json(leader->member.name) : Json()},
                   {"cluster", layout_of(report)},
+                  {"partitioned", partitioned_log_of(report)},
                   {"nodes", nodes}},
                  layout);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/console.hpp"
-#include "cli/status.hpp"
+#include "cli/status_partitioned.hpp"
 #include "link/tls/certificates.hpp"
 #include "protocol/quorums.hpp"
 
@@ -80,6 +80,36 @@ std::string filter_table(const ClusterReport& report) {
   return rows.size() == 1 ? "" : align(rows) + "\n";
 }
 
+std::string partitioned_table(const PartitionedReport& log) {
+  std::vector<Row> rows{{"PARTITIONED", "STATE", "EPOCH", "APPLIED", "LAG", "RECORDS", "LACKING", "DEALERS"}};
+  for (const PartitionedReport::Voter& voter : log.voters) {
+    const NodeReport& node = *voter.node;
+    const auto cell = [&](std::string_view counter) { return voter.lag ? std::to_string(node.counter(counter)) : "-"; };
+    const char* following = voter.is_behind() ? "behind" : "follower";
+    rows.push_back({node.member.name, &node == log.leader ? "leader" : following,
+                    voter.epoch != Epoch{} ? std::to_string(voter.epoch.value) : "-", cell("partitioned_applied"),
+                    voter.lag ? std::to_string(*voter.lag) : "-", cell("partitioned_records"),
+                    cell("partitioned_lacking"), std::to_string(node.counter("partitioned_dealers"))});
+  }
+  return align(rows) + "\n";
+}
+
+/// Empty while it sleeps.
+std::string partitioned_section(const ClusterReport& report) {
+  const std::optional<PartitionedReport> log = partitioned_log_in(report);
+  if (!log) return {};
+  std::string text = partitioned_table(*log);
+  text += fmt::format("{} leads the partitioned log, in epoch {}{}.\n",
+                      log->leader != nullptr ? log->leader->member.name : "No member", log->epoch.value,
+                      log->records ? ", with " + count_of(*log->records, "record") : "");
+  if (const std::string pending = describe_pending_move(report); !pending.empty()) text += pending + ".\n";
+  for (const PartitionedReport::Voter& voter : log->voters) {
+    if (voter.lacking != 0)
+      text += fmt::format("{} lacks its shares of {}.\n", voter.node->member.name, count_of(voter.lacking, "record"));
+  }
+  return text + "\n";
+}
+
 std::string warnings_on(const ClusterReport& report) {
   std::string text;
   for (const NodeReport& node : report.nodes) {
@@ -137,7 +167,8 @@ std::string format_table(const ClusterReport& report) {
   std::vector<Row> rows{{"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LAG", "P50", "P99",
                          "LINKS", "DISK", "PORT", "VERSION"}};
   for (const NodeReport& node : report.nodes) rows.push_back(row_of(node, report));
-  return align(rows) + "\n" + filter_table(report) + warnings_on(report) + verdict_on(report);
+  return align(rows) + "\n" + filter_table(report) + partitioned_section(report) + warnings_on(report) +
+         verdict_on(report);
 }
 
 }  // namespace sherd::cli

@@ -1,7 +1,8 @@
 subdir('config')
 
-node_deps = [dataplane_dep, controlplane_dep, sidecar_dep]
-node_lib = static_library('node', 'node.cpp', 'process.cpp', 'salvage.cpp', 'threads.cpp', dependencies: node_deps)
+node_deps = [dataplane_dep, controlplane_dep, sidecar_dep, dealer_dep]
+node_lib = static_library('node', 'node.cpp', 'partitioned_salvage.cpp', 'process.cpp', 'salvage.cpp', 'threads.cpp',
+  dependencies: node_deps)
 node_dep = declare_dependency(link_with: node_lib, dependencies: node_deps)
 
 node_main = files('client_ports.cpp', 'host.cpp', 'host_keeper.cpp', 'main.cpp', 'metrics.cpp', 'metrics_server.cpp')

@@ -37,6 +37,21 @@ constexpr auto from_counters = std::to_array<Series>({
     {"client_connections", "client_connections", "Redis clients connected."},
     {"commands", "commands_total", "Keyspace commands answered to this node's clients."},
     {"requests_failed", "failed_requests_total", "Requests that got NOQUORUM or UNCERTAIN."},
+    {"partitioned_epoch", "partitioned_epoch", "The epoch that the partitioned log is in, as far as this node knows."},
+    {"partitioned_dealers", "partitioned_dealers", "Dealers connected."},
+    {"partitioned_leading", "partitioned_leader", "Whether it leads the partitioned log."},
+    {"partitioned_fast_round", "partitioned_fast_round", "Whether it leads a fast round."},
+    {"partitioned_applied", "partitioned_applied_slot", "The slot up to which its partitioned records are current."},
+    {"partitioned_records", "partitioned_records", "Records of all tenants, their keys included."},
+    {"partitioned_bytes", "partitioned_bytes", "The records' size, as the memory cap counts it."},
+    {"partitioned_lacking", "partitioned_lacking_records", "Records of which its share awaits repair."},
+    {"partitioned_deposits", "partitioned_deposits", "Dealings that it holds, and that have yet to take effect."},
+    {"partitioned_sessions", "partitioned_sessions", "Dealers' sessions that have not expired."},
+    {"partitioned_repaired", "partitioned_repairs_total", "Shares that it has got by repair."},
+    {"partitioned_fast_commits", "partitioned_fast_commits_total", "Slots that it has committed in fast rounds."},
+    {"partitioned_classic_commits", "partitioned_classic_commits_total",
+     "Slots that it has committed in classic ones."},
+    {"partitioned_fallbacks", "partitioned_fallbacks_total", "Fast rounds that it has ended."},
 });
 
 class Exposition {

@@ -7,6 +7,7 @@
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
 #include "cli/init.hpp"
+#include "cli/status_partitioned.hpp"
 #include "node/config/quantities.hpp"
 
 namespace sherd::cli {
@@ -92,9 +93,42 @@ Charter Change::settle(const Rules& rules) {
         !absence.empty()) {
       throw Error("{}. Bring enough of them up first", absence);
     }
+    if (!rules.accept_partitioned_loss) require_no_stranding();
     return next;
   } catch (const Error& error) {
     throw Error("this change is refused: {}", error.what());
+  }
+}
+
+/// The log leaves an epoch only by a quorum of that epoch's voters, and one that is dropped is soon shut down.
+void Change::require_no_stranding() const {
+  const std::optional<PartitionedReport> log = partitioned_log_in(report_);
+  if (!log || log->epoch >= base_.epoch()) return;
+  std::vector<std::string> dropped;
+  for (const Member& member : base_.cluster.members) {
+    if (member.votes() && base_.posting(member.id).joined <= log->epoch && !report_.is_fenced(member) &&
+        std::ranges::count(wish_.cluster.members, member.folder, &Member::folder) == 0)
+      dropped.push_back(member.name);
+  }
+  if (dropped.empty()) return;
+  throw Error(
+      "the partitioned log has yet to follow an earlier one, and without {} it might never.\n{}.\nTo go on now, and "
+      "risk "
+      "every tenant's records, add --accept-partitioned-loss",
+      fmt::join(dropped, ", "), describe_pending_move(report_));
+}
+
+void Change::await_partitioned_log() {
+  const Epoch epoch = report_.cluster.epoch;
+  std::string pending;
+  for (;; report_ = admin_.survey()) {
+    const std::optional<PartitionedReport> log = partitioned_log_in(report_);
+    // Once it has been seen, silence does not mean that it has followed.
+    if (log ? log->epoch >= epoch : pending.empty()) return;
+    if (log) pending = describe_pending_move(report_);
+    admin_.tell(
+        fmt::format("waiting for the partitioned log to follow to epoch {}; keep every node running", epoch.value));
+    admin_.pause("the change has taken effect, but is not finished. " + pending);
   }
 }
 
@@ -207,6 +241,7 @@ Outcome Change::make() {
     admin_.pause("the change has taken effect, and has no leader yet");
 
   const Epoch epoch = report_.cluster.epoch;
+  await_partitioned_log();
   const std::vector<std::string> unconfirmed = await_erasure();
   facts.emplace_back("epoch", epoch.value);
   facts.emplace_back("erasure_unconfirmed", unconfirmed);

@@ -1,4 +1,5 @@
-// Takes a running cluster to its next epoch, and waits until that serves and the old shares are erased.
+// Takes a running cluster to its next epoch, and waits until that serves, the partitioned log has followed, and the
+// old shares are erased.
 //
 // The leader does the work, so the command may end at any point and be run again.
 #pragma once
@@ -13,6 +14,8 @@ struct Rules {
   /// Those for t, the quorums, the scheme and site loss. What they leave out stays.
   InitFlags flags;
   bool majority = false;
+  /// Voters may be dropped although the partitioned log has yet to follow an earlier change.
+  bool accept_partitioned_loss = false;
 };
 
 class Change {
@@ -28,6 +31,8 @@ class Change {
   Outcome make();
 
  private:
+  void require_no_stranding() const;
+  void await_partitioned_log();
   /// True once the wish is granted.
   bool follow();
   void submit(const NodeReport& leader);

@@ -3,6 +3,7 @@
 
 #include "cli/admin/credentials.hpp"
 #include "cli/admin/members.hpp"
+#include "cli/admin/tenants.hpp"
 #include "cli/admin/users.hpp"
 #include "cli/command_line.hpp"
 
@@ -16,6 +17,7 @@ struct Flags {
   Newcomer newcomer;
   Rotation rotation;
   UserFlags user;
+  NewTenant tenant;
   std::vector<std::string> words;
   std::optional<std::string> name;
   std::optional<Duration> every;
@@ -124,6 +126,10 @@ void add_member_commands(CLI::App& app, Catalogue& catalogue) {
       [](Administrator& admin, const Flags& given) { return remove_members(admin, given.words, given.rules); });
   remove.add_option("NAME", flags.words, "Members, or \"recovered\"")->type_name("")->required();
   add_rules(remove, flags.rules);
+  for (CLI::App* command : {&replace, &remove}) {
+    command->add_flag("--accept-partitioned-loss", flags.rules.accept_partitioned_loss,
+                      "Go on although the partitioned log is still in an earlier epoch");
+  }
 
   catalogue.add(group, "list", "Show the members", "sherd member list --json", DryRun::no,
                 [](Administrator& admin, const Flags&) { return list_members(admin); });
@@ -265,6 +271,22 @@ void add_user_commands(CLI::App& app, Catalogue& catalogue) {
                 [](Administrator& admin, const Flags&) { return list_users(admin); });
 }
 
+void add_tenant_commands(CLI::App& app, Catalogue& catalogue) {
+  NewTenant& tenant = catalogue.flags->tenant;
+  CLI::App& group = *app.add_subcommand("tenant", "Give access to one tenant's part of the partitioned keyspace");
+  group.require_subcommand(1)->footer("Example:\n  sherd tenant add shop --out shop-bundle");
+  CLI::App& add =
+      catalogue.add(group, "add", "Write a bundle for a tenant's dealers, with a new certificate",
+                    "sherd tenant add shop --out shop-bundle", DryRun::no,
+                    [](Administrator& admin, const Flags& given) { return add_tenant(admin, given.tenant); });
+  add.add_option("NAME", tenant.name, "The tenant, which may exist already")->type_name("")->required();
+  const auto parse = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
+  add_parsed(add, "--out", tenant.out, "For its bundle (default: in the cluster's folder)", "a folder", parse)
+      ->type_name("DIR");
+  add_validity(add, tenant.valid_days, "for ever");
+  add.get_option("--valid-for")->description("How long its certificate lasts (default for ever)");
+}
+
 }  // namespace
 
 std::vector<Command> add_admin_commands(CLI::App& app) {
@@ -273,6 +295,7 @@ std::vector<Command> add_admin_commands(CLI::App& app) {
   add_epoch_commands(app, catalogue);
   add_credential_commands(app, catalogue);
   add_user_commands(app, catalogue);
+  add_tenant_commands(app, catalogue);
   return std::move(catalogue.commands);
 }
 

@@ -92,7 +92,12 @@ std::vector<std::string> spread_revocation(Administrator& admin, const std::set<
     admin.perform(node, {Chore::Kind::revoke, fmt::to_string(fmt::join(serials, "\n"))});
     kept |= node.member.trusted && !report.is_fenced(node.member);
   }
-  if (!kept) throw Error("no trusted node is up to pass the revocation on. Run this again once one is");
+  if (!kept) {
+    throw Error(
+        "no trusted node is up to pass the revocation on, so it holds only on the {} that answered. Run this again "
+        "once one is",
+        count_of(report.nodes.size() - missed.size(), "node"));
+  }
   std::set<std::string> all = load_serials(admin.config().revoked_file());
   all.insert(serials.begin(), serials.end());
   replace_file(admin.config().revoked_file(), fmt::format("{}\n", fmt::join(all, "\n")), FileAccess::ordinary);

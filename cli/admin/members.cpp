@@ -9,6 +9,7 @@
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
 #include "cli/init.hpp"
+#include "cli/status_partitioned.hpp"
 
 namespace sherd::cli {
 namespace {
@@ -73,6 +74,9 @@ Outcome take_in(Administrator& admin, Change& change, size_t place, const Newcom
 
 Outcome nothing_to_do(const Change& change, const std::string& reason) {
   const Cluster& cluster = change.report().cluster;
+  // An earlier run may have timed out on this, and success would say that the former members can be stopped.
+  if (const std::string pending = describe_pending_move(change.report()); !pending.empty())
+    throw TimedOut("{}, but the change is not finished. {}", reason, pending);
   return {reason + ". Nothing was changed.",
           {{"changed", false}, {"epoch", cluster.epoch.value}, {"cluster", facts_of(cluster)}}};
 }

@@ -7,6 +7,7 @@
 #include "cli/admin/credentials.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
+#include "cli/status_partitioned.hpp"
 #include "node/config/credential_files.hpp"
 #include "node/config/text_file.hpp"
 
@@ -69,9 +70,15 @@ Outcome rotate_authority(Administrator& admin, const Rotation& rotation) {
     if (!admin.options().dry_run) folder.prepare(*begun);
   }
   const Issuer& next = *begun;
+  const std::string on_tenants =
+      partitioned_log_in(report)
+          ? "\nA tenant's bundle from the old authority does not outlast it. The records stay: give each tenant a new "
+            "bundle from `sherd tenant add`, best once --prepare has run, and restart every dealer."
+          : "";
   Facts facts{{"dry_run", admin.options().dry_run}, {"nodes", names_of(nodes)}};
   if (admin.options().dry_run) {
-    return {fmt::format("Nothing was changed. {} would move to a new authority.", fmt::join(names_of(nodes), ", ")),
+    return {fmt::format("Nothing was changed. {} would move to a new authority.{}", fmt::join(names_of(nodes), ", "),
+                        on_tenants),
             std::move(facts)};
   }
   facts.emplace_back("authority", next.fingerprint());
@@ -82,8 +89,8 @@ Outcome rotate_authority(Administrator& admin, const Rotation& rotation) {
   for (const NodeReport& node : nodes) admin.perform(node, {Chore::Kind::trust_also, next.own.certificate});
   if (rotation.prepare) {
     return {fmt::format(
-                "{} holds both authorities. Give it to your TLS clients, and then run this again without --prepare.",
-                trusted.string()),
+                "{} holds both authorities. Give it to your TLS clients, and then run this again without --prepare.{}",
+                trusted.string(), on_tenants),
             std::move(facts)};
   }
 
@@ -103,7 +110,8 @@ Outcome rotate_authority(Administrator& admin, const Rotation& rotation) {
 
   std::string text =
       "The new authority is the only one. Other administrators need new credentials from `sherd credentials issue "
-      "--admin`.";
+      "--admin`." +
+      on_tenants;
   for (const std::string& name : rotation.skipped)
     text += fmt::format("\n{0} is shut out until it gets the files from `sherd credentials issue {0}`.", name);
   if (const std::filesystem::path kit = admin.options().folder / cluster_files::recovery_kit; may_exist(kit))

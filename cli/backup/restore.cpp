@@ -116,10 +116,12 @@ Outcome restore_snapshot(const std::vector<fs::path>& paths, const fs::path& fol
   Backup backup = read_backup(paths, TooFew::refused);
   lay_out_cluster(folder, layout, flags, [&](const Cluster& cluster, const std::vector<fs::path>& folders) {
     fill_folders(paths, backup, cluster, folders);
+    store_records(backup.records, first_charter(cluster, layout.description.control_addresses), folders);
   });
 
   Outcome outcome = describe_new_cluster(folder, layout, flags);
   outcome.text = fmt::format("Restored {}.\n{}", backup.describe(), outcome.text);
+  if (!backup.records.empty()) outcome.text += "\nEach tenant needs a new bundle, from `sherd tenant add`.";
   outcome.facts.emplace_back("restored", backup.facts());
   return outcome;
 }

@@ -1,4 +1,5 @@
-// Saving a backup. The leader sends its state over TLS, and it is dealt here, so plaintext touches no disk.
+// Saving a backup. The leader sends its state over TLS, and the voters their shares of any partitioned records. All is
+// dealt here, so plaintext touches no disk.
 #include <csignal>
 #include <list>
 
@@ -18,11 +19,12 @@ constexpr uint64_t progress_step = 256 * MiB;
 
 class Dealer {
  public:
-  Dealer(StagedFolder& staged, const fs::path& folder, const Cluster& cluster, bool plaintext)
+  Dealer(StagedFolder& staged, const fs::path& folder, const Cluster& cluster, bool plaintext, BackupFormat format)
       : policy_(plaintext ? SchemePolicy::shamir : cluster.scheme) {
     label_ = {.cluster = cluster.id,
               .saved_at_unix_seconds = static_cast<uint64_t>(std::time(nullptr)),
-              .threshold = plaintext ? uint8_t{1} : cluster.threshold};
+              .threshold = plaintext ? uint8_t{1} : cluster.threshold,
+              .format = format};
     randomness_.fill(label_.id);
     const auto add = [&](const std::string& holder, uint8_t x) {
       const std::string name = holder + std::string(share_file_extension);
@@ -37,12 +39,20 @@ class Dealer {
   }
 
   void deal(const BackupPiece& piece) {
-    const size_t bytes = piece.bytes.bytes.size();
-    const Scheme scheme = choose_scheme(policy_, label_.threshold, bytes);
-    const auto dealing = Dealing::fresh(scheme, label_.threshold, piece.bytes, CoefficientSource::aes_ctr, randomness_);
-    auto x = points_.begin();
-    for (ShareFileWriter& writer : writers_)
-      writer.add({scheme, static_cast<uint32_t>(bytes), piece.ends_change, dealing->share_for(*x++)});
+    deal(choose_scheme(policy_, label_.threshold, piece.bytes.bytes.size()), piece.bytes, piece.ends_change);
+  }
+
+  /// By Shamir's scheme whatever the policy, as on the nodes.
+  void deal(std::span<const dealer::Exported> records) {
+    for (bool last = false; !last;) {
+      StagedFolder::stop_if_interrupted();
+      last = records.empty();
+      const Bytes batch = encode_batch(records).bytes;
+      for (size_t offset = 0; offset < batch.size(); offset += limits::entry_bytes) {
+        const size_t bytes = std::min(limits::entry_bytes, batch.size() - offset);
+        deal(Scheme::shamir, {batch.slice(offset, bytes)}, offset + bytes == batch.size());
+      }
+    }
   }
 
   const std::vector<fs::path>& finish() {
@@ -51,6 +61,13 @@ class Dealer {
   }
 
  private:
+  void deal(Scheme scheme, const Plaintext& piece, bool ends_change) {
+    const auto dealing = Dealing::fresh(scheme, label_.threshold, piece, CoefficientSource::aes_ctr, randomness_);
+    auto x = points_.begin();
+    for (ShareFileWriter& writer : writers_)
+      writer.add({scheme, static_cast<uint32_t>(piece.bytes.size()), ends_change, dealing->share_for(*x++)});
+  }
+
   SchemePolicy policy_;
   BackupLabel label_;
   SystemRandomness randomness_;
@@ -99,7 +116,10 @@ Outcome save_snapshot(Administrator& admin, const fs::path& folder, bool plainte
     throw Error("with a threshold of 1 every share is the plaintext. Add --plaintext if that is meant");
 
   StagedFolder staged(folder);
-  Dealer dealer(staged, folder, report.cluster, plaintext);
+  Records records = fetch_records(admin, report);
+  Dealer dealer(staged, folder, report.cluster, plaintext,
+                records.empty() ? BackupFormat::sealed_only : BackupFormat::with_partitioned);
+  if (!records.empty()) dealer.deal(std::exchange(records, {}));
   receive_state(admin, *report.leader(), dealer);
   const Backup backup = read_backup(dealer.finish(), TooFew::refused);
   staged.commit();

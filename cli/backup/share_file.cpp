@@ -27,8 +27,8 @@ namespace {
 
 using Magic = std::array<uint8_t, 8>;
 constexpr Magic magic{'s', 'h', 'e', 'r', 'd', 'b', 'a', 'k'};
-constexpr uint32_t format_version = 1;
-constexpr size_t opening_bytes = sizeof magic + sizeof format_version;
+constexpr BackupFormat newest_format = BackupFormat::with_partitioned;
+constexpr size_t opening_bytes = sizeof magic + sizeof(BackupFormat);
 constexpr size_t chunk_bytes = 1 * MiB;
 /// A piece's scheme, size and flag, and the length of its share.
 constexpr size_t piece_head_bytes = 10;
@@ -41,7 +41,7 @@ ShareFileWriter::ShareFileWriter(const std::filesystem::path& file, std::string 
       file_(open(file.c_str(), O_WRONLY | O_CLOEXEC)),
       checksum_(std::make_unique<RunningChecksum>()) {
   if (!file_) throw Error("cannot write {}: {}", name_, describe_errno(errno));
-  Writer{pending_}(magic, format_version, label, x);
+  Writer{pending_}(magic, label.format, label, x);
 }
 
 ShareFileWriter::~ShareFileWriter() = default;
@@ -81,12 +81,15 @@ ShareFileReader::ShareFileReader(std::filesystem::path file)
   end_ = size - sizeof(uint64_t);
 
   if (decode<Magic>(take(sizeof magic)) != magic) throw Error("{} is not a file of a Sherd backup", path_.string());
-  if (const auto version = load<uint32_t>(take(sizeof format_version).data()); version != format_version) {
-    throw Error("{} is in backup format {}, and this Sherd reads format {}. It is damaged, or needs a newer Sherd",
-                path_.string(), version, format_version);
+  const auto format = load<BackupFormat>(take(sizeof(BackupFormat)).data());
+  if (format < BackupFormat::sealed_only || format > newest_format) {
+    throw Error(
+        "{} is in backup format {}, and this Sherd reads up to format {}. It is damaged, or needs a newer Sherd",
+        path_.string(), static_cast<uint32_t>(format), static_cast<uint32_t>(newest_format));
   }
   check_whole(size);
   label_ = decode<BackupLabel>(take(encode(label_).size())).value();
+  label_.format = format;
   x_ = *take(1).data();
   if (x_ == 0 || label_.threshold == 0 || label_.threshold > limits::voters) refuse_as_damaged();
 }

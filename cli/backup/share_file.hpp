@@ -15,6 +15,9 @@ namespace sherd::cli {
 
 inline constexpr std::string_view share_file_extension = ".sherd";
 
+/// The older is written whenever it will do, so that an earlier release can read it.
+enum class BackupFormat : uint32_t { sealed_only = 1, with_partitioned = 2 };
+
 /// What all the files of one backup have in common.
 struct BackupLabel {
   std::array<uint8_t, 16> id{};
@@ -22,6 +25,8 @@ struct BackupLabel {
   uint64_t saved_at_unix_seconds = 0;
   /// With 1, a share is the plaintext.
   uint8_t threshold = 0;
+  /// Stored ahead of the other fields.
+  BackupFormat format = BackupFormat::sealed_only;
 
   bool operator==(const BackupLabel&) const = default;
   static auto fields(auto& self) { return std::tie(self.id, self.cluster, self.saved_at_unix_seconds, self.threshold); }

@@ -1,7 +1,8 @@
-// `sherd snapshot`: a backup of the keyspace, as one file of fresh shares for each voter.
+// `sherd snapshot`: a backup of both keyspaces, as one file of fresh shares for each voter.
 #pragma once
 
 #include "cli/admin/administrator.hpp"
+#include "cli/backup/partitioned.hpp"
 #include "cli/backup/share_file.hpp"
 #include "cli/init_flags.hpp"
 #include "sidecar/state/operations.hpp"
@@ -13,6 +14,8 @@ struct Backup {
   size_t files = 0;
   /// Nothing if the files are too few.
   std::optional<sidecar::State> state;
+  /// Of the partitioned keyspace.
+  Records records;
 
   /// Such as "12 keys, saved at 2026-03-01 09:30:00 UTC".
   std::string describe() const;

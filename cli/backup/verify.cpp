@@ -79,6 +79,29 @@ std::optional<JoinedPiece> join_next(std::vector<ShareFileReader>& readers) {
   return JoinedPiece{dealing->secret(), first->ends_change};
 }
 
+/// They come before the sealed keyspace's changes.
+Records read_records(std::vector<ShareFileReader>& readers) {
+  Records records;
+  Buffer batch;
+  for (bool more = readers.front().label().format == BackupFormat::with_partitioned; more;) {
+    StagedFolder::stop_if_interrupted();
+    const std::optional<JoinedPiece> piece = join_next(readers);
+    if (!piece) throw Error("the backup lacks its end");
+    batch.append(piece->bytes.bytes.view());
+    if (batch.size() > 2 * limits::dealing_bytes) throw Error("the backup holds a record that is over the limit");
+    if (!piece->ends_change) continue;
+    more = decode_batch(batch.view(), records);
+    batch.clear();
+  }
+  return records;
+}
+
+/// Each has a record for its key.
+size_t count_tenants(const Records& records) {
+  return static_cast<size_t>(std::ranges::count(records, partition::tag_of_tenant_key,
+                                                [](const dealer::Exported& record) { return record.key.tag; }));
+}
+
 void for_each_change(std::vector<ShareFileReader>& readers,
                      const std::function<void(std::span<const Plaintext>)>& visit) {
   std::vector<Plaintext> pieces;
@@ -115,6 +138,7 @@ void read_extents(const std::vector<fs::path>& paths, const Backup& backup,
   std::vector<ShareFileReader> readers = open_all(paths);
   const bool same_backup = readers.front().label() == backup.label && readers.size() == backup.files;
   if (same_backup) {
+    read_records(readers);
     for_each_change(readers, [&](std::span<const Plaintext> pieces) {
       sidecar::for_each_extent(pieces, [&](const sidecar::PutExtent& extent) {
         if (missing.find(extent.id) != nullptr) visit(extent);
@@ -128,8 +152,13 @@ void read_extents(const std::vector<fs::path>& paths, const Backup& backup,
 std::string Backup::describe() const {
   constexpr uint64_t year_9999 = 253'370'764'800;
   const size_t streams = state ? sidecar::stream_names(state->keyspace).size() : 0;
-  return fmt::format("{}{}saved at {:%F %T} UTC", state ? count_of(state->keyspace.size(), "key") + ", " : "",
-                     streams == 0 ? "" : count_of(streams, "stream") + ", ",
+  const size_t tenants = count_tenants(records);
+  const std::string partitioned =
+      records.empty() ? ""
+                      : fmt::format("{} of {}, ", count_of(records.size() - tenants, "partitioned record"),
+                                    count_of(tenants, "tenant"));
+  return fmt::format("{}{}{}saved at {:%F %T} UTC", state ? count_of(state->keyspace.size(), "key") + ", " : "",
+                     streams == 0 ? "" : count_of(streams, "stream") + ", ", partitioned,
                      fmt::gmtime(static_cast<time_t>(std::min(label.saved_at_unix_seconds, year_9999))));
 }
 
@@ -140,7 +169,9 @@ Facts Backup::facts() const {
           {"threshold", label.threshold},
           {"files", files},
           {"keys", state ? Fact(state->keyspace.size()) : Fact()},
-          {"streams", state ? Fact(sidecar::stream_names(state->keyspace).size()) : Fact()}};
+          {"streams", state ? Fact(sidecar::stream_names(state->keyspace).size()) : Fact()},
+          {"tenants", state ? Fact(count_tenants(records)) : Fact()},
+          {"partitioned_records", state ? Fact(records.size() - count_tenants(records)) : Fact()}};
 }
 
 Backup read_backup(const std::vector<fs::path>& paths, TooFew too_few) {
@@ -148,6 +179,7 @@ Backup read_backup(const std::vector<fs::path>& paths, TooFew too_few) {
   std::vector<ShareFileReader> readers = open_all(paths);
   Backup backup{readers.at(0).label(), readers.size()};
   if (readers.size() >= backup.label.threshold) {
+    backup.records = read_records(readers);
     rebuild(readers, backup.state.emplace(SystemRandomness().draw<uint64_t>()));
   } else if (too_few == TooFew::refused) {
     throw Error("it takes {} of this backup's files to read anything, and there {} only {}", backup.label.threshold,
