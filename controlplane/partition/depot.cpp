@@ -276,6 +276,7 @@ std::vector<sherd::Counter> Depot::counters() const {
                                       {"partitioned_deposits", term_->holder.deposits().size()},
                                       {"partitioned_sessions", term_->holder.state().core().sessions.size()},
                                       {"partitioned_repaired", term_->mender.repaired()},
+                                      {"partitioned_checkpoints", term_->scribe->checkpoints()},
                                       {"partitioned_fast_commits", replica.tallies().fast_commits},
                                       {"partitioned_classic_commits", replica.tallies().classic_commits},
                                       {"partitioned_fallbacks", replica.tallies().fallbacks},

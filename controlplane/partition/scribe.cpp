@@ -40,6 +40,7 @@ bool Scribe::take_news() {
     commit();
     waiting_.emplace_back(FloorRecord{{floor_->slot}, true});
     ++writes_;
+    ++checkpoints_;
     floor_.reset();
   } else if (durable_ >= committed_ + slots_between_commits) {
     commit();

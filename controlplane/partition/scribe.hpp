@@ -22,6 +22,7 @@ class Scribe {
   bool flush(Instant now);
   Instant deadline() const { return lazy_until_; }
   uint64_t progress() const { return progress_; }
+  uint64_t checkpoints() const { return checkpoints_; }
 
  private:
   /// What is durable once the log has made that many writes.
@@ -59,6 +60,7 @@ class Scribe {
   bool damaged_ = false;
   std::optional<Checkpoint> checkpoint_;
   std::optional<Floor> floor_;
+  uint64_t checkpoints_ = 0;
 };
 
 }  // namespace sherd::partition

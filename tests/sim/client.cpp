@@ -3,7 +3,6 @@
 #include "base/limits.hpp"
 
 namespace sherd::sim {
-namespace {
 
 std::optional<std::string> take_reply(std::string_view& input) {
   const size_t line = input.find("\r\n");
@@ -28,8 +27,6 @@ std::optional<std::string> take_reply(std::string_view& input) {
   }
   return text;
 }
-
-}  // namespace
 
 void Client::send(const std::vector<std::string>& command) {
   output_ += '*' + std::to_string(command.size()) + "\r\n";

@@ -10,6 +10,9 @@
 
 namespace sherd::sim {
 
+/// Takes one reply off the front, in the form of Client::reply(). With none whole, `input` is of no more use.
+std::optional<std::string> take_reply(std::string_view& input);
+
 class Client {
  public:
   explicit Client(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/clock.hpp"
 #include "base/limits.hpp"
 #include "link/stream.hpp"
 
@@ -23,10 +24,17 @@ struct Wire {
     /// For the simulation: `wake` runs whenever `notify` would, and `tap` sees all that this end writes.
     std::function<void()> wake;
     std::function<void(ByteView)> tap;
+    /// If set, it says when the bytes now written to this end arrive, and sees to waking it then.
+    std::function<Instant()> arrival;
+    /// The last of the inbox, in runs.
+    std::deque<std::pair<Instant, size_t>> on_the_way;
+    size_t unarrived = 0;
     std::optional<Identity> identity;
     Address address;
   };
   std::array<End, 2> ends;
+  /// Only for ends that have an `arrival`.
+  const Clock* clock = nullptr;
   size_t capacity = 256 * KiB;
   /// Bytes stay on the wire, and a close goes unnoticed.
   bool stalled = false;
@@ -60,15 +68,18 @@ class MemoryStream final : public ControlStream {
 
   size_t read(MutableBytes into) override {
     if (wire_->stalled || !failure().empty()) return 0;
-    const size_t count = std::min(into.size(), waiting(own()));
+    for (auto& runs = own().on_the_way; !runs.empty() && runs.front().first <= wire_->clock->now(); runs.pop_front())
+      own().unarrived -= runs.front().second;
+    const size_t count = std::min(into.size(), waiting(own()) - own().unarrived);
     if (count == 0) {
-      ended_ = ended_ || other().stopped_sending;
+      ended_ = ended_ || (other().stopped_sending && own().unarrived == 0);
       return 0;
     }
+    const bool was_full = waiting(own()) == wire_->capacity;
     std::memcpy(into.data(), own().inbox.data() + own().consumed, count);
     own().consumed += count;
     if (own().consumed >= waiting(own())) own().inbox.erase_front(std::exchange(own().consumed, 0));
-    wire_->notify(1 - end_);
+    if (was_full || !own().arrival) wire_->notify(1 - end_);
     return count;
   }
 
@@ -77,8 +88,14 @@ class MemoryStream final : public ControlStream {
     if (!failure().empty()) return 0;
     const size_t count = std::min(bytes.size(), wire_->capacity - waiting(other()));
     other().inbox.append(bytes.first(count));
-    if (count != 0 && own().tap) own().tap(bytes.first(count));
-    if (count != 0) wire_->notify(1 - end_);
+    if (count == 0) return 0;
+    if (own().tap) own().tap(bytes.first(count));
+    if (other().arrival) {
+      other().on_the_way.emplace_back(other().arrival(), count);
+      other().unarrived += count;
+    } else {
+      wire_->notify(1 - end_);
+    }
     return count;
   }
 

@@ -128,7 +128,21 @@ Instant Network::next_arrival() const {
 
 Instant Network::due(HostId host) const {
   if (stirred_.at(host)) return clock_.now();
-  return ports_[host] == nullptr ? never : ports_[host]->first_arrival();
+  return std::min(ports_[host] == nullptr ? never : ports_[host]->first_arrival(),
+                  stream_arrivals_[host].empty() ? never : stream_arrivals_[host].top());
+}
+
+void Network::attend(HostId host) {
+  stirred_.at(host) = false;
+  for (auto& arrivals = stream_arrivals_[host]; !arrivals.empty() && arrivals.top() <= clock_.now();) arrivals.pop();
+}
+
+std::function<Instant()> Network::make_arrival(HostId from, HostId to) {
+  return [this, from, to, last = Instant{}]() mutable {
+    last = std::max(last, clock_.now() + stream_delay(from, to));
+    stream_arrivals_.at(to).push(last);
+    return last;
+  };
 }
 
 std::unique_ptr<ControlStream> Network::connect(Control& from, HostId to) {
@@ -144,6 +158,11 @@ std::unique_ptr<ControlStream> Network::connect(Control& from, HostId to) {
     wire->ends[1].address = address_of(to);
     wire->ends[0].wake = [this, host = from.host] { stirred_[host] = true; };
     wire->ends[1].wake = [this, to] { stirred_[to] = true; };
+    if (stream_delay) {
+      wire->clock = &clock_;
+      wire->ends[0].arrival = make_arrival(to, from.host);
+      wire->ends[1].arrival = make_arrival(from.host, to);
+    }
     if (make_tap) {
       wire->ends[0].tap = make_tap(from.host, to);
       wire->ends[1].tap = make_tap(to, from.host);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <queue>
 #include <set>
 #include <vector>
 
@@ -47,13 +48,15 @@ class Network {
   /// When `host` next has a datagram or news on a control stream. It may be in the past.
   Instant due(HostId host) const;
   /// Takes the news on its control streams as seen.
-  void attend(HostId host) { stirred_.at(host) = false; }
+  void attend(HostId host);
 
   Weather weather;
   /// Sees every datagram that is sent, and drops it by returning false.
   std::function<bool(HostId from, HostId to, const ClearHeader& header, ByteView datagram)> filter;
   /// Makes the function that sees all bytes sent in one direction of a new control stream.
   std::function<std::function<void(ByteView)>(HostId from, HostId to)> make_tap;
+  /// How long the bytes now written to a control stream take, though they keep their order. If unset, no time.
+  std::function<Duration(HostId from, HostId to)> stream_delay;
 
  private:
   class Port;
@@ -66,6 +69,7 @@ class Network {
 
   void send(HostId from, HostId to, ByteView datagram);
   std::unique_ptr<ControlStream> connect(Control& from, HostId to);
+  std::function<Instant()> make_arrival(HostId from, HostId to);
   bool separated(HostId one, HostId other) const;
   void update_streams();
 
@@ -74,6 +78,7 @@ class Network {
   static constexpr size_t most_hosts = 256;
   std::array<Port*, most_hosts> ports_{};
   std::array<bool, most_hosts> stirred_{};
+  std::array<std::priority_queue<Instant, std::vector<Instant>, std::greater<>>, most_hosts> stream_arrivals_;
   std::map<HostId, Control*> listeners_;
   std::vector<Connection> connections_;
   std::set<std::pair<HostId, HostId>> blocked_;

@@ -7,9 +7,6 @@
 
 namespace sherd::sim {
 
-/// Every key and value that clients write holds this, often enough that no sector or fragment of one lacks it.
-inline constexpr std::string_view plaintext_mark = "~PlainText~";
-
 class Auditor {
  public:
   Auditor(Fleet& fleet, Ledgers& ledgers) : fleet_(fleet), ledgers_(ledgers) {}

@@ -15,9 +15,9 @@ Fleet::Fleet(const Plan& seed_plan, uint64_t seed, Record& run_record, bool verb
     : plan(seed_plan),
       record(run_record),
       simulation(plan.cluster, seed, std::make_unique<ClearCiphers>()),
+      narrate(simulation.clock, verbose),
       latest(first_charter(plan.cluster, simulation.hosts.front().config.control_addresses)),
-      possible{plan.cluster},
-      verbose_(verbose) {
+      possible{plan.cluster} {
   simulation.network.weather = plan.weather;
   for (Host& host : simulation.hosts) adopt(host);
 }
@@ -78,7 +78,7 @@ void Fleet::start(Machine& machine) {
   Host& host = machine.host;
   if (host.running() || machine.absent) return;
   narrate("{} starts", host.name());
-  speak_as(host);
+  narrate.speak_as(host.name());
   if (plan.mixed_mtus) host.largest_datagram = pick<size_t>(random, {1232, 1472, 8952});
   host.disk.take_write_failure();
   host.start();
@@ -114,7 +114,7 @@ void Fleet::step(Instant limit) {
 
 void Fleet::poll(Machine& machine) {
   Host& host = machine.host;
-  speak_as(host);
+  narrate.speak_as(host.name());
   simulation.network.attend(host.id);
   const bool disk_done = !machine.disk_stalled && machine.disk_done_at <= now();
   if (disk_done) machine.disk_done_at = never;
@@ -141,13 +141,5 @@ void Fleet::judge_stop(Machine& machine) {
     record.fail("needless stop", "{}: {}", host.name(), host.stop_reason);
   }
 }
-
-double Fleet::elapsed_ms() const { return std::chrono::duration<double, std::milli>(now() - began_).count(); }
-
-void Fleet::speak_as(const Host& host) const {
-  if (verbose_) log::configure(fmt::format("{:9.2f} {}", elapsed_ms(), host.name()), log::Level::debug);
-}
-
-void Fleet::tell(const std::string& line) const { fmt::print(stderr, "{:34.2f} {}\n", elapsed_ms(), line); }
 
 }  // namespace sherd::sim

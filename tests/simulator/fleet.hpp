@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "tests/sim/simulation.hpp"
+#include "tests/simulator/narrator.hpp"
 #include "tests/simulator/plan.hpp"
 #include "tests/simulator/record.hpp"
 
@@ -52,15 +53,10 @@ class Fleet {
   /// Moves the clock to the next thing due, at most to `limit`, and polls the machines concerned.
   void step(Instant limit);
 
-  /// A line of the story that --verbose tells.
-  template <typename... Args>
-  void narrate(fmt::format_string<Args...> format, const Args&... args) {
-    if (verbose_) tell(fmt::vformat(format, fmt::make_format_args(args...)));
-  }
-
   const Plan& plan;
   Record& record;
   Simulation simulation;
+  Narrator narrate;
   SeededRandomness& random = simulation.random;
   std::deque<Machine> machines;
   /// The latest that any node knows to be activated.
@@ -76,12 +72,7 @@ class Fleet {
   Instant due(const Machine& machine) const;
   void poll(Machine& machine);
   void judge_stop(Machine& machine);
-  void speak_as(const Host& host) const;
-  void tell(const std::string& line) const;
-  double elapsed_ms() const;
 
-  bool verbose_;
-  Instant began_ = now();
   std::array<Machine*, 256> by_id_{};
 };
 

@@ -20,9 +20,10 @@ namespace sherd::sim {
 namespace {
 
 constexpr std::string_view usage =
-    R"(usage: sherd-sim [--seeds N | --hours H] [--first S] [--jobs J] [--failures F] [--thorough]
-       sherd-sim --seed S [--verbose]
+    R"(usage: sherd-sim [--partitioned] [--seeds N | --hours H] [--first S] [--jobs J] [--failures F] [--thorough]
+       sherd-sim [--partitioned] --seed S [--verbose]
 
+  --partitioned run the partitioned log and its dealers, and not the sealed log
   --seeds N     run N seeds (default 1000)
   --hours H     run seeds for H hours
   --first S     start at seed S (default 0)
@@ -39,6 +40,7 @@ constexpr unsigned hang_seconds = 600;
 
 struct Options {
   std::string program;
+  Subject subject = Subject::sealed_log;
   std::optional<uint64_t> seed;
   std::optional<uint64_t> seeds;
   std::optional<double> hours;
@@ -87,6 +89,8 @@ Options parse(std::span<char*> words) {
       options.jobs = std::min(number(size_t{1}), most_jobs);
     } else if (flag == "--failures") {
       options.failures = number(uint64_t{1});
+    } else if (flag == "--partitioned") {
+      options.subject = Subject::partitioned_log;
     } else if (flag == "--thorough") {
       options.thorough = true;
     } else if (flag == "--verbose") {
@@ -103,15 +107,17 @@ Options parse(std::span<char*> words) {
 }
 
 void report_failure(const Options& options, uint64_t seed, std::string_view violation) {
-  fmt::print("seed {} failed: {}\n  replay: {} --seed {} --verbose\n", seed, violation, options.program, seed);
+  fmt::print("seed {} failed: {}\n  replay: {}{} --seed {} --verbose\n", seed, violation, options.program,
+             options.subject == Subject::partitioned_log ? " --partitioned" : "", seed);
   std::fflush(stdout);
 }
 
-Record run_checked(uint64_t seed, bool verbose) {
-  Record record = run_seed(seed, verbose);
+Record run_checked(const Options& options, uint64_t seed) {
+  const auto run = options.subject == Subject::partitioned_log ? run_partitioned_seed : run_seed;
+  Record record = run(seed, options.verbose);
   if (seed % replay_every == 0 && !record.failed()) {
     record.count(Tally::replays);
-    if (run_seed(seed, false).trace_hash != record.trace_hash) record.fail("determinism", "a second run differed");
+    if (run(seed, false).trace_hash != record.trace_hash) record.fail("determinism", "a second run differed");
   }
   return record;
 }
@@ -125,7 +131,7 @@ void work(const Options& options, Board& board, size_t job, Instant began) {
     const uint64_t seed = options.first + index;
     board.under_way.at(job) = seed;
     alarm(hang_seconds);
-    const Record record = run_checked(seed, false);
+    const Record record = run_checked(options, seed);
     for (size_t tally = 0; tally < record.tallies.size(); ++tally) board.totals.at(tally) += record.tallies.at(tally);
     if (record.failed()) {
       ++board.failed;
@@ -139,9 +145,10 @@ void work(const Options& options, Board& board, size_t job, Instant began) {
 /// False if it was to be thorough, and was not.
 bool print_totals(const Options& options, const Board& board) {
   bool all_exercised = true;
-  for (size_t tally = 0; tally < tally_names.size(); ++tally) {
+  for (size_t tally = 0, printed = 0; tally < tally_names.size(); ++tally) {
+    if (!concerns(static_cast<Tally>(tally), options.subject)) continue;
     const uint64_t total = board.totals.at(tally);
-    fmt::print("{:>12} {:<19}{}", total, tally_names.at(tally), tally % 3 == 2 ? "\n" : "");
+    fmt::print("{:>12} {:<19}{}", total, tally_names.at(tally), ++printed % 3 == 0 ? "\n" : "");
     all_exercised &= total != 0;
   }
   rusage used{};
@@ -185,7 +192,7 @@ bool run_many(const Options& options) {
 }
 
 bool run_one(const Options& options, uint64_t seed) {
-  const Record record = run_checked(seed, options.verbose);
+  const Record record = run_checked(options, seed);
   if (record.failed()) report_failure(options, seed, record.violation);
   fmt::print("seed {} has trace {:016x}\n", seed, record.trace_hash);
   return !record.failed();

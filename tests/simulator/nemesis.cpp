@@ -1,5 +1,7 @@
 #include "tests/simulator/nemesis.hpp"
 
+#include "tests/simulator/damage.hpp"
+
 namespace sherd::sim {
 namespace {
 
@@ -221,25 +223,9 @@ void Nemesis::corrupt(Machine& machine, Fault fault) {
     crash(machine, outage());
     return disk.wipe();
   }
-  // Most of a disk is zeros, so the damage is aimed at sectors that hold something.
-  std::vector<std::pair<const FileInfo*, size_t>> used;
-  for (const FileInfo& file : files) {
-    const std::vector<uint8_t> bytes = disk.contents(file.name);
-    for (size_t at = 0; at + sector_bytes <= bytes.size(); at += sector_bytes) {
-      if (load<uint64_t>(&bytes[at]) != 0 || (random_.below(8) == 0 && load<uint64_t>(&bytes[at + 504]) != 0)) {
-        used.emplace_back(&file, at);
-      }
-    }
-  }
-  for (auto count = pick<size_t>(random_, {1, 1, 2, 6}); count != 0 && !used.empty(); --count) {
-    const auto [file, at] = used[random_.below(used.size())];
-    fleet_.narrate("{} is damaged in {} at {}", machine.host.name(), file->name, at);
+  for (const std::string& place : damage(disk, files, fault == Fault::unreadable_sector, random_)) {
+    fleet_.narrate("{} is damaged in {}", machine.host.name(), place);
     fleet_.record.count(Tally::corruptions);
-    if (fault == Fault::unreadable_sector) {
-      disk.make_unreadable(file->name, at);
-    } else {
-      disk.flip_bit(file->name, at + random_.below(sector_bytes), static_cast<unsigned>(random_.below(8)));
-    }
   }
   if (random_.chance(0.5)) crash(machine, outage());
 }

@@ -12,6 +12,9 @@
 
 namespace sherd::sim {
 
+/// Every key and value that clients write holds this, often enough that no sector or fragment of one lacks it.
+inline constexpr std::string_view plaintext_mark = "~PlainText~";
+
 enum class Fault : uint8_t {
   crash,
   crash_several,

@@ -21,6 +21,9 @@ enum class Tally : uint8_t {
   site_losses, fenced_out, refused_folders,
   changes_begun, epochs, aborts, members_joined, members_left, new_thresholds, retirements, erasures, transfers,
   shares_checked, keyspaces_compared, disk_audits, salvages, replays,
+  fast_commits, classic_commits, collisions, fallbacks, repaired_dealings, state_transfers, repairs, masks_checked,
+  folds, evaluations, abandoned, checkpoints, moves, moves_given_up, late_beginnings, sweeps, purges,
+  dealers_killed, three_delays, five_delays,
   count,
 };
 inline constexpr auto tally_names = std::to_array<std::string_view>({
@@ -32,9 +35,17 @@ inline constexpr auto tally_names = std::to_array<std::string_view>({
   "changes begun", "epochs", "aborts", "members joined", "members left", "new thresholds", "retirements", "erasures",
   "transfers",
   "shares checked", "keyspaces compared", "disk audits", "salvages", "replays",
+  "fast commits", "classic commits", "collisions", "fallbacks", "repaired dealings", "state transfers", "repairs",
+  "masks checked",
+  "folds", "evaluations", "abandoned", "checkpoints", "moves", "moves given up", "late beginnings", "sweeps", "purges",
+  "dealers killed", "fast in 3 delays", "classic in 5 delays",
 });
 // clang-format on
 static_assert(tally_names.size() == static_cast<size_t>(Tally::count));
+
+enum class Subject : bool { sealed_log, partitioned_log };
+/// Whether the seeds of that log count it.
+bool concerns(Tally tally, Subject subject);
 
 class Record {
  public:

@@ -7,5 +7,6 @@ namespace sherd::sim {
 
 /// With `verbose`, it tells on stderr what happens, the nodes' logs included. That does not change the run.
 Record run_seed(uint64_t seed, bool verbose);
+Record run_partitioned_seed(uint64_t seed, bool verbose);
 
 }  // namespace sherd::sim

@@ -47,6 +47,8 @@ class SimDisk final : public BlockDevice {
   void overwrite(const std::string& file, uint64_t offset, ByteView bytes);
   void flip_bit(const std::string& file, uint64_t offset, unsigned bit = 0);
   void truncate(const std::string& file, uint64_t bytes);
+  /// Takes what is durable on `other`, unreadable sectors included, in place of its own files.
+  void copy_from(const SimDisk& other) { files_ = other.files_; }
   /// Removes every file.
   void wipe() { files_.clear(); }
 
