@@ -70,6 +70,8 @@ void Mender::help_if_ready(NodeId pleader) {
   favours_.erase(pleader);
 }
 
+/// The pads cancel whatever is under them. So noise stands in for a share that it lacks, or the sum would give away the
+/// other helpers' shares.
 Help Mender::weigh(const Plea& plea, NodeId pleader) const {
   std::vector<uint8_t> points;
   points.reserve(plea.helpers.size());
@@ -87,10 +89,10 @@ Help Mender::weigh(const Plea& plea, NodeId pleader) const {
     if (wanted.bytes != 0) {
       const MutableBytes body{bodies.extend(wanted.bytes), wanted.bytes};
       std::ranges::fill(body, 0);
-      if (own) sharing::add_scaled(body, own->bodies.bytes.view(), byte_weight);
+      own ? sharing::add_scaled(body, own->bodies.bytes.view(), byte_weight) : randomness_.fill(body);
     }
-    for (size_t index = 0; index < wanted.elements; ++index)
-      help.masked.elements.push_back(own ? own->elements[index] * element_weight : Element{});
+    for (const Element& element : own ? own->elements : draw_elements(wanted.elements, randomness_))
+      help.masked.elements.push_back(element * element_weight);
   }
   help.masked.bodies.bytes = Bytes(std::move(bodies));
   return help;

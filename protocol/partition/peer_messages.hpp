@@ -147,7 +147,7 @@ struct Pad {
   static auto fields(auto& self) { return std::tie(self.pleader, self.attempt, self.helpers, self.seed); }
 };
 
-/// The sender's shares, weighted for the pleader's x and masked. Where `held` is zero, only the mask.
+/// The sender's shares, weighted for the pleader's x and masked. Where `held` is zero, noise.
 struct Help {
   Id attempt{};
   std::vector<uint8_t> held;
