@@ -43,6 +43,7 @@ Leader::Leader(Surroundings& around, const Ballot& ballot, Promises promises, In
 
 void Leader::on_progress(NodeId from, const Progress& progress, Instant now) {
   followers_.on_progress(from, progress, now);
+  known_chosen_ = std::max(known_chosen_, progress.applied);
   for (const Held& held : progress.held) lobby_.on_held(from, held, now);
   lobby_changed_ |= !progress.held.empty();
   const Slot applied = around_.holder.applied();
@@ -65,9 +66,10 @@ void Leader::pass_on(const Peek& peek, Instant now) {
 }
 
 const Entry* Leader::choice(Slot slot) const {
+  const auto proposal = proposals_.find(slot);
+  if (proposal != proposals_.end() && slot <= known_chosen_) return &proposal->second;
   const auto poll = polls_.find(slot);
   if (poll == polls_.end()) return nullptr;
-  const auto proposal = proposals_.find(slot);
   for (const auto& [id, voters] : poll->second.votes) {
     if (proposal != proposals_.end()) {
       if (id == proposal->second.id && around_.quorums.is_q2(voters)) return &proposal->second;
@@ -116,7 +118,7 @@ void Leader::propose_recovered(Instant now) {
     const Vote& vote = recovered_.front();
     // A fast round may have left it with as few as t holders.
     const Command command = vote.entry.command();
-    if (const std::optional<Docket> docket = vote.fast ? docket_of(command) : std::nullopt) {
+    if (const std::optional<Docket> docket = vote.fast && next_ > known_chosen_ ? docket_of(command) : std::nullopt) {
       const Origin origin = origin_of(std::get<Dealt>(command).tenant, *docket);
       if (!around_.state().is_spent(origin) && !around_.quorums.is_q2(lobby_.holders({origin, vote.entry.id}))) {
         if (now < acquire_at_) return;

@@ -67,6 +67,9 @@ class Leader {
   std::optional<Entry> acquire_;
   std::deque<Command> own_;
   Slot next_;
+  /// The most that a voter of this ballot has applied. What it knows to be chosen was chosen in no later ballot, and so
+  /// is what recovery found. It would neither vote for that again, nor say that it holds it.
+  Slot known_chosen_;
   Followers::Proposals proposals_;
   std::map<Slot, Poll> polls_;
   Instant advanced_at_;
