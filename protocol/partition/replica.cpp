@@ -202,8 +202,10 @@ NodeSet Replica::founders() const {
 
 NodeSet Replica::absent_founders() const { return founders() - around_.linked; }
 
+/// Where a Q1 is the smaller, it could otherwise win and resign without pause.
 bool Replica::may_campaign() const {
-  return !holder_.hollow() && !holder_.forgot_through() && !around_.core().successor && absent_founders().empty();
+  return around_.quorums.is_q2(around_.linked | NodeSet{around_.self}) && !holder_.hollow() &&
+         !holder_.forgot_through() && !around_.core().successor && absent_founders().empty();
 }
 
 void Replica::run_election(Instant now) {
