@@ -97,6 +97,7 @@ class Depot final : public Stage, Mesh::Owner, Post, Resharer::Owner {
   void wake();
   void review();
   void review_peer(const FolderId& folder, Peer& peer);
+  bool never_began() const;
   bool should_follow(const Era& theirs) const;
   const Member* voter_for(const Charter& charter, const FolderId& folder, const Peer& peer) const;
   const Member* own_place(const Charter& charter) const;

@@ -63,20 +63,24 @@ const Member* Depot::voter_for(const Charter& charter, const FolderId& folder, c
   return member->trusted && is_fenced(fences_, charter.posting(member->id).generation) ? nullptr : member;
 }
 
+bool Depot::never_began() const { return era_->began_blank() && !(term_ && term_->holder.founded()); }
+
 /// An era that was activated supersedes every earlier one. A blank one is followed only by a node that has recorded
 /// none, which keeps it from helping to begin two.
 bool Depot::should_follow(const Era& theirs) const {
   if (next_era_) return !theirs.began_blank() && theirs.epoch() > next_era_->epoch();
   if (!recorded_) return true;
-  const bool never_began = era_->began_blank() && !(term_ && term_->holder.founded());
-  return !theirs.began_blank() && (theirs.epoch() > era_->epoch() || (never_began && theirs.epoch() == era_->epoch()));
+  return !theirs.began_blank() &&
+         (theirs.epoch() > era_->epoch() || (never_began() && theirs.epoch() == era_->epoch()));
 }
 
 void Depot::review_peer(const FolderId& folder, Peer& peer) {
   const Member* voter = era_ ? voter_for(era_->charter, folder, peer) : nullptr;
-  // A trusted node that is removed or fenced may listen, but has no say.
-  peer.believed = peer.identity.authority == Authority::untrusted_node || voter != nullptr || !known_ ||
-                  peer.identity.joined > known_->epoch() || voter_for(*known_, folder, peer) != nullptr;
+  // A trusted node that is removed or fenced may listen, but has no say. Yet the log may still be with removed ones
+  // alone, and a node that knows of no other must hear of it.
+  const bool may_have_the_log = fences_.empty() && (!recorded_ || never_began());
+  peer.believed = may_have_the_log || peer.identity.authority == Authority::untrusted_node || voter != nullptr ||
+                  !known_ || peer.identity.joined > known_->epoch() || voter_for(*known_, folder, peer) != nullptr;
   const Whereabouts& theirs = peer.whereabouts;
   const bool together = theirs.era && era_ && theirs.era->same_as(*era_);
   if (peer.believed && theirs.era && theirs.recorded) {
