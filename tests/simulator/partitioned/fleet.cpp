@@ -3,8 +3,6 @@
 namespace sherd::partition::simulated {
 namespace {
 
-/// What one turn of a node's loop is taken to cost.
-constexpr Duration turn_time = 10us;
 constexpr size_t most_restless_turns = 2000;
 
 LogSettings log_settings(const Plan& plan) {
@@ -17,6 +15,19 @@ Identity identity_of(const Machine& machine) {
   const Member& member = machine.member;
   return {member.trusted ? Authority::trusted_node : Authority::untrusted_node, member.name, member.folder,
           machine.listed.epoch()};
+}
+
+bool is_only_zeroing(const sim::SimDisk& disk) {
+  if (disk.pending().size() != 1) return false;
+  const DiskOperation& only = disk.pending().front();
+  return only.kind == DiskOperation::Kind::write && only.buffer.size() > block_bytes &&
+         load<uint64_t>(only.buffer.data()) == 0;
+}
+
+/// Nothing unless it is a voter of the latest epoch that it has heard of.
+std::optional<Slot> applied_when_settled(const Machine& machine) {
+  const bool settled = machine.holder() != nullptr && machine.heard && machine.era()->epoch() == machine.heard->epoch();
+  return settled ? std::optional(machine.holder()->applied()) : std::nullopt;
 }
 
 }  // namespace
@@ -126,7 +137,7 @@ Instant Fleet::due(const Machine& machine) const {
 
 void Fleet::step(Instant limit) {
   for (const Machine& machine : machines) limit = std::min(limit, due(machine));
-  clock.advance_to(std::max(limit, now() + turn_time));
+  clock.advance_to(now() + plan.tick * std::max<int64_t>((limit - now() + plan.tick - 1ns) / plan.tick, 1));
   for (Machine& machine : machines) {
     if (due(machine) > now()) continue;
     try {
@@ -152,6 +163,7 @@ void Fleet::poll(Machine& machine) {
   Machine::Process& process = *machine.process;
   narrate.speak_as(machine.member.name);
   network.attend(machine.id);
+  const std::optional<Slot> applied = applied_when_settled(machine);
   const bool disk_done = !machine.disk_stalled && machine.disk_done_at <= now();
   if (disk_done) machine.disk_done_at = never;
   machine.disk.stall(!disk_done);
@@ -160,6 +172,11 @@ void Fleet::poll(Machine& machine) {
   busy |= greet(process);
   busy |= process.depot.poll(now());
   busy |= process.archive.poll(now());
+  // The zeros that prepare a segment would otherwise take up most of the turns after each start.
+  while (!machine.disk_stalled && is_only_zeroing(machine.disk) && plan.tick >= 1ms) {
+    machine.disk.stall(false);
+    process.archive.poll(now());
+  }
   on_polled(machine);
   if (process.depot.wants_rearranging()) {
     tally(machine);
@@ -168,6 +185,9 @@ void Fleet::poll(Machine& machine) {
     on_polled(machine);
     busy = true;
   }
+  // After a mere heartbeat, the turn that would find nothing more to do is mostly left out.
+  if (busy && !plan.calm && applied == applied_when_settled(machine) && applied && machine.disk.pending().empty())
+    busy = random.chance(0.1);
   machine.wake_at = busy ? now() : std::min(process.archive.deadline(), process.depot.deadline());
   process.restless_turns = machine.wake_at <= now() ? process.restless_turns + 1 : 0;
   if (process.restless_turns == most_restless_turns) record.fail("spin", "{} never rests", machine.member.name);

@@ -258,11 +258,28 @@ Wish Nemesis::draw_wish() {
   return wish;
 }
 
+/// The operator's rule: the log cannot be in use among voters of which none would be asked before a blank one begins.
+/// With no fault, the newcomers hear of it before any dealer has their addresses.
+bool Nemesis::keeps_a_witness(const Cluster& next) const {
+  if (ledger_.any_applied() && plan_.faults.empty() && !plan_.duels) return true;
+  const bool all_trusted = next.trusted().contains_all(next.voters());
+  return std::ranges::none_of(fleet_.charters, [&](const Charter& earlier) {
+    NodeSet unasked = earlier.cluster.voters();
+    for (const Member& member : next.members) {
+      if (member.votes() && (all_trusted || !member.trusted) && earlier.holder_of(member.folder) != nullptr)
+        unasked.remove(member.id);
+    }
+    return failures_left(earlier.cluster, unasked).has_value();
+  });
+}
+
 /// The sealed log activates a charter whatever the partitioned one is doing.
 void Nemesis::change_epoch() {
   for (int tries = 0; tries < 10; ++tries) {
     const Wish wish = draw_wish();
-    if (find_layout_fault(wish.cluster, SiteLoss::accepted) || !fleet_.within_budget(wish.cluster)) continue;
+    if (find_layout_fault(wish.cluster, SiteLoss::accepted) || !fleet_.within_budget(wish.cluster) ||
+        !keeps_a_witness(wish.cluster))
+      continue;
     const Cluster& before = fleet_.latest().cluster;
     try {
       fleet_.charters.push_back(next_charter(fleet_.latest(), fleet_.fences, wish));

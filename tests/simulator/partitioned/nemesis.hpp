@@ -36,6 +36,7 @@ class Nemesis {
   void lose_site();
 
   Wish draw_wish();
+  bool keeps_a_witness(const Cluster& next) const;
   void change_epoch();
   void spread_news();
 

@@ -39,9 +39,10 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
   delay = 2ms;
   if (calm) return;
 
-  delay = pick<Duration>(random, {100us, 1ms, 3ms});
-  jitter = pick<Duration>(random, {0s, 0s, 2ms});
-  disk_latency = pick<Duration>(random, {100us, 1ms, 4ms});
+  tick = random.chance(0.9) ? 1ms : 100us;
+  delay = tick * pick(random, {1, 1, 2, 4});
+  jitter = tick * pick(random, {0, 0, 3});
+  disk_latency = tick * pick(random, {1, 1, 4});
   dealers = 1 + random.below(3);
   clients_each = dealers == 1 ? 1 + random.below(2) : 1;
   second_tenant = pick(random, {0.0, 0.5});

@@ -40,6 +40,8 @@ struct Plan {
   Cluster cluster;
   Tuning tuning;
   size_t slack = 0;
+  /// The clock moves in such steps. Coarse ones have a node do more in each turn, which is much quicker to simulate.
+  Duration tick = 10us;
   /// Each link has its own, up to this.
   Duration delay{};
   Duration jitter{};
