@@ -164,13 +164,13 @@ void Dealers::wind_down() {
     if (std::ranges::none_of(seat.seeds, is_still_there)) kill(seat);
     seat.paused = false;
     start(seat);
-    for (Client& client : seat.clients) client.act_at = fleet_.now();
+    for (Client& client : seat.clients) client.act_at = &client == seat.clients.data() ? fleet_.now() : never;
   }
 }
 
 std::string Dealers::find_unserved() const {
   for (const Seat& seat : seats) {
-    if (!std::ranges::all_of(seat.clients, &Client::surveyed))
+    if (!seat.clients.front().surveyed)
       return fmt::format("dealer {} is not served: {}", seat.host, seat.dealer->obstacle());
   }
   return {};

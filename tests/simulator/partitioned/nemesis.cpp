@@ -10,6 +10,7 @@ Nemesis::Nemesis(Fleet& fleet, Dealers& dealers, Ledger& ledger)
   for (Dealers::Seat& seat : dealers.seats) after(plan_.first_use, [this, &seat] { dealers_.start(seat); });
   // The first election takes this long.
   if (!plan_.faults.empty()) after(90ms, [this] { plan_strike(); });
+  if (plan_.narrow) after(100ms, [this] { narrow(); });
   for (size_t change = 0; change < plan_.changes; ++change)
     after(up_to(random_, change == 0 && plan_.first_use != 0s ? plan_.first_use + 150ms : plan_.length),
           [this] { change_epoch(); });
@@ -55,6 +56,8 @@ void Nemesis::plan_strike() {
 void Nemesis::on_cue(Cue cue, HostId sender) {
   if (relented_) return;
   if (plan_.duels) duel(cue, sender);
+  if (plan_.narrow && cue == Cue::opening && random_.chance(0.05))
+    after(0s, [=, this] { isolate(sender, 2 * plan_.tuning.election_timeout, false); });
   if (plan_.faults.empty()) return;
   // These are too rare to be waited for.
   const bool rare = cue >= Cue::acquire && cue != Cue::opening;
@@ -82,6 +85,23 @@ void Nemesis::duel(Cue cue, HostId leader) {
     if (random_.chance(0.3))
       after(plan_.delay + up_to(random_, round_trip()), [=, this] { isolate(leader, outage(), true); });
   });
+}
+
+void Nemesis::narrow() {
+  const Cluster& cluster = fleet_.latest().cluster;
+  const Duration length = 60ms + up_to(random_, 200ms);
+  for (const auto& [dealer, tenant] : fleet_.live_dealers) {
+    NodeSet reached = cluster.voters();
+    for (size_t tries = 0; tries < cluster.members.size(); ++tries) {
+      const Member& member = cluster.members[random_.below(cluster.members.size())];
+      const Replica* replica = fleet_.machine(member).replica();
+      const bool leads = replica != nullptr && replica->followed().node == member.id;
+      if (leads || !Quorums(cluster).is_q2(reached - NodeSet{member.id})) continue;
+      reached.remove(member.id);
+      separate(dealer, fleet_.machine(member).id, length, false);
+    }
+  }
+  after(length, [this] { narrow(); });
 }
 
 void Nemesis::strike() {

@@ -29,6 +29,7 @@ class Nemesis {
   void strike();
   void strike_dealer(Fault fault, Duration length);
   void duel(Cue cue, HostId leader);
+  void narrow();
   void crash(Machine& machine, Duration down);
   void separate(HostId one, HostId other, Duration length, bool noticed);
   void isolate(HostId host, Duration length, bool noticed);

@@ -5,9 +5,9 @@ namespace {
 
 /// It may be unsafe.
 Cluster draw_layout(SeededRandomness& random, bool calm) {
-  const auto threshold = pick<unsigned>(random, {1, 2, 2, 2, 2, 2, 2, 3, 3});
+  const auto threshold = pick<unsigned>(random, {1, 2, 2, 2, 2, 2, 3});
   const unsigned voters = threshold == 1   ? pick<unsigned>(random, {1, 3, 3, 4, 5})
-                          : threshold == 2 ? pick<unsigned>(random, {4, 4, 4, 5, 5, 6, 6, 7, 7})
+                          : threshold == 2 ? pick<unsigned>(random, {4, 4, 4, 4, 4, 5, 5, 5, 6, 7})
                                            : pick<unsigned>(random, {5, 7, 7, 7, 7, 8, 9});
   const unsigned trusted = threshold == 1 ? voters : pick<unsigned>(random, {1, 1, 2});
   const bool one_abstains = threshold != 1 && random.chance(0.15);
@@ -34,7 +34,7 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
   tuning.dealer_timeout = pick<Duration>(random, {300ms, 500ms});
   tuning.fast_rounds = random.chance(calm ? 0.5 : 0.75);
   if (random.chance(0.2)) tuning.coefficients = CoefficientSource::system;
-  slack = pick(random, {32 * KiB, 128 * KiB, 64 * MiB});
+  slack = pick(random, {48 * KiB, 128 * KiB, 64 * MiB, 64 * MiB});
   longest_rest = 40ms;
   delay = 2ms;
   if (calm) return;
@@ -57,8 +57,9 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
     if (random.chance(share)) faults.push_back(static_cast<Fault>(index));
   }
   duels = tuning.fast_rounds && random.chance(0.4);
+  narrow = random.chance(evaluates || adds ? 0.25 : 0.1);
   longest_calm = pick<Duration>(random, {100ms, 200ms, 400ms});
-  changes = pick<size_t>(random, {0, 0, 0, 0, 1, 1, 2, 3});
+  changes = pick<size_t>(random, {0, 0, 0, 0, 0, 0, 1, 1, 2, 3});
   if (changes != 0 && random.chance(0.2)) first_use = up_to(random, 300ms);
 }
 
@@ -67,7 +68,7 @@ std::string Plan::text() const {
       fmt::format("{}, election timeout {} ms, {} dealers, {} changes, {}, faults:", sim::text_of(cluster),
                   tuning.election_timeout / 1ms, dealers, changes, tuning.fast_rounds ? "fast" : "classic");
   for (const Fault fault : faults) text += fmt::format(" {}", fault_names.at(static_cast<size_t>(fault)));
-  return text + (duels ? " duels" : "");
+  return text + (duels ? " duels" : "") + (narrow ? " narrow" : "");
 }
 
 }  // namespace sherd::partition::simulated

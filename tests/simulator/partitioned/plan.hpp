@@ -60,10 +60,12 @@ struct Plan {
   std::vector<Fault> faults;
   /// Collisions are provoked, and leaders are cut off just as they have learnt of a choice.
   bool duels = false;
+  /// Each dealer reaches few more than a Q2, and not the same for long.
+  bool narrow = false;
   Duration longest_calm{};
   size_t changes = 0;
   /// How long the faults go on.
-  Duration length = 1s;
+  Duration length = 800ms;
 };
 
 }  // namespace sherd::partition::simulated
