@@ -27,6 +27,11 @@ class Bug:
     shortcut: str
     edits: tuple[Edit, ...]
 
+    @property
+    def flags(self) -> list[str]:
+        """For the simulator, which must run the log that the bug is in."""
+        return ["--partitioned"] if "/partition/" in self.edits[0].path else []
+
 
 def bug(name: str, shortcut: str, *edits: Edit) -> Bug:
     return Bug(name, shortcut, edits)
@@ -35,6 +40,9 @@ def bug(name: str, shortcut: str, *edits: Edit) -> Bug:
 RECOVERY = "protocol/recovery.cpp"
 ACCEPTOR = "protocol/acceptor.cpp"
 LEADER = "protocol/leader.cpp"
+PARTITION_LEADER = "protocol/partition/leader.cpp"
+PARTITION_STATE = "protocol/partition/state.cpp"
+HELPER = "controlplane/partition/mender_help.cpp"
 PREV_RULE = "if (header.prev != reached.tip) return false;"
 NO_PREV_RULE = Edit("protocol/entry.cpp", PREV_RULE, "")
 ADOPTION = "if (adopted.verdict == Verdict::adopt) return adopted;"
@@ -191,6 +199,95 @@ BUGS = [
         "propose ACTIVATE before a new Q2 holds the seed",
         Edit("controlplane/epochs/seeder.cpp", "quorum_held_ == draft_.seed_end", "draft_.seed_end != Slot{}"),
     ),
+    bug(
+        "T10",
+        "after a fast round, adopt any id that has t votes",
+        Edit(
+            "protocol/partition/recovery.cpp",
+            "fast_quorum(cluster).value() + promises.size() - cluster.voters().size();",
+            "cluster.threshold;",
+        ),
+    ),
+    bug(
+        "T11",
+        "acknowledge a fast slot before those ahead of it are decided",
+        Edit(
+            PARTITION_LEADER,
+            "if (around_.holder.applied() == before) return;",
+            """for (const auto& [slot, poll] : polls_) {
+              for (const auto& [id, voters] : poll.votes) {
+                const Deposit* own = around_.holder.deposit(id);
+                if (!is_fast() || voters.size() < *around_.fast_quorum || own == nullptr) continue;
+                const SessionKey& owner = own->origin.owner;
+                around_.post.conclude(owner, {owner.session, own->origin.sequence, false, {Result::done}});
+              }
+            }
+            if (around_.holder.applied() == before) return;""",
+        ),
+    ),
+    bug(
+        "T12",
+        "propose what a fast round left, with no repair first",
+        Edit(PARTITION_LEADER, "if (!around_.state().is_spent(origin) && ", "if (false && "),
+    ),
+    bug(
+        "T20",
+        "fold an integer before a Q2 holds the sum",
+        Edit(
+            "protocol/partition/chores.cpp",
+            "around_.quorums.is_q2(lobby_.holders(folding_->deposit));",
+            "lobby_.holders(folding_->deposit).size() >= around_.cluster.threshold;",
+        ),
+    ),
+    bug(
+        "few-holders",
+        "propose a dealing that only t voters hold",
+        Edit(
+            "protocol/partition/lobby.cpp",
+            "!around_.quorums.is_q2(waiting.holders)",
+            "waiting.holders.size() < around_.cluster.threshold",
+        ),
+    ),
+    bug(
+        "unmasked-repair",
+        "help with a repair under no pads",
+        Edit(HELPER, "if (helper == self_ || stream.empty()) continue;", "if (helper != NodeId{}) continue;"),
+    ),
+    bug(
+        "bare-mask",
+        "send only the pads for a share that a helper lacks",
+        Edit(HELPER, ": randomness_.fill(body);", ": void();"),
+    ),
+    bug(
+        "stale-candidate",
+        "support a candidate that has applied less, and promise it",
+        Edit("protocol/partition/replica.cpp", " && sounding.applied >= holder_.applied()", ""),
+        Edit("protocol/partition/replica.cpp", " || prepare.applied < holder_.applied()", ""),
+    ),
+    bug(
+        "no-deduplication",
+        "apply a dealing whose sequence number is spent",
+        Edit(
+            PARTITION_STATE,
+            "is_spent(origin) || docket.sequence != (known",
+            "(known == nullptr && is_spent(origin)) || docket.sequence > (known",
+        ),
+    ),
+    bug(
+        "no-locks",
+        "write to a record that an evaluation is using",
+        Edit(PARTITION_STATE, "return locked_.contains(key) || (record", "return (record"),
+    ),
+    bug(
+        "early-deposit",
+        "report votes and deposits before they are durable",
+        Edit("protocol/partition/holder.cpp", "durable = journal_->durable;", "durable = journal_->written;"),
+    ),
+    bug(
+        "flat-subshares",
+        "deal sub-shares at too low a degree",
+        Edit("controlplane/partition/resharer.cpp", "deal_elements(sums, next.threshold,", "deal_elements(sums, 1,"),
+    ),
 ]
 
 
@@ -250,9 +347,9 @@ class Scratch:
         require("ninja", "-C", self.build, "-j", self.jobs, SIMULATOR)
         return self.build / SIMULATOR
 
-    def first_failure(self, simulator: Path, first: int, seeds: int) -> tuple[int, str] | None:
+    def first_failure(self, simulator: Path, chosen: Bug, first: int, seeds: int) -> tuple[int, str] | None:
         """The lowest seed that fails, and what it violates."""
-        result = run(simulator, "--first", str(first), "--seeds", str(seeds), "--jobs", self.jobs)
+        result = run(simulator, *chosen.flags, "--first", str(first), "--seeds", str(seeds), "--jobs", self.jobs)
         found = [(int(seed), why) for seed, why in re.findall(r"^seed (\d+) failed: (.*)$", result.stdout, re.M)]
         if result.returncode != 0 and not found:
             raise Failure(f"the simulator did not run:\n{result.stderr}")
@@ -262,17 +359,18 @@ class Scratch:
 def hunt(scratch: Scratch, sound: Path, chosen: Bug, seeds: int) -> bool:
     print(f"{chosen.name}: {chosen.shortcut}", flush=True)
     simulator = scratch.make(planted(chosen))
-    found = scratch.first_failure(simulator, 0, seeds)
+    found = scratch.first_failure(simulator, chosen, 0, seeds)
     # Each bug is one of safety. That it also stalls a cluster shows nothing about the checks that should find it.
     while found is not None and found[1].startswith("progress"):
         first = found[0] + 1
-        found = scratch.first_failure(simulator, first, seeds - first) if first < seeds else None
+        found = scratch.first_failure(simulator, chosen, first, seeds - first) if first < seeds else None
     if found is None:
         print(f"  SURVIVED {seeds} seeds", flush=True)
         return False
     seed, violation = found
-    if scratch.first_failure(sound, seed, 1) is not None:
-        raise Failure(f"seed {seed} fails with no bug planted; see scripts/simulate --seed {seed} --verbose")
+    if scratch.first_failure(sound, chosen, seed, 1) is not None:
+        replay = " ".join(["scripts/simulate", *chosen.flags, "--seed", str(seed), "--verbose"])
+        raise Failure(f"seed {seed} fails with no bug planted; see {replay}")
     print(f"  caught at seed {seed} by {violation}", flush=True)
     return True
 
