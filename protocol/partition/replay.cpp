@@ -1,10 +1,17 @@
 #include "protocol/partition/replay.hpp"
 
 namespace sherd::partition {
+namespace {
+
+/// If so, what is left of a damaged checkpoint is worth more. A restored log begins with one, and so does that of a
+/// voter which was given a state before it had applied anything.
+bool has_no_state(const Holder& holder) { return holder.hollow() || holder.applied() == Slot{}; }
+
+}  // namespace
 
 void Replay::take(Note note) {
   if (std::holds_alternative<CheckpointBegin>(note)) {
-    if (loading_ && !loading_->whole && holder_.hollow()) adopt({}, true);
+    if (loading_ && !loading_->whole && has_no_state(holder_)) adopt({}, true);
     loading_ = Loading{Catalog(salt_)};
   } else if (auto* piece = std::get_if<CheckpointRecords>(&note)) {
     if (!loading_) loading_ = Loading{Catalog(salt_), {}, false};
@@ -13,7 +20,7 @@ void Replay::take(Note note) {
     if (loading_ && loading_->whole) {
       damaged_ = false;
       adopt(std::move(end->core), false);
-    } else if (loading_ && holder_.hollow()) {
+    } else if (loading_ && has_no_state(holder_)) {
       adopt({}, true);
     }
     loading_.reset();
@@ -41,7 +48,7 @@ void Replay::adopt(Core core, bool hollow) {
 }
 
 Holder Replay::finish() {
-  if (loading_ && !loading_->whole && holder_.hollow()) adopt({}, true);
+  if (loading_ && !loading_->whole && has_no_state(holder_)) adopt({}, true);
   return std::move(holder_);
 }
 
