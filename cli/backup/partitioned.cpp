@@ -57,7 +57,11 @@ class NewShelf final : public Stage {
   }
   Instant deadline() const override { return archive_.deadline(); }
 
-  void write(const partition::Note& note) { scribe_.journal().write(note, partition::Journal::Haste::urgent); }
+  /// Each as a group of its own, since damage costs all of a group.
+  void write(const partition::Note& note) {
+    scribe_.journal().write(note, partition::Journal::Haste::urgent);
+    scribe_.flush(never);
+  }
   size_t backlog() const { return scribe_.journal().backlog(); }
   bool short_of_space() const { return scribe_.journal().short_of_space; }
   void finish() { store_->log.finish(); }

@@ -124,9 +124,8 @@ def test_a_log_that_cannot_follow_is_waited_for_and_is_not_stranded(processes):
     copies = [shutil.copytree(cluster.bundle(name), processes.folder / f"{name} then") for name in (leader, second)]
 
     removal = ["member", "remove", leader, second]
-    while cluster.status()["cluster"]["epoch"] == 2:
-        cluster.refused(*removal, "--timeout", "1s", code=4)
-    eventually(lambda: cluster.status()["leader"])
+    removing = processes.start("removal", BUILD / "sherd", *removal, "--cluster", cluster.folder)
+    eventually(lambda: "waiting for the partitioned log to follow to epoch 3" in processes.log("removal"))
     assert "The partitioned log is still in epoch 2" in cluster.refused(*removal, code=4)
     table = cluster.attempt("status")
     assert table.returncode == 0 and "No member leads the partitioned log, in epoch 2" in table.stdout
@@ -139,7 +138,10 @@ def test_a_log_that_cannot_follow_is_waited_for_and_is_not_stranded(processes):
     assert "partitioned keyspace is in use and cannot be read" in cluster.refused("snapshot", "save", backup)
     assert not backup.exists()
 
+    assert removing.poll() is None
     cluster.start(leader, second)
+    assert removing.wait(60) == 0
+    del processes.running["removal"]
     eventually(lambda: not epochs_on_disk(cluster.bundle(leader)) | epochs_on_disk(cluster.bundle(second)))
     assert cluster.admin(*removal)["changed"] is False
     processes.kill(leader, second)

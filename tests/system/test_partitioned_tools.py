@@ -423,6 +423,12 @@ def test_status_and_metrics_show_the_log_with_no_trusted_node_up(ended):
     assert {*metrics} == {*re.findall(r"`(sherd_partitioned\w+)`", (ROOT / "docs/monitoring.md").read_text())}
 
 
+def salvage(cluster, nodes, *flags):
+    folders = [cluster.folder / name for name in nodes.split()]
+    done = subprocess.run([BUILD / "sherd", "salvage", *folders, *flags], capture_output=True, timeout=60)
+    return done.returncode, done.stdout, done.stderr.decode()
+
+
 def test_a_backup_restores_every_tenant_into_another_layout(ended, processes):
     backup = ended.folder.parent / "backup"
     assert (ended.saved["keys"], ended.saved["tenants"]) == (1, 2)
@@ -435,17 +441,22 @@ def test_a_backup_restores_every_tenant_into_another_layout(ended, processes):
     flags = ["--base-port", restored.base_port, "--no-password", "--untrusted", 5, "--threshold", 3]
     done = sherd("snapshot", "restore", backup / "u1.sherd", backup / "u6.sherd", "--out", restored.folder, *flags)
     assert done.returncode == 0, done.stderr
+
+    # Damage to the checkpoint costs a folder only some of its shares.
+    segment = min((restored.folder / "u4/data").glob("p1-*.log-*"))
+    with segment.open("r+b") as file:
+        file.seek(len(segment.read_bytes().rstrip(b"\0")) // 2)
+        file.write(b"damage" * 100)
+    code, _, report = salvage(restored, "u1 u2 u4", "--tenant", "shop", "--json")
+    facts = json.loads(report.splitlines()[-1])
+    assert code == 1 and "u4/data has lost some of what it once held" in report
+    assert facts["keys"] > 0 and facts["lost"] > 0
+
     restored.start("t1", "u1", "u2", "u3", "u5")
     with dealer_for(restored, "shop") as shop, dealer_for(restored, "veiled", VEIL) as veiled:
         check_shop(shop)
         assert veiled("MGET", "canary", "absent") == [b"under a veil", None]
     assert restored.client().get("sealed") == b"value"
-
-
-def salvage(cluster, nodes, *flags):
-    folders = [cluster.folder / name for name in nodes.split()]
-    done = subprocess.run([BUILD / "sherd", "salvage", *folders, *flags], capture_output=True, timeout=60)
-    return done.returncode, done.stdout, done.stderr.decode()
 
 
 def test_salvage_from_a_quorum_gives_every_acknowledged_write_for_a_dealer_to_load(ended, shared, processes):
