@@ -459,6 +459,18 @@ def test_a_backup_restores_every_tenant_into_another_layout(ended, processes):
     assert restored.client().get("sealed") == b"value"
 
 
+def test_a_stored_backup_in_format_2_restores_and_its_keys_are_found(processes):
+    restored = Cluster(processes, "--trusted", 1, "--untrusted", 3)
+    shutil.rmtree(restored.folder)
+    flags = ["--base-port", restored.base_port, "--no-password", "--trusted", 1, "--untrusted", 3]
+    done = sherd("snapshot", "restore", ROOT / "tests/fixtures/backup-2", "--out", restored.folder, *flags)
+    assert done.returncode == 0, done.stderr
+    with dealer_for(restored.start(), "shop") as shop:
+        assert shop("MGET", "plain", "veiled", "absent") == [b"string", b"too", None]
+        assert shop("INT.GET", "stock") == -7
+    assert restored.client().get("sealed") == b"value"
+
+
 def test_salvage_from_a_quorum_gives_every_acknowledged_write_for_a_dealer_to_load(ended, shared, processes):
     port = free_base_port()
     bundle = bundle_for(shared, "salvaged")
