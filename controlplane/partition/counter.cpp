@@ -10,6 +10,9 @@ namespace {
 constexpr int messages_per_turn = 16;
 /// With this much unread, a dealer is not listened to, and its reads are not answered.
 constexpr size_t most_backlog = 16 * MiB;
+constexpr size_t most_dealers_of_a_tenant = limits::dealers / 2;
+/// Unread answers and unfinished frames, of all its connections. Past this, the one with the most is closed.
+constexpr size_t most_buffered_for_a_tenant = 256 * MiB;
 constexpr size_t listing_bytes = 512 * KiB;
 
 bool is_within_limits(const Read& read) {
@@ -35,6 +38,10 @@ void Counter::take(Line line, const DealerGreeting& greeting) {
   dealers_.remove_if([&](const Dealer& other) { return other.tenant == id && other.token == greeting.token; });
   if (dealers_.size() >= limits::dealers)
     return refuse(*line.channel, fmt::format("this node has {} dealers, which is the limit", limits::dealers));
+  if (std::cmp_greater_equal(std::ranges::count(dealers_, id, &Dealer::tenant), most_dealers_of_a_tenant)) {
+    return refuse(*line.channel,
+                  fmt::format("this node has {} dealers of {}, which is the limit", most_dealers_of_a_tenant, tenant));
+  }
   line.channel->set_frame_limit(dealer_frame_bytes);
   dealers_.push_back({std::move(line), id, greeting.token, administers});
 }
@@ -61,14 +68,28 @@ bool Counter::receive(const Serving& serving, Instant now) {
       std::optional<FromDealer> message = receive_on<FromDealer>(channel);
       if (!message) break;
       worked = true;
+      dealer.received_whole = channel.bytes_received();
       if (!handle(dealer, std::move(*message), serving.replica, now))
         refuse(channel, "a dealing or a read is malformed");
     }
     if (!serving.has_room) dealer.line.heard_at = now;
     dealer.line.watch(now);
     worked |= channel.bytes_received() != bytes_before;
+    if (channel.bytes_received() != bytes_before) bound_buffers(dealer);
   }
   return dealers_.remove_if([](const Dealer& dealer) { return !dealer.line.channel->closed().empty(); }) != 0 || worked;
+}
+
+void Counter::bound_buffers(const Dealer& grown) {
+  if (grown.buffered() < most_buffered_for_a_tenant / limits::dealers) return;
+  size_t total = 0;
+  const Dealer* largest = &grown;
+  for (const Dealer& dealer : dealers_) {
+    if (dealer.tenant != grown.tenant || !dealer.line.channel->closed().empty()) continue;
+    total += dealer.buffered();
+    if (dealer.buffered() > largest->buffered()) largest = &dealer;
+  }
+  if (total > most_buffered_for_a_tenant) largest->line.channel->close("its tenant has too much buffered");
 }
 
 void Counter::conclude(const SessionKey& session, const Outcome& outcome) {
@@ -83,6 +104,7 @@ void Counter::answer(const Peek& peek, const Answer& answer, Holder& holder) {
       dealers_, [&](const Dealer& each) { return each.tenant == peek.tenant && each.token == peek.dealer; });
   if (dealer == dealers_.end() || dealer->line.channel->backlog() >= most_backlog) return;
   send_on(*dealer->line.channel, ToDealer{answer});
+  bound_buffers(*dealer);
   if (!peek.read.everything || !answer.current || !dealer->administers) return;
   dealer->listing = holder.open_cursor();
   dealer->listing_ticket = answer.ticket;

@@ -42,7 +42,13 @@ class Counter {
     Ballot told_leading;
     std::shared_ptr<Catalog::Cursor> listing;
     uint64_t listing_ticket = 0;
+    /// What had arrived by its last whole message.
+    uint64_t received_whole = 0;
+
+    size_t buffered() const { return line.channel->backlog() + line.channel->bytes_received() - received_whole; }
   };
+
+  void bound_buffers(const Dealer& grown);
 
   static bool handle(Dealer& dealer, FromDealer message, Replica* replica, Instant now);
   static void list(Dealer& dealer, Holder* holder);

@@ -3,6 +3,7 @@
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
+#include "controlplane/admission.hpp"
 #include "controlplane/partition/framing.hpp"
 
 namespace sherd::partition {
@@ -124,6 +125,14 @@ Bulletin Depot::bulletin() const {
   if (term_->scribe->journal().short_of_space)
     bulletin.obstacle = fmt::format("the disk of {} is full", era_->charter.cluster.member(term_->self).name);
   return bulletin;
+}
+
+bool Depot::may_own(const FolderId& folder, const Identity& identity) const {
+  return std::ranges::all_of(std::array{&listed_, known_ ? &*known_ : &listed_, era_ ? &era_->charter : &listed_},
+                             [&](const Charter* charter) {
+                               const Member* holder = charter->holder_of(folder);
+                               return holder == nullptr || holder == member_certified(*charter, identity);
+                             });
 }
 
 void Depot::on_opened(const FolderId& peer, const Identity& identity) {

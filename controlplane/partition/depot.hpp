@@ -71,6 +71,7 @@ class Depot final : public Stage, Mesh::Owner, Post, Resharer::Owner {
   };
 
   bool has_room() const override;
+  bool may_own(const FolderId& folder, const Identity& identity) const override;
   void on_opened(const FolderId& peer, const Identity& identity) override;
   void on_closed(const FolderId& peer) override;
   bool on_message(const FolderId& from, PeerMessage message) override;
@@ -98,7 +99,7 @@ class Depot final : public Stage, Mesh::Owner, Post, Resharer::Owner {
   void review();
   void review_peer(const FolderId& folder, Peer& peer);
   bool never_began() const;
-  bool should_follow(const Era& theirs) const;
+  bool should_follow(const Era& theirs, bool settled) const;
   const Member* voter_for(const Charter& charter, const FolderId& folder, const Peer& peer) const;
   const Member* own_place(const Charter& charter) const;
   void plan_calls();

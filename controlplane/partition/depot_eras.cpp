@@ -65,13 +65,13 @@ const Member* Depot::voter_for(const Charter& charter, const FolderId& folder, c
 
 bool Depot::never_began() const { return era_->began_blank() && !(term_ && term_->holder.founded()); }
 
-/// An era that was activated supersedes every earlier one. A blank one is followed only by a node that has recorded
-/// none, which keeps it from helping to begin two.
-bool Depot::should_follow(const Era& theirs) const {
+/// An era that was activated supersedes every earlier one. A blank one that has yet to begin is followed only by a node
+/// that has recorded none, which keeps it from helping to begin two.
+bool Depot::should_follow(const Era& theirs, bool settled) const {
   if (next_era_) return !theirs.began_blank() && theirs.epoch() > next_era_->epoch();
   if (!recorded_) return true;
-  return !theirs.began_blank() &&
-         (theirs.epoch() > era_->epoch() || (never_began() && theirs.epoch() == era_->epoch()));
+  if (theirs.began_blank()) return never_began() && settled && theirs.epoch() > era_->epoch();
+  return theirs.epoch() > era_->epoch() || (never_began() && theirs.epoch() == era_->epoch());
 }
 
 void Depot::review_peer(const FolderId& folder, Peer& peer) {
@@ -84,7 +84,7 @@ void Depot::review_peer(const FolderId& folder, Peer& peer) {
   const Whereabouts& theirs = peer.whereabouts;
   const bool together = theirs.era && era_ && theirs.era->same_as(*era_);
   if (peer.believed && theirs.era && theirs.recorded) {
-    if (!(together && recorded_) && should_follow(*theirs.era)) next_era_ = theirs.era;
+    if (!(together && recorded_) && should_follow(*theirs.era, theirs.settled)) next_era_ = theirs.era;
     if (together && theirs.settled && recorded_ && !std::exchange(settled_, true)) announce();
   }
   if (voter != nullptr) peer.voter = voter->id;
@@ -199,9 +199,9 @@ void Depot::adopt(Era era) {
   if (self != nullptr) {
     const FolderIdentity identity{era.charter.cluster, self->id};
     store = &archive.open_annex(shelf.prefix(), &identity);
-    shelves_.insert(shelf);
   }
   write_era(archive.folder(), era);
+  if (self != nullptr) shelves_.insert(shelf);
   const bool begins_here = !recorded_ && term_ && era.same_as(*era_) && !was_there;
   const bool landed_here = landing_ && landing_has_shelf_ && landing_->era().same_as(era);
   recorded_ = true;
@@ -212,6 +212,8 @@ void Depot::adopt(Era era) {
   }
 
   end_term();
+  // Even if the era is the same, peers must start afresh with the new term.
+  for (const auto& [folder, peer] : peers_) mesh_.send(folder, Whereabouts{});
   era_ = std::move(era);
   era_->charter = with_addresses_of(listed_, era_->charter);
   observe(era_->charter, fences_);

@@ -64,7 +64,8 @@ bool Landing::has_just_landed() {
 }
 
 Holder Landing::take_holder() {
-  return core_ ? Holder(State(std::move(*core_), std::move(catalog_)), false) : Holder({}, true);
+  return core_ ? Holder(State(std::move(*core_), std::move(catalog_)), false)
+               : Holder(State({}, Catalog(catalog_.salt())), true);
 }
 
 }  // namespace sherd::partition

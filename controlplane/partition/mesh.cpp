@@ -25,7 +25,8 @@ std::string Mesh::objection(const PeerGreeting& greeting, const Identity& identi
   if (!is_member) return fmt::format("{} is not a member", identity.name);
   if (greeting.cluster != own_.cluster) return fmt::format("{} belongs to another cluster", identity.name);
   const bool own_folder =
-      identity.folder.value_or(greeting.folder) == greeting.folder && greeting.folder != own_.folder;
+      (identity.folder ? identity.folder == greeting.folder : owner_.may_own(greeting.folder, identity)) &&
+      greeting.folder != own_.folder;
   return own_folder ? "" : fmt::format("{} names a data folder that is not its own", identity.name);
 }
 

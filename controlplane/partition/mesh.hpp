@@ -19,6 +19,8 @@ class Mesh {
     virtual ~Owner() = default;
     /// While false, nothing is read.
     virtual bool has_room() const = 0;
+    /// For a certificate that names no folder.
+    virtual bool may_own(const FolderId& folder, const Identity& identity) const = 0;
     virtual void on_opened(const FolderId& peer, const Identity& identity) = 0;
     virtual void on_closed(const FolderId& peer) = 0;
     /// False if the peer may not send it, which closes the connection.

@@ -52,11 +52,19 @@ Record& Catalog::withdraw(const Key& key, bool keeps_version) {
   return record;
 }
 
-void Catalog::enter(const Key& key, const Record& record) {
+void Catalog::enter(const Key& key, const Record& record, bool held) {
   weight_ += record.weight();
   if (record.kind == Kind::absent) tombstones_.insert(key);
   if (record.terms.size() >= crowded_terms) crowded_.insert(key);
-  if (!record.held()) lacking_.insert(key);
+  if (!held) lacking_.insert(key);
+}
+
+void Catalog::append(const Key& key, Version version, const Term& term) {
+  const bool held = term.share && !lacking_.contains(key);
+  Record& record = withdraw(key, false);
+  record.version = version;
+  record.terms.push_back(term);
+  enter(key, record, held);
 }
 
 void Catalog::put(Listed listed) {

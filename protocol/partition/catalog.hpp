@@ -29,22 +29,26 @@ class Catalog {
   /// A secret salt keeps a tenant from choosing tags that collide.
   explicit Catalog(uint64_t salt = 0) : hash_{salt} {}
 
+  uint64_t salt() const { return hash_.salt; }
+
   const Record* find(const Key& key) const;
   /// `edit` is given the record, or a blank one if there is none.
   template <typename Edit>
   void change(const Key& key, Edit edit) {
     Record& record = withdraw(key, false);
     edit(record);
-    enter(key, record);
+    enter(key, record, record.held());
   }
   /// For an edit that leaves the version and the value as they are.
   template <typename Edit>
   void rearrange(const Key& key, Edit edit) {
     Record& record = withdraw(key, true);
     edit(record);
-    enter(key, record);
+    enter(key, record, record.held());
   }
   void put(Listed listed);
+  /// To an integer, in a time that does not depend on how many terms it has.
+  void append(const Key& key, Version version, const Term& term);
   void purge_tombstones();
 
   /// These take a share only if the record lacks that very one, and say whether it did.
@@ -76,7 +80,7 @@ class Catalog {
   size_t shard_of(const Key& key) const { return hash_(key) >> 54; }
   Record* find_mutable(const Key& key);
   Record& withdraw(const Key& key, bool keeps_version);
-  void enter(const Key& key, const Record& record);
+  void enter(const Key& key, const Record& record, bool held);
 
   Hash hash_;
   /// Empty until the first record. Each is made when it gets its first.

@@ -144,7 +144,8 @@ struct Deposit {
   /// Each is empty if the deposit has no such part.
   Share body(uint32_t offset, uint32_t bytes) const;
   std::optional<Element> element(uint32_t offset) const;
-  size_t bytes() const { return sizeof(Deposit) + entry.encoded.size() + shares.bytes(); }
+  /// Against its tenant's quota, which so bounds their number too.
+  size_t bytes() const { return 16 * KiB + entry.encoded.size() + shares.bytes(); }
   static auto fields(auto& self) { return std::tie(self.entry, self.origin, self.shares); }
 };
 

@@ -93,7 +93,7 @@ void Holder::vote_fast(const Deposit& deposit) {
   cast({slot, promised_, true, deposit.entry});
 }
 
-Holder::Taken Holder::take(Deposit deposit) {
+Holder::Taken Holder::take(Deposit deposit, Need need) {
   if (is_spent(deposit.origin)) {
     if (!state_.catalog().lacking().empty()) mend_from(deposit);
     return Taken::not_needed;
@@ -101,8 +101,12 @@ Holder::Taken Holder::take(Deposit deposit) {
   const Id id = deposit.entry.id;
   if (deposits_.contains(id)) return Taken::not_needed;
   const TenantId tenant = deposit.origin.owner.tenant;
-  if (journal_ != nullptr) {
-    if (deposited_bytes_[tenant] + deposit.bytes() > limits::deposited_bytes) return Taken::over_quota;
+  if (need == Need::offered) {
+    // Dealings that wait for an earlier one of their session must leave room for that.
+    const SessionState* session = state_.session(deposit.origin.owner);
+    const bool is_next = deposit.origin.sequence == (session != nullptr ? session->last : 0) + 1;
+    if (deposited_bytes_[tenant] + deposit.bytes() > limits::deposited_bytes / (is_next ? 1 : 2))
+      return Taken::over_quota;
     // What is left of the disk is for erasures, which make room.
     if (journal_->short_of_space && deposit.shares.bytes() != 0) return Taken::no_room;
   }

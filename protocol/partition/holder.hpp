@@ -44,7 +44,9 @@ class Holder {
   void open_fast_round(Slot first);
 
   enum class Taken { kept, not_needed, over_quota, no_room };
-  Taken take(Deposit deposit);
+  /// What the log is waiting for is taken whatever the tenant's quota, and out of the disk's reserve.
+  enum class Need : bool { offered, awaited };
+  Taken take(Deposit deposit, Need need = Need::awaited);
   bool mend(Mended mended);
 
   /// Ignored unless it is for the next slot. Gives the dealings that now have their outcomes.

@@ -16,7 +16,7 @@ std::optional<Outcome> outcome_of(const State& state, const Origin& origin) {
   if (session == nullptr) return Outcome{origin.owner.session, origin.sequence, true};
   const auto settled = std::ranges::find(session->settled, origin.sequence, &Settled::sequence);
   if (settled == session->settled.end()) return std::nullopt;
-  return Outcome{origin.owner.session, origin.sequence, false, settled->results};
+  return Outcome{origin.owner.session, origin.sequence, false, settled->results()};
 }
 
 Leader::Leader(Surroundings& around, const Ballot& ballot, Promises promises, Instant now)
@@ -124,7 +124,7 @@ void Leader::propose_recovered(Instant now) {
         if (now < acquire_at_) return;
         acquire_at_ = now + around_.tuning.heartbeat;
         acquire_ = vote.entry;
-        return followers_.tell(Acquire{vote.entry});
+        return followers_.tell(Acquire{vote.entry, around_.holder.applied()});
       }
     }
     propose(vote.entry, now);
@@ -135,7 +135,7 @@ void Leader::propose_new(Instant now) {
   if (std::optional<Command> step = departure_.advance(now, chores_.swept())) own_.push_back(std::move(*step));
   if (!around_.core().stopped) {
     std::ranges::move(chores_.take_due(now, !departure_.under_way(), acquire_), std::back_inserter(own_));
-    if (acquire_) followers_.tell(Acquire{*acquire_});
+    if (acquire_) followers_.tell(Acquire{*acquire_, around_.holder.applied()});
   }
   for (; !own_.empty() && has_room(); own_.pop_front()) propose(Entry::of(own_.front()), now);
   if (!has_room() || !std::exchange(lobby_changed_, false)) return;

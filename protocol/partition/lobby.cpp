@@ -10,6 +10,8 @@ void Lobby::on_held(NodeId holder, const Held& held, Instant now) {
 }
 
 void Lobby::offer(const Entry& entry, const Origin& origin, Instant now) {
+  // While the leader's own disk is full, no quota bounds these.
+  if (waiting_.size() >= limits::open_slots && !waiting_.contains({origin, entry.id})) return;
   waiting_.try_emplace({origin, entry.id}, Waiting{now}).first->second.entry = entry;
 }
 

@@ -68,7 +68,9 @@ struct Peek {
 /// Come by a deposit for this entry: for a dealing by repair, and for a fold by adding.
 struct Acquire {
   Entry entry;
-  static auto fields(auto& self) { return std::tie(self.entry); }
+  /// By the leader.
+  Slot applied;
+  static auto fields(auto& self) { return std::tie(self.entry, self.applied); }
 };
 
 /// To the t voters that are to deal their shares afresh to the next era, whose base is not yet known.
@@ -147,7 +149,7 @@ struct Pad {
   static auto fields(auto& self) { return std::tie(self.pleader, self.attempt, self.helpers, self.seed); }
 };
 
-/// The sender's shares, weighted for the pleader's x and masked. Where `held` is zero, noise.
+/// The sender's shares, weighted for the pleader's x and masked. Where `held` is zero, noise that nothing cancels.
 struct Help {
   Id attempt{};
   std::vector<uint8_t> held;

@@ -61,6 +61,13 @@ void Reckoner::fold() {
 }
 
 void look_up(const State& state, const Peek& peek, Answer& answer) {
+  // A read may name one integer many times.
+  std::map<const Record*, std::optional<Element>> sums;
+  const auto sum_of = [&](const Record& record) {
+    if (record.terms.size() < crowded_terms) return record.sum();
+    const auto [known, is_new] = sums.try_emplace(&record);
+    return is_new ? known->second = record.sum() : known->second;
+  };
   size_t bytes = 0;
   for (const Lookup& lookup : peek.read.lookups) {
     const Record* record = state.catalog().find({peek.tenant, lookup.tag});
@@ -72,7 +79,7 @@ void look_up(const State& state, const Peek& peek, Answer& answer) {
       sighting.body = record->body.share;
       bytes += record->body.bytes;
     } else if (record->kind == Kind::integer && lookup.wants_value) {
-      const std::optional<Element> sum = record->sum();
+      const std::optional<Element> sum = sum_of(*record);
       sighting.held = sum.has_value();
       sighting.integer = sum.value_or(Element{});
     }
@@ -88,7 +95,7 @@ void look_up(const State& state, const Peek& peek, Answer& answer) {
         const Record* record = state.catalog().find({peek.tenant, tag});
         if (record == nullptr) continue;
         total.wrong_type |= record->kind != Kind::integer && record->kind != Kind::absent;
-        const std::optional<Element> share = record->sum();
+        const std::optional<Element> share = sum_of(*record);
         total.share = share && total.share ? std::optional(*total.share + sign * *share) : std::nullopt;
       }
     };

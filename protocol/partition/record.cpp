@@ -23,10 +23,10 @@ Record Record::without_shares() const {
   return bare;
 }
 
-size_t Record::weight() const {
+size_t Record::weight_of(size_t body_bytes, size_t terms) {
   constexpr size_t record_overhead = 192;
   constexpr size_t term_overhead = 48;
-  return record_overhead + body.bytes + terms.size() * term_overhead;
+  return record_overhead + body_bytes + terms * term_overhead;
 }
 
 }  // namespace sherd::partition

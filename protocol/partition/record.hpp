@@ -55,7 +55,8 @@ struct Record {
   std::optional<Element> sum() const;
   Record without_shares() const;
   /// What it counts for against the memory limit, which is the same on every node.
-  size_t weight() const;
+  size_t weight() const { return weight_of(body.bytes, terms.size()); }
+  static size_t weight_of(size_t body_bytes, size_t terms);
   static auto fields(auto& self) { return std::tie(self.version, self.kind, self.body, self.terms); }
 };
 

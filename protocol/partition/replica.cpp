@@ -111,7 +111,10 @@ void Replica::obey(Instruction instruction) {
                  [&](Chosen& chosen) { holder_.learn(chosen.slot, std::move(chosen.entry)); },
                  [&](Transfer& piece) { receive(std::move(piece)); },
                  [&](const Peek& peek) { answer(peek); },
-                 [&](Acquire& order) { acquire(std::move(order.entry)); },
+                 [&](Acquire& order) {
+                   // Otherwise it would take terms that it has yet to hear of for ones that were overwritten.
+                   if (holder_.applied() >= order.applied) acquire(std::move(order.entry));
+                 },
                  [&](const Reshare& order) { around_.post.reshare(order); },
              },
              instruction);
@@ -133,7 +136,7 @@ const Entry* Replica::wanted_dealing() const {
 }
 
 void Replica::receive(Transfer piece) {
-  if (piece.first) arriving_.emplace(incarnation_);
+  if (piece.first) arriving_.emplace(holder_.state().catalog().salt());
   if (!arriving_) return;
   for (Listed& listed : piece.records) arriving_->put(std::move(listed));
   if (!piece.core) return;
@@ -165,10 +168,12 @@ bool Replica::on_deal(TenantId tenant, Deal deal, Session& session, Instant now)
   if (!docket || !fits(deal.shares, *docket)) return false;
   session = docket->session;
   if (docket->epoch != around_.era.epoch() || holder_.promised() == Ballot{}) return true;
+  // No horizon might ever reach it. An honest dealer sends it again, by when this node has caught up.
+  if (session.born > holder_.applied()) return true;
   const Origin origin = origin_of(tenant, *docket);
   on_ping(origin.owner, now);
   const Entry entry = Entry::of(command);
-  const Holder::Taken taken = holder_.take({entry, origin, std::move(deal.shares)});
+  const Holder::Taken taken = holder_.take({entry, origin, std::move(deal.shares)}, Holder::Need::offered);
   if (auto* leader = std::get_if<Leader>(&role_)) {
     if (!holder_.state().is_spent(origin)) {
       if (taken != Holder::Taken::over_quota) leader->on_deal(entry, origin, deal.reach, now);

@@ -9,6 +9,9 @@ namespace {
 
 /// Past this, additions wait for a fold.
 constexpr size_t most_terms = 4096;
+/// With these, no tenant can use up the sessions, or make the core too large to send.
+constexpr size_t most_sessions_of_a_tenant = limits::dealer_sessions / 10;
+constexpr size_t most_evaluations = 64;
 
 const Deposit* find(const Deposits& deposits, const Id& id) {
   const auto found = deposits.find(id);
@@ -20,6 +23,20 @@ Term term_of(const Id& id, const Deposit* deposit, uint32_t offset) {
 }
 
 }  // namespace
+
+Settled Settled::of(uint64_t sequence, const std::vector<Result>& results) {
+  Settled settled{sequence, static_cast<uint32_t>(results.size()), std::vector<uint8_t>((results.size() + 3) / 4)};
+  for (size_t index = 0; index < results.size(); ++index)
+    settled.packed[index / 4] |= static_cast<uint8_t>(static_cast<unsigned>(results[index]) << (index % 4 * 2));
+  return settled;
+}
+
+std::vector<Result> Settled::results() const {
+  std::vector<Result> all(std::min<size_t>(count, packed.size() * 4));
+  for (size_t index = 0; index < all.size(); ++index)
+    all[index] = static_cast<Result>(packed[index / 4] >> (index % 4 * 2) & 3);
+  return all;
+}
 
 State::State(Core core, Catalog catalog) : core_(std::move(core)), catalog_(std::move(catalog)) {
   for (const Evaluation& evaluation : core_.evaluations) {
@@ -46,8 +63,13 @@ bool State::is_spent(const Origin& origin) const {
 bool State::defers(TenantId tenant, const Docket& docket) const {
   const SessionKey owner{tenant, docket.session};
   if (core_.stopped) return true;
-  if (session(owner) == nullptr)
-    return docket.session.born > core_.applied || core_.sessions.size() >= limits::dealer_sessions;
+  if (session(owner) == nullptr) {
+    const auto own =
+        std::ranges::equal_range(core_.sessions, tenant, {}, [](const SessionState& each) { return each.key.tenant; });
+    return docket.session.born > core_.applied || core_.sessions.size() >= limits::dealer_sessions ||
+           own.size() >= most_sessions_of_a_tenant;
+  }
+  if (docket.circuit && core_.evaluations.size() >= most_evaluations) return true;
   if (std::ranges::any_of(core_.evaluations, [&](const Evaluation& each) { return each.origin.owner == owner; }))
     return true;
   if (locked_.empty() && catalog_.crowded().empty()) return false;
@@ -133,15 +155,17 @@ void State::deal(const Id& id, TenantId tenant, Docket docket, const Deposits& d
       parts.element_offset += first->has_element() ? 1 : 0;
     }
   }
-  settle(origin, std::move(results));
+  settle(origin, results);
 }
 
 Result State::judge(TenantId tenant, std::span<const Step> steps, bool evaluates) const {
   size_t needed = 0;
-  for (const Step& step : steps) needed += step.has_body() ? Record{}.weight() + step.body_bytes : 0;
+  for (const Step& step : steps)
+    needed += step.has_body() ? Record::weight_of(step.body_bytes, step.has_element() ? 1 : 0) : 0;
   const bool roomy = needed == 0 || catalog_.weight() + needed <= core_.memory_limit;
 
   size_t freed = 0;
+  std::set<Tag> replaced;
   Result result = Result::done;
   for (const Step& step : steps) {
     const bool is_tenant_key = step.tag == tag_of_tenant_key && step.action != Action::check;
@@ -153,21 +177,24 @@ Result State::judge(TenantId tenant, std::span<const Step> steps, bool evaluates
       return Result::conflict;
     if (is_tenant_key && kind != Kind::absent) return Result::conflict;
     if (computes && kind != Kind::absent && kind != Kind::integer) result = Result::wrong_type;
-    if (record != nullptr && step.action != Action::check) freed += record->weight();
+    const bool replaces = step.action != Action::check && step.action != Action::add;
+    if (roomy || record == nullptr || !replaces || !replaced.insert(step.tag).second) continue;
+    freed += record->weight() - (step.action == Action::erase ? Record::weight_of(0, 0) : 0);
   }
   return result == Result::done && !roomy && needed > freed ? Result::out_of_memory : result;
 }
 
 void State::write(const Key& key, const Step& step, const Parts& parts, const Term& term) {
   if (step.action == Action::check) return;
-  if (step.action == Action::erase) {
+  if (step.action == Action::erase || step.action == Action::add) {
     const Record* record = catalog_.find(key);
-    if (record == nullptr || record->kind == Kind::absent) return;
+    const Kind kind = record != nullptr ? record->kind : Kind::absent;
+    if (step.action == Action::erase && kind == Kind::absent) return;
+    if (step.action == Action::add && kind == Kind::integer) return catalog_.append(key, core_.latest, term);
   }
   catalog_.change(key, [&](Record& record) {
     record.version = core_.latest;
-    if (step.action == Action::add && record.kind == Kind::integer) return record.terms.push_back(term);
-    record.terms = {};
+    record.terms = std::vector<Term>();
     record.body = {};
     if (step.action == Action::erase) {
       record.kind = Kind::absent;
@@ -180,10 +207,10 @@ void State::write(const Key& key, const Step& step, const Parts& parts, const Te
   });
 }
 
-void State::settle(const Origin& origin, std::vector<Result> results) {
+void State::settle(const Origin& origin, const std::vector<Result>& results) {
   SessionState& owner = *std::ranges::lower_bound(core_.sessions, origin.owner, {}, &SessionState::key);
   owner.last = origin.sequence;
-  owner.settled.push_back({origin.sequence, std::move(results)});
+  owner.settled.push_back(Settled::of(origin.sequence, results));
   concluded_.push_back(origin);
 }
 

@@ -11,8 +11,13 @@ namespace sherd::partition {
 
 struct Settled {
   uint64_t sequence = 0;
-  std::vector<Result> results;
-  static auto fields(auto& self) { return std::tie(self.sequence, self.results); }
+  uint32_t count = 0;
+  /// Four results to a byte.
+  std::vector<uint8_t> packed;
+
+  static Settled of(uint64_t sequence, const std::vector<Result>& results);
+  std::vector<Result> results() const;
+  static auto fields(auto& self) { return std::tie(self.sequence, self.count, self.packed); }
 };
 
 struct SessionState {
@@ -98,7 +103,7 @@ class State {
   void deal(const Id& id, TenantId tenant, Docket docket, const Deposits& deposits);
   Result judge(TenantId tenant, std::span<const Step> steps, bool evaluates) const;
   void write(const Key& key, const Step& step, const Parts& parts, const Term& term);
-  void settle(const Origin& origin, std::vector<Result> results);
+  void settle(const Origin& origin, const std::vector<Result>& results);
   void finish(const Id& id, const Id& evaluation, const Deposits& deposits);
   void end_evaluation(const Id& id, Result result);
   void fold(const Id& id, const Fold& fold, const Deposits& deposits);

@@ -1,6 +1,7 @@
 // The traces of the partitioned log, which docs/partitioned-log.md lists by number, and its life beside the sealed one.
 #include <catch2/catch.hpp>
 
+#include "sharing/linear.hpp"
 #include "tests/scenarios/table.hpp"
 
 namespace sherd::sim {
@@ -141,6 +142,74 @@ TEST_CASE("T20: the terms of a sum stay until a Q2 holds the sum") {
   CHECK(table.read('k') == "901");
   REQUIRE(table.run_until([&] { return table.record("u1", 'k')->terms.size() == 1; }));
   CHECK(table.read('k') == "901");
+}
+
+TEST_CASE("A repair in which one helper lacks the share does not bare the other's") {
+  Table table(make_cluster(1, 6), Rounds::classic);
+  // For each attempt, the sum of what its helpers sent.
+  std::map<partition::Id, std::pair<Buffer, size_t>> sums;
+  table.simulation.network.make_tap = [&](HostId, HostId) {
+    return [&, input = std::make_shared<Buffer>()](ByteView bytes) {
+      input->append(bytes);
+      for (ByteView frame; Reader(input->view()).read<ByteView>().data() != nullptr;
+           input->erase_front(4 + frame.size())) {
+        frame = Reader(input->view()).read<ByteView>();
+        const auto control = decode<ControlMessage>(frame);
+        const auto* partitioned = control ? std::get_if<Partitioned>(&*control) : nullptr;
+        const auto message =
+            partitioned != nullptr ? decode<partition::PeerMessage>(partitioned->message) : std::nullopt;
+        const auto* help =
+            message ? std::get_if<partition::Help>(std::get_if<partition::Repairing>(&*message)) : nullptr;
+        if (help == nullptr) continue;
+        auto& [sum, holders] = sums[help->attempt];
+        const ByteView masked = help->masked.bodies.bytes.view();
+        sum.empty() ? sum.append(masked) : sharing::add_scaled(sum.span(), masked);
+        holders += help->held.at(0);
+      }
+    };
+  };
+  table.begin();
+  size_t halves = 0;
+  for (char key = 'a'; key < 'g'; ++key) {
+    const Card card = table.put(key, std::string(32, key));
+    table.hand(card, "t1 u1 u2 u3");
+    table.run_for(500ms);
+    REQUIRE(table.those(is_whole) == "t1 u1 u2 u3 u4 u5 u6");
+    for (const auto& [attempt, heard] : std::exchange(sums, {})) {
+      if (heard.second != 1) continue;
+      ++halves;
+      for (const auto& [name, deal] : card.deals) {
+        for (unsigned weight = 1; weight < 256; ++weight) {
+          std::array<uint8_t, 32> weighed{};
+          sharing::add_scaled(weighed, deal.shares.bodies.bytes.view(), static_cast<uint8_t>(weight));
+          if (std::ranges::equal(weighed, heard.first.view())) FAIL("the asker has the share of " << name);
+        }
+      }
+    }
+  }
+  CHECK(halves != 0);
+}
+
+TEST_CASE("At the memory limit a transaction is credited once for each record that it replaces") {
+  using namespace partition;
+  State state;
+  uint64_t sequence = 0;
+  const auto deal = [&](std::vector<Step> steps) {
+    if (!steps.empty()) steps.back().ends_transaction = true;
+    ++sequence;
+    const Docket docket{{}, {}, {}, sequence, sequence - 1, std::move(steps)};
+    state.apply(Entry::of(Dealt{TenantId(1), encode(docket)}), {});
+    return state.core().sessions.at(0).settled.back().results();
+  };
+  const auto put = [](uint8_t tag, uint32_t bytes) { return Step{{tag}, Action::put_string, false, {}, bytes}; };
+  const Step erase{{1}, Action::erase};
+  state.apply(Entry::of(Barrier{{}, 2000}), {});
+  deal({});
+  REQUIRE(deal({put(1, 1500)}) == std::vector{Result::done});
+  CHECK(deal({erase, erase, erase, put(1, 1500), put(2, 1500)}) == std::vector{Result::out_of_memory});
+  CHECK(deal({put(1, 1500)}) == std::vector{Result::done});
+  CHECK(deal({erase, put(2, 1000)}) == std::vector{Result::done});
+  CHECK(state.catalog().weight() <= 2000);
 }
 
 TEST_CASE("A dealer that dies half-way leaves nothing stuck, and in time no deposit and no session") {
