@@ -9,22 +9,26 @@ constexpr size_t batch_steps = 2048;
 constexpr size_t batch_bytes = 256 * KiB;
 /// Beyond these, only a full batch goes out: each costs every node a turn at its disk.
 constexpr size_t short_batches_in_flight = 3;
+constexpr size_t evaluations_in_flight = 2;
 
 }  // namespace
 
 std::shared_ptr<Submission> WriteQueue::submit(Draft draft, Courier::Settle settle) {
   SHERD_ASSERT(draft.transactions != 0);
-  Entry entry{{}, draft.steps.size(), draft.bytes(), draft.transactions, draft.circuit.has_value()};
   auto submission = std::make_shared<Submission>(Submission{std::move(draft), std::move(settle)});
-  entry.submission = submission;
-  steps_ += entry.steps;
-  bytes_ += entry.bytes;
-  entries_.push_back(std::move(entry));
+  const Draft& kept = submission->draft;
+  if (kept.circuit) {
+    evaluations_.push_back(submission);
+  } else {
+    entries_.push_back({submission, kept.steps.size(), kept.bytes(), kept.transactions});
+    steps_ += kept.steps.size();
+    bytes_ += kept.bytes();
+  }
   return submission;
 }
 
 bool WriteQueue::poll(Instant now) {
-  bool worked = false;
+  bool worked = deal_evaluations(now);
   while (!entries_.empty()) {
     if (entries_.front().submission.expired()) {
       pop();
@@ -38,10 +42,27 @@ bool WriteQueue::poll(Instant now) {
   return worked;
 }
 
+bool WriteQueue::deal_evaluations(Instant now) {
+  bool worked = false;
+  for (; !evaluations_.empty(); evaluations_.pop_front()) {
+    const std::shared_ptr<Submission> next = evaluations_.front().lock();
+    if (!next) continue;
+    if (evaluating_ == evaluations_in_flight || !courier_.can_deal(next->draft.bytes())) break;
+    next->dealt = worked = true;
+    ++evaluating_;
+    auto settle = [this, owner = evaluations_.front()](std::span<const partition::Result> results) {
+      --evaluating_;
+      if (const std::shared_ptr<Submission> submission = owner.lock()) submission->settle(results);
+    };
+    courier_.deal(std::move(next->draft), std::move(settle), now);
+  }
+  return worked;
+}
+
 bool WriteQueue::has_room() const {
   const Entry& first = entries_.front();
-  const bool full = first.alone || steps_ >= batch_steps || bytes_ >= batch_bytes;
-  return (full || courier_.in_flight() < short_batches_in_flight) &&
+  const bool full = steps_ >= batch_steps || bytes_ >= batch_bytes;
+  return (full || courier_.in_flight() - evaluating_ < short_batches_in_flight) &&
          courier_.can_deal(std::max(first.bytes, batch_bytes));
 }
 
@@ -58,9 +79,9 @@ void WriteQueue::deal_batch(Instant now) {
   const std::shared_ptr<Submission> first = parts[0].submission.lock();
   first->dealt = true;
   Draft batch = std::move(first->draft);
-  while (!parts[0].alone && !entries_.empty()) {
+  while (!entries_.empty()) {
     const Entry& next = entries_.front();
-    if (next.alone || batch.steps.size() + next.steps > batch_steps || batch.bytes() + next.bytes > batch_bytes) break;
+    if (batch.steps.size() + next.steps > batch_steps || batch.bytes() + next.bytes > batch_bytes) break;
     Entry entry = pop();
     const std::shared_ptr<Submission> submission = entry.submission.lock();
     if (!submission) continue;

@@ -26,17 +26,20 @@ class WriteQueue {
     size_t steps = 0;
     size_t bytes = 0;
     size_t transactions = 0;
-    bool alone = false;
   };
 
   bool has_room() const;
   Entry pop();
   void deal_batch(Instant now);
+  bool deal_evaluations(Instant now);
 
   Courier& courier_;
   std::deque<Entry> entries_;
   size_t steps_ = 0;
   size_t bytes_ = 0;
+  /// Each is alone in its dealing and holds up the session, so they wait apart, where other writes can pass them.
+  std::deque<std::weak_ptr<Submission>> evaluations_;
+  size_t evaluating_ = 0;
 };
 
 }  // namespace sherd::dealer
