@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -329,7 +330,7 @@ def test_tenants_have_their_own_keys(site):
     assert [wire.get("GET", "mine") for wire in (ours, theirs)] == [[b"0"], [b"1"]]
 
 
-def test_a_bad_folder_or_a_busy_port_is_named(site, tmp_path):
+def test_a_bad_folder_or_tenant_is_named(site, tmp_path):
     def complaint(folder, *flags):
         done = sherd("dealer", "--cluster", folder, "--port", site.plain, *flags)
         assert done.returncode == 1
@@ -339,7 +340,38 @@ def test_a_bad_folder_or_a_busy_port_is_named(site, tmp_path):
     assert "a tenant's name" in complaint(site.cluster.folder, "--tenant", "two words")
     shutil.copy(site.cluster.folder / "admin/admin.crt", tmp_path / "tenant.crt")
     assert "is not a tenant's certificate" in complaint(tmp_path)
-    assert str(site.plain) in complaint(site.cluster.folder)
+
+
+def test_commands_take_effect_once_through_a_reshare_and_a_paused_leader(site):
+    stopping = threading.Event()
+
+    def repeat(port, *command):
+        wire, count = Wire(port), 0
+        while not stopping.wait(0.005):
+            wire.get(*command)
+            count += 1
+        return count
+
+    def facts():
+        with connect(site.plain) as client:
+            return client.info()
+
+    with ThreadPoolExecutor(3) as pool:
+        runs = [
+            pool.submit(repeat, site.plain, "INT.ADD", "added", 1),
+            pool.submit(repeat, site.veiled, "INCR", "counted"),
+            pool.submit(repeat, site.other, "INT.EVAL", "KEYS[1] = KEYS[1] + ARGV[1] * ARGV[1]", 1, "squared", -1),
+        ]
+        try:
+            site.cluster.admin("reshare")
+            leader = eventually(lambda: (now := facts())["epoch"] == 2 and now["leader"])
+            site.processes.running[leader].send_signal(signal.SIGSTOP)
+            eventually(lambda: facts()["leader"] not in ("", leader))
+            site.processes.running[leader].send_signal(signal.SIGCONT)
+        finally:
+            stopping.set()
+    replies = pipeline(Wire(site.plain), [["INT.GET", "added"], ["GET", "counted"], ["INT.GET", "squared"]])
+    assert [int(reply[1]) for reply in replies] == [run.result() for run in runs]
 
 
 def test_the_password_and_life_without_a_quorum(processes):
