@@ -174,11 +174,12 @@ void report(const Salvaged& salvaged) {
 void run_salvage(const std::vector<fs::path>& nodes, bool json) {
   prepare_to_print();
   const OpenFolders folders(nodes);
-  mention_partitioned_keyspace(folders.devices());
   const Salvaged salvaged = salvage(folders.devices());
   for (const std::string& warning : salvaged.warnings) complain("warning: " + warning);
   print_commands(salvaged);
   report(salvaged);
+  // Last, since it takes the memory of a second salvage.
+  mention_partitioned_keyspace(folders.devices());
   if (!json) return;
   show_progress(format_json({{"keys", salvaged.state.keyspace.size()},
                              {"streams", sidecar::stream_names(salvaged.state.keyspace).size()},

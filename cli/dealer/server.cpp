@@ -70,7 +70,8 @@ bool DealerServer::read(Connection& connection, Instant now) {
     input.append(fresh);
     input.erase_front(submit(connection, text_of(input.view()), now));
   }
-  return count == chunk_.size();
+  // The end of the stream may have come with these bytes, and nothing would announce it again.
+  return count != 0;
 }
 
 size_t DealerServer::submit(Connection& connection, std::string_view input, Instant now) {

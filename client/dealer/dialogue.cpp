@@ -27,6 +27,7 @@ void Dialogue::submit(Arguments arguments, Instant now) {
     order = interpret(arguments);
   } catch (const Objection& objection) {
     spoiled_ = transaction_.has_value();
+    watch_refused_ |= !transaction_ && is_word(arguments[0], "watch") && caller_.authenticated;
     if (is_word(arguments[0], "exec")) {
       const std::string_view cause =
           std::string_view(objection.error).substr(objection.error.starts_with("ERR ") ? 4 : 0);
@@ -140,6 +141,8 @@ Order Dialogue::enqueue(Command command) {
 Order Dialogue::execute() {
   if (!transaction_) return single(failing("ERR EXEC without MULTI"));
   if (spoiled_) return ending_watches(single(failing("EXECABORT Transaction discarded because of previous errors.")));
+  if (watch_refused_)
+    return ending_watches(single(failing("EXECABORT Transaction discarded because its WATCH was refused.")));
   return ending_watches(std::move(*transaction_));
 }
 
@@ -152,7 +155,7 @@ Order Dialogue::single(Command command) const {
 Order Dialogue::ending_watches(Order order) {
   order.ends_watches = true;
   transaction_.reset();
-  spoiled_ = false;
+  spoiled_ = watch_refused_ = false;
   watched_keys_ = watched_bytes_ = 0;
   return order;
 }

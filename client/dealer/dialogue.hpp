@@ -48,6 +48,8 @@ class Dialogue final : public Conversation {
   std::optional<Order> transaction_;
   /// One of its commands was refused.
   bool spoiled_ = false;
+  /// An EXEC may be on its way already, and must not run unguarded.
+  bool watch_refused_ = false;
   size_t watched_keys_ = 0;
   size_t watched_bytes_ = 0;
   bool quitting_ = false;

@@ -96,9 +96,10 @@ void Overlay::fill(std::span<const Finding> findings) {
   }
 }
 
-Draft Overlay::draft() const {
+Draft Overlay::draft(bool even_unchanged) const {
   Draft draft;
-  if (std::ranges::none_of(cells_, [](const Cell& cell) { return cell.written || is_veiled(cell); })) return draft;
+  if (!even_unchanged && std::ranges::none_of(cells_, [](const Cell& cell) { return cell.written || is_veiled(cell); }))
+    return draft;
   for (const Cell& cell : cells_) add_step(draft, cell);
   draft.end_transaction();
   return draft;

@@ -54,7 +54,7 @@ class Overlay {
 
   Cell& operator[](const partition::Tag& tag) { return cells_[places_.at(tag)]; }
   /// It has no transaction if there is nothing to write.
-  Draft draft() const;
+  Draft draft(bool even_unchanged) const;
 
  private:
   std::vector<Cell> cells_;

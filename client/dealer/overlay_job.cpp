@@ -57,11 +57,21 @@ class OverlayJob final : public Job {
     for (const Run& run : runs_) execute_run(run, writer);
     if (writer.overflowed()) return divide_or_refuse(over_limit("replies with", limits::reply_bytes));
 
-    Draft draft = overlay_.draft();
-    // The read was of one moment, so with nothing to write there is nothing to check.
+    // The read was of one moment, so with nothing to write there is nothing to check. But a write that changes nothing
+    // must still come after one that was called uncertain.
+    Draft draft = overlay_.draft(is_meant_to_write() && workshop_.writes.leaves_doubt());
     if (draft.transactions == 0) return answer();
     if (draft.bytes() > limits::dealing_bytes) return divide_or_refuse(over_limit("writes", limits::dealing_bytes));
     submission_ = workshop_.writes.submit(std::move(draft), [this](auto results) { settle(results); });
+  }
+
+  bool is_meant_to_write() const {
+    return std::ranges::any_of(runs_, [](const Run& run) {
+      for (size_t index = 0; index < run.length; ++index) {
+        if (run[index].writes) return true;
+      }
+      return false;
+    });
   }
 
   void execute_run(const Run& run, resp::ReplyWriter& writer) {
@@ -124,8 +134,7 @@ class OverlayJob final : public Job {
 
   void watch(Agenda& agenda, const Command& command) {
     for (size_t index = 0; index < command.tags.size(); ++index) {
-      std::optional<Version>& version = agenda.watches[std::string(command.key(index))];
-      if (!version) version = overlay_[command.tags[index]].unchanged_since;
+      agenda.watches.try_emplace(std::string(command.key(index)), overlay_[command.tags[index]].unchanged_since);
     }
   }
 

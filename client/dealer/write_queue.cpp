@@ -50,13 +50,22 @@ bool WriteQueue::deal_evaluations(Instant now) {
     if (evaluating_ == evaluations_in_flight || !courier_.can_deal(next->draft.bytes())) break;
     next->dealt = worked = true;
     ++evaluating_;
-    auto settle = [this, owner = evaluations_.front()](std::span<const partition::Result> results) {
+    auto settle = [this,
+                   place = dealt_.insert(dealt_.end(), {Entry{next}})](std::span<const partition::Result> results) {
+      const std::weak_ptr<Submission> owner = place->front().submission;
+      dealt_.erase(place);
       --evaluating_;
       if (const std::shared_ptr<Submission> submission = owner.lock()) submission->settle(results);
     };
     courier_.deal(std::move(next->draft), std::move(settle), now);
   }
   return worked;
+}
+
+bool WriteQueue::leaves_doubt() const {
+  return std::ranges::any_of(dealt_, [](const std::vector<Entry>& parts) {
+    return std::ranges::any_of(parts, [](const Entry& part) { return part.submission.expired(); });
+  });
 }
 
 bool WriteQueue::has_room() const {
@@ -89,8 +98,11 @@ void WriteQueue::deal_batch(Instant now) {
     batch.append(std::exchange(submission->draft, {}));
     parts.push_back(std::move(entry));
   }
-  auto settle = [parts = std::move(parts)](std::span<const partition::Result> results) {
-    for (const Entry& part : parts) {
+  auto settle = [this,
+                 place = dealt_.insert(dealt_.end(), std::move(parts))](std::span<const partition::Result> results) {
+    const std::vector<Entry> settled = std::move(*place);
+    dealt_.erase(place);
+    for (const Entry& part : settled) {
       const auto own = results.first(results.empty() ? 0 : part.transactions);
       results = results.subspan(own.size());
       if (const std::shared_ptr<Submission> submission = part.submission.lock()) submission->settle(own);

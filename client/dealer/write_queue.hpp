@@ -1,6 +1,8 @@
 // Joins the drafts of many jobs into few dealings. A batch closes when the courier has room, never on a timer.
 #pragma once
 
+#include <list>
+
 #include "client/dealer/courier.hpp"
 
 namespace sherd::dealer {
@@ -19,6 +21,8 @@ class WriteQueue {
   /// The draft has at least one transaction, and is within the limits of a dealing.
   [[nodiscard]] std::shared_ptr<Submission> submit(Draft draft, Courier::Settle settle);
   bool poll(Instant now);
+  /// Whether something that was dealt, and that nobody waits for any more, may yet take effect.
+  bool leaves_doubt() const;
 
  private:
   struct Entry {
@@ -40,6 +44,8 @@ class WriteQueue {
   /// Each is alone in its dealing and holds up the session, so they wait apart, where other writes can pass them.
   std::deque<std::weak_ptr<Submission>> evaluations_;
   size_t evaluating_ = 0;
+  /// The parts of each dealing that has no outcome yet.
+  std::list<std::vector<Entry>> dealt_;
 };
 
 }  // namespace sherd::dealer

@@ -49,7 +49,10 @@ void Counter::take(Line line, const DealerGreeting& greeting) {
 bool Counter::handle(Dealer& dealer, FromDealer message, Replica* replica, Instant now) {
   if (const auto* ping = std::get_if<Ping>(&message)) {
     dealer.bulletin_due = true;
-    if (replica != nullptr) replica->on_ping({dealer.tenant, ping->session}, now);
+    if (replica == nullptr) return true;
+    replica->on_ping({dealer.tenant, ping->session}, now);
+    if (replica->has_expired({dealer.tenant, ping->session}))
+      send_on(*dealer.line.channel, ToDealer{Outcome{ping->session, 0, true}});
   } else if (auto* read = std::get_if<Read>(&message)) {
     if (!is_within_limits(*read) || (read->everything && !dealer.administers)) return false;
     if (replica != nullptr) replica->on_read(dealer.tenant, dealer.token, std::move(*read), now);

@@ -34,6 +34,7 @@ std::optional<Command> Chores::advance(const Evaluation& evaluation, Instant now
   round.proposed = true;
   if (round.shares.size() >= around_.cluster.threshold) {
     std::vector<uint8_t> points;
+    points.reserve(round.shares.size());
     for (const auto& [voter, shares] : round.shares) points.push_back(around_.cluster.member(voter).x);
     const std::vector<Element> weights = element_weights(points, 0);
     std::vector<Element> values(round.shares.begin()->second.size());

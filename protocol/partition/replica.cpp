@@ -196,6 +196,11 @@ void Replica::on_ping(const SessionKey& session, Instant now) {
     heard->second = now;
 }
 
+bool Replica::has_expired(const SessionKey& session) const {
+  return leading() != Ballot{} && session.session != Session{} && holder_.state().session(session) == nullptr &&
+         holder_.state().is_spent({session, 1});
+}
+
 /// The log may be in use in an earlier epoch, among voters of which some remain, and be on its way here. So after the
 /// first epoch a blank one begins only if every voter that outlasts the site says that it knows of no other.
 NodeSet Replica::founders() const {

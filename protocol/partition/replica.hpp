@@ -29,6 +29,8 @@ class Replica {
   [[nodiscard]] bool on_deal(TenantId tenant, Deal deal, Session& session, Instant now);
   void on_read(TenantId tenant, const DealerToken& dealer, Read read, Instant now);
   void on_ping(const SessionKey& session, Instant now);
+  /// Only a leader says so, since its word comes behind the outcomes that it has sent.
+  bool has_expired(const SessionKey& session) const;
 
   void settle(Instant now);
   Instant deadline() const;

@@ -144,6 +144,26 @@ def test_watch_sees_a_key_that_came_and_went_in_one_transaction(site):
     assert pipeline(watcher, [["MULTI"], ["EXEC"], ["GET", "brief"]]) == [OK, NIL_ARRAY, NIL]
 
 
+def test_a_refused_watch_does_not_leave_its_transaction_unguarded(site):
+    commands = [["WATCH", "guarded", "k" * 70_000], ["MULTI"], ["SET", "guarded", 1], ["EXEC"], ["GET", "guarded"]]
+    replies = pipeline(Wire(site.plain), commands)
+    assert "its WATCH was refused" in error_of(replies[3])
+    assert replies[4] == NIL
+
+
+def test_a_client_that_leaves_in_the_middle_of_a_command_is_let_go(site):
+    port = site.dealer()
+    dealer = site.processes.running[f"dealer{port}"]
+    with socket.create_connection(("127.0.0.1", port), 10) as client:
+        client.sendall(b"PING\r\n")
+        assert client.recv(7) == b"+PONG\r\n"
+        dealer.send_signal(signal.SIGSTOP)
+        client.sendall(b"*2\r\n$3\r\nGET")
+        client.shutdown(socket.SHUT_WR)
+        dealer.send_signal(signal.SIGCONT)
+        assert client.recv(1) == b""
+
+
 def test_racing_dealers_lose_no_update(site):
     ports = [site.plain, site.other, site.veiled] * 2
 
