@@ -30,7 +30,7 @@ class Bug:
     @property
     def flags(self) -> list[str]:
         """For the simulator, which must run the log that the bug is in."""
-        return ["--partitioned"] if "/partition/" in self.edits[0].path else []
+        return ["--partitioned"] if re.search("/partition/|/dealer/", self.edits[0].path) else []
 
 
 def bug(name: str, shortcut: str, *edits: Edit) -> Bug:
@@ -42,6 +42,7 @@ ACCEPTOR = "protocol/acceptor.cpp"
 LEADER = "protocol/leader.cpp"
 PARTITION_LEADER = "protocol/partition/leader.cpp"
 PARTITION_STATE = "protocol/partition/state.cpp"
+LOBBY = "protocol/partition/lobby.cpp"
 HELPER = "controlplane/partition/mender_help.cpp"
 PREV_RULE = "if (header.prev != reached.tip) return false;"
 NO_PREV_RULE = Edit("protocol/entry.cpp", PREV_RULE, "")
@@ -243,7 +244,7 @@ BUGS = [
         "few-holders",
         "propose a dealing that only t voters hold",
         Edit(
-            "protocol/partition/lobby.cpp",
+            LOBBY,
             "!around_.quorums.is_q2(waiting.holders)",
             "waiting.holders.size() < around_.cluster.threshold",
         ),
@@ -266,12 +267,25 @@ BUGS = [
     ),
     bug(
         "no-deduplication",
-        "apply a dealing whose sequence number is spent",
+        "forget at each new ballot which dealings have been applied",
         Edit(
             PARTITION_STATE,
-            "is_spent(origin) || docket.sequence != (known",
-            "(known == nullptr && is_spent(origin)) || docket.sequence > (known",
+            "core_.memory_limit = barrier.memory_limit;",
+            """core_.memory_limit = barrier.memory_limit;
+            for (SessionState& each : core_.sessions) each = {each.key};""",
         ),
+        Edit(PARTITION_STATE, "docket.sequence != (known", "docket.sequence < (known"),
+        Edit(LOBBY, "origin.sequence != expected", "expected == 0"),
+    ),
+    bug(
+        "one-tenant",
+        "keep every tenant's records together",
+        Edit("controlplane/partition/counter.cpp", "tenant_named(tenant);", 'tenant_named("a");'),
+    ),
+    bug(
+        "unconfirmed-read",
+        "have a dealer take a read from t voters, and not wait for a Q2",
+        Edit("client/dealer/read_queue.cpp", "if (!roster.is_q2(tally.answered())) return;", ""),
     ),
     bug(
         "no-locks",

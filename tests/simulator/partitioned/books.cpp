@@ -70,7 +70,7 @@ void Books::note_write(Calls& calls, const std::string& reply, Call call, uint64
 
 std::string Books::text_for(uint64_t value) const {
   return fmt::format("{}{}{}", plaintext_mark, tenant_, value) +
-         std::string(value * 7919 % (plan_.longest_padding + 1), '.');
+         std::string(value * 104'729 % (plan_.longest_padding + 1), '.');
 }
 
 uint64_t Books::value_in(const std::string& text) {
@@ -259,7 +259,7 @@ Script Books::draw() {
       return halve_pair();
     case 7:
     case 8:
-      return turn_lock(index == 0);
+      return turn_lock(index % 2 == 0);
     case 9:
     case 10:
       return increment();
@@ -269,14 +269,13 @@ Script Books::draw() {
 }
 
 Script Books::survey() {
-  const std::vector<Script> parts{get(0),
-                                  get(1),
-                                  get_pair(),
-                                  get_number(counter_, "GET", "counter"),
-                                  get_number(number_, "INT.GET", "number"),
-                                  get_number(sum_, "INT.GET", "sum"),
-                                  count_money(),
-                                  plain_write()};
+  std::vector<Script> parts{get_pair(),
+                            get_number(counter_, "GET", "counter"),
+                            get_number(number_, "INT.GET", "number"),
+                            get_number(sum_, "INT.GET", "sum"),
+                            count_money(),
+                            plain_write()};
+  for (size_t index = 0; index < registers_.size(); ++index) parts.insert(parts.begin(), get(index));
   Script whole;
   for (const Script& part : parts) std::ranges::copy(part.commands, std::back_inserter(whole.commands));
   whole.judge = [parts](Replies replies, Call call) {

@@ -23,11 +23,11 @@ struct Script {
 class Books {
  public:
   Books(char tenant, const Plan& plan, SeededRandomness& random, sim::Record& record)
-      : tenant_(tenant), plan_(plan), random_(random), record_(record) {}
+      : tenant_(tenant), plan_(plan), random_(random), record_(record), registers_(plan.registers) {}
 
   Script draw();
   /// It needs no read first, unless it is veiled.
-  Script plain_write() { return set(0, ""); }
+  Script plain_write() { return set(random_.below(registers_.size()), ""); }
   /// Reads every key, and writes one.
   Script survey();
   void check() const;
@@ -64,7 +64,7 @@ class Books {
   sim::Record& record_;
   uint64_t values_ = 0;
 
-  std::array<Calls, 2> registers_;
+  std::vector<Calls> registers_;
   /// Two keys that change together. With an odd value, the first of them is absent.
   Calls pair_;
   /// The SET NX and the DEL of one key that had an effect, or may have.

@@ -50,8 +50,8 @@ void Ledger::choose(Pages& pages, Slot slot, const Id& id, const Member& witness
                pages.era.epoch().value);
 }
 
-void Ledger::on_vote(const Machine& voter, Slot slot, const Ballot& ballot, bool fast, const Id& id) {
-  Pages& pages = pages_of(*voter.era());
+void Ledger::on_vote(const Era& era, const Member& voter, Slot slot, const Ballot& ballot, bool fast, const Id& id) {
+  Pages& pages = pages_of(era);
   const Cluster& cluster = pages.era.charter.cluster;
   std::map<Id, NodeSet>& poll = pages.votes[{slot, ballot}];
   if (poll.size() == 1 && !poll.contains(id)) {
@@ -59,9 +59,9 @@ void Ledger::on_vote(const Machine& voter, Slot slot, const Ballot& ballot, bool
     if (!fast) record_.fail("agreement", "a classic ballot has votes for two entries in slot {}", slot.value);
   }
   NodeSet& voters = poll[id];
-  voters.add(voter.member.id);
+  voters.add(voter.id);
   if (fast ? voters.size() >= fast_quorum(cluster).value() : Quorums(cluster).is_q2(voters))
-    choose(pages, slot, id, voter.member);
+    choose(pages, slot, id, voter);
 }
 
 void Ledger::on_applied(Pages& pages, Slot slot, const Entry& entry, const Member& witness) {

@@ -17,7 +17,7 @@ class Ledger {
   void audit_disks();
 
   /// A durable one.
-  void on_vote(const Machine& voter, Slot slot, const Ballot& ballot, bool fast, const Id& id);
+  void on_vote(const Era& era, const Member& voter, Slot slot, const Ballot& ballot, bool fast, const Id& id);
   /// The curve of the whole dealing, once it has that point.
   Curve& on_deal(TenantId tenant, const Docket& docket, const Id& id, const Member& receiver, const Shares& shares);
   /// Whether some node has applied its beginning.

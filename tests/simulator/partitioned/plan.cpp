@@ -61,6 +61,14 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
   longest_calm = pick<Duration>(random, {100ms, 200ms, 400ms});
   changes = pick<size_t>(random, {0, 0, 0, 0, 0, 0, 1, 1, 2, 3});
   if (changes != 0 && random.chance(0.2)) first_use = up_to(random, 300ms);
+  if (!random.chance(0.003)) return;
+
+  // With this much, a checkpoint, a transfer and a move each take several steps, among other writes.
+  length = 4s;
+  registers = 12;
+  longest_padding = pick<size_t>(random, {0, 0, 120 * KiB});
+  slack = std::max(slack, 4 * longest_padding);
+  changes *= 2;
 }
 
 std::string Plan::text() const {

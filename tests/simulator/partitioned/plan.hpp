@@ -53,6 +53,7 @@ struct Plan {
   double veiled = 0;
   Duration first_use{};
   Duration longest_rest{};
+  size_t registers = 2;
   size_t longest_padding = 0;
   bool adds = false;
   bool evaluates = false;

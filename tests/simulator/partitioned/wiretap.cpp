@@ -27,7 +27,8 @@ Point pad_from(const std::array<uint8_t, 32>& seed, Point shape) {
 
 std::function<void(ByteView)> Wiretap::make_tap(HostId from, HostId to) {
   // A dealer is not greeted back.
-  return [this, from, to, greeted = is_dealer(to), stream = std::make_shared<Buffer>()](ByteView bytes) mutable {
+  return [this, from, to, greeted = is_dealer(to), era = std::make_shared<Era>(),
+          stream = std::make_shared<Buffer>()](ByteView bytes) mutable {
     record_.trace(bytes);
     record_.trace_hash += static_cast<uint64_t>(fleet_.now().time_since_epoch().count());
     stream->append(bytes);
@@ -42,15 +43,15 @@ std::function<void(ByteView)> Wiretap::make_tap(HostId from, HostId to) {
       std::optional<ControlMessage> message = decode<ControlMessage>(frame);
       auto* partitioned = message ? std::get_if<Partitioned>(&*message) : nullptr;
       if (partitioned == nullptr) return record_.fail("wire", "host {} refuses host {}, or is malformed", from, to);
-      if (std::exchange(greeted, true)) frames_.push_back({from, to, std::move(partitioned->message)});
+      if (std::exchange(greeted, true)) frames_.push_back({from, to, std::move(partitioned->message), era});
     }
     stream->erase_front(stream->size() - rest.size());
   };
 }
 
 void Wiretap::read_frames() {
-  std::vector<std::pair<HostId, Id>> helped;
-  for (const auto& [from, to, bytes] : frames_) {
+  std::vector<std::pair<NodeId, Id>> helped;
+  for (const auto& [from, to, bytes, era] : frames_) {
     if (is_dealer(from)) {
       const FromDealer message = decode<FromDealer>(bytes).value();
       if (const auto* deal = std::get_if<Deal>(&message)) on_deal(from, fleet_.machine(to), *deal);
@@ -63,11 +64,14 @@ void Wiretap::read_frames() {
       continue;
     }
     const Machine& receiver = fleet_.machine(to);
+    Era& senders = *era;
     std::visit(Overloaded{
-                   [&](const Consensus& step) { on_consensus(sender, step); },
+                   [&](const Consensus& step) { on_consensus(sender, senders, step); },
+                   [&](const Whereabouts& whereabouts) { senders = whereabouts.era.value_or(Era{}); },
                    [&](const Repairing& step) {
-                     on_repairing(sender, receiver, step);
-                     if (const auto* help = std::get_if<Help>(&step)) helped.emplace_back(sender.id, help->attempt);
+                     on_repairing(sender, senders, receiver, step);
+                     if (const auto* help = std::get_if<Help>(&step))
+                       helped.emplace_back(sender.member.id, help->attempt);
                    },
                    [&](const Subshares& subshares) {
                      on_subshares(receiver, subshares);
@@ -80,7 +84,7 @@ void Wiretap::read_frames() {
   }
   frames_.clear();
   // Its pads may have left after it.
-  for (const auto& [helper, attempt] : helped) check_masks(fleet_.machine(helper), repairs_.at(attempt));
+  for (const auto& [helper, attempt] : helped) check_masks(helper, repairs_.at(attempt));
 }
 
 bool Wiretap::is_live(const SessionKey& session) const {
@@ -120,14 +124,17 @@ void Wiretap::on_deal(HostId from, const Machine& receiver, const Deal& deal) {
 
 void Wiretap::on_outcome(const Machine& sender, HostId to, const Outcome& outcome) {
   const TenantId tenant = sessions_.at(to).tenant;
-  if (!sender.holder()->state().is_spent({{tenant, outcome.session}, outcome.sequence}))
+  const Holder* holder = sender.holder();
+  if (holder != nullptr && !holder->hollow() &&
+      !holder->state().is_spent({{tenant, outcome.session}, outcome.sequence}))
     record_.fail("outcomes", "{} told a dealer of a dealing that it has not applied for that tenant",
                  sender.member.name);
 }
 
-void Wiretap::on_consensus(const Machine& sender, const Consensus& message) {
+void Wiretap::on_consensus(const Machine& sender, const Era& era, const Consensus& message) {
   const auto count = [&](const std::vector<Vote>& votes) {
-    for (const Vote& vote : votes) ledger_.on_vote(sender, vote.slot, vote.ballot, vote.fast, vote.entry.id);
+    for (const Vote& vote : votes)
+      ledger_.on_vote(era, sender.member, vote.slot, vote.ballot, vote.fast, vote.entry.id);
   };
   std::visit(Overloaded{
                  [&](const Prepare& prepare) {
@@ -135,7 +142,8 @@ void Wiretap::on_consensus(const Machine& sender, const Consensus& message) {
                    fleet_.narrate("{} campaigns in round {}", sender.member.name, prepare.ballot.round);
                    record_.count(Tally::campaigns);
                    // A leader's own votes are not sent, but they are durable before its next promise is.
-                   if (sender.replica()->followed() == prepare.ballot) count(sender.holder()->votes());
+                   if (sender.replica() != nullptr && sender.replica()->followed() == prepare.ballot)
+                     count(sender.holder()->votes());
                    on_cue(Cue::campaign, sender.id);
                  },
                  [&](const Promise& promise) { count(promise.votes); },
@@ -143,13 +151,13 @@ void Wiretap::on_consensus(const Machine& sender, const Consensus& message) {
                    const auto round = fast_from_.find(progress.ballot);
                    for (const Voted& vote : progress.voted) {
                      const bool fast = round != fast_from_.end() && vote.slot >= round->second;
-                     ledger_.on_vote(sender, vote.slot, progress.ballot, fast, vote.id);
+                     ledger_.on_vote(era, sender.member, vote.slot, progress.ballot, fast, vote.id);
                    }
                  },
                  [&](const Lead& lead) { on_lead(sender, lead); },
                  [&](const Contribution& contribution) {
                    const Opening& opening = contribution.opening;
-                   const Cluster& cluster = sender.era()->charter.cluster;
+                   const Cluster& cluster = era.charter.cluster;
                    Curve& curve =
                        openings_.try_emplace({opening.evaluation, opening.round}, cluster.threshold).first->second;
                    if (!ledger_.has_begun(opening.evaluation))
@@ -169,43 +177,45 @@ void Wiretap::on_lead(const Machine& sender, const Lead& lead) {
     last = {lead.ballot, slot};
     return true;
   };
-  std::visit(Overloaded{
-                 [&](const Open& open) {
-                   if (!fast_from_.emplace(lead.ballot, open.first).second) return;
-                   fleet_.narrate("{} opens a fast round from slot {}", sender.member.name, open.first.value);
-                   on_cue(Cue::fast_round, sender.id);
-                 },
-                 [&](const Accept& accept) {
-                   if (!is_news(last_proposed_, accept.slot)) return;
-                   const Command command = accept.entry.command();
-                   const bool stops = std::holds_alternative<Stop>(command);
-                   on_cue(stops                                       ? Cue::stop
-                          : std::holds_alternative<Activate>(command) ? Cue::activate
-                                                                      : Cue::proposal,
-                          sender.id);
-                 },
-                 [&](const Chosen& chosen) {
-                   if (sender.replica()->in_fast_round() && is_news(last_chosen_, chosen.slot))
-                     on_cue(Cue::fast_choice, sender.id);
-                 },
-                 [&](const Transfer& piece) {
-                   for (const Listed& listed : piece.records) {
-                     if (encode(listed.record) != encode(listed.record.without_shares()))
-                       record_.fail("privacy", "{} sends its own shares with its state", sender.member.name);
-                   }
-                   if (piece.core) record_.count(Tally::state_transfers);
-                   on_cue(Cue::transfer, sender.id);
-                 },
-                 [&](const Acquire&) { on_cue(Cue::acquire, sender.id); },
-                 [](const auto&) {},
-             },
-             lead.instruction);
+  std::visit(
+      Overloaded{
+          [&](const Open& open) {
+            if (!fast_from_.emplace(lead.ballot, open.first).second) return;
+            fleet_.narrate("{} opens a fast round from slot {}", sender.member.name, open.first.value);
+            on_cue(Cue::fast_round, sender.id);
+          },
+          [&](const Accept& accept) {
+            if (!is_news(last_proposed_, accept.slot)) return;
+            const Command command = accept.entry.command();
+            const bool stops = std::holds_alternative<Stop>(command);
+            on_cue(stops                                       ? Cue::stop
+                   : std::holds_alternative<Activate>(command) ? Cue::activate
+                                                               : Cue::proposal,
+                   sender.id);
+          },
+          [&](const Chosen& chosen) {
+            if (sender.replica() != nullptr && sender.replica()->in_fast_round() && is_news(last_chosen_, chosen.slot))
+              on_cue(Cue::fast_choice, sender.id);
+          },
+          [&](const Transfer& piece) {
+            for (const Listed& listed : piece.records) {
+              if (encode(listed.record) != encode(listed.record.without_shares()))
+                record_.fail("privacy", "{} sends its own shares with its state", sender.member.name);
+            }
+            if (piece.core) record_.count(Tally::state_transfers);
+            on_cue(Cue::transfer, sender.id);
+          },
+          [&](const Acquire&) { on_cue(Cue::acquire, sender.id); },
+          [](const auto&) {},
+      },
+      lead.instruction);
 }
 
-void Wiretap::on_repairing(const Machine& sender, const Machine& receiver, const Repairing& message) {
+void Wiretap::on_repairing(const Machine& sender, const Era& era, const Machine& receiver, const Repairing& message) {
   std::visit(Overloaded{
                  [&](const Plea& plea) {
-                   if (!repairs_.try_emplace(plea.attempt, Repair{plea, sender.member.id}).second) return;
+                   if (!repairs_.try_emplace(plea.attempt, Repair{era.charter.cluster, plea, sender.member.id}).second)
+                     return;
                    fleet_.narrate("{} pleads for {} parts", sender.member.name, plea.wanted.size());
                    on_cue(Cue::plea, sender.id);
                  },
@@ -229,8 +239,7 @@ void Wiretap::on_repairing(const Machine& sender, const Machine& receiver, const
 
 /// The pleader may have up to t - 2 of the other helpers on its side, and so know their pads with this one. And it can
 /// add up what it is sent, which cancels every pad.
-void Wiretap::check_masks(const Machine& helper, const Repair& repair) {
-  const NodeId self = helper.member.id;
+void Wiretap::check_masks(NodeId self, Repair& repair) {
   const std::vector<NodeId>& helpers = repair.plea.helpers;
   if (helpers.size() == 1) return;
   const Point sent = Point::of(repair.helps.at(self).masked);
@@ -243,7 +252,7 @@ void Wiretap::check_masks(const Machine& helper, const Repair& repair) {
       if ((allies >> index & 1) != 0 && seed != repair.seeds.end())
         bared.add(pad_from(seed->second, sent), 1, Element::of(self < others[index] ? -1 : 1));
     }
-    check_unmasked(*helper.era(), repair, {self}, bared);
+    check_unmasked(repair, {self}, bared);
   }
   if (repair.helps.size() != helpers.size()) return;
   Point sum = sent.zeroed();
@@ -252,12 +261,13 @@ void Wiretap::check_masks(const Machine& helper, const Repair& repair) {
     sum.add(Point::of(help.masked), 1, Element::of(1));
     all.add(each);
   }
-  check_unmasked(*helper.era(), repair, all, sum);
+  check_unmasked(repair, all, sum);
+  for (auto& [each, help] : repair.helps) help.masked = {};
 }
 
 /// Fails if any part of `sum` is just the weighted shares of fewer than t of those helpers.
-void Wiretap::check_unmasked(const Era& era, const Repair& repair, NodeSet helpers, const Point& sum) {
-  const Cluster& cluster = era.charter.cluster;
+void Wiretap::check_unmasked(const Repair& repair, NodeSet helpers, const Point& sum) {
+  const Cluster& cluster = repair.cluster;
   std::vector<uint8_t> xs;
   for (const NodeId helper : repair.plea.helpers) xs.push_back(cluster.member(helper).x);
   const uint8_t x = cluster.member(repair.pleader).x;
@@ -276,7 +286,7 @@ void Wiretap::check_unmasked(const Era& era, const Repair& repair, NodeSet helpe
     for (size_t place = 0; place < xs.size() && !part.empty(); ++place) {
       const NodeId helper = repair.plea.helpers[place];
       if (!helpers.contains(helper) || repair.helps.at(helper).held.at(index) == 0) continue;
-      const std::optional<Point> share = ledger_.share_at(era.epoch(), wanted, xs[place]);
+      const std::optional<Point> share = ledger_.share_at(cluster.epoch, wanted, xs[place]);
       if (share) bare.add(*share, for_bytes.at(place), for_elements[place]);
       ++holders;
     }

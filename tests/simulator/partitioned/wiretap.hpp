@@ -41,9 +41,12 @@ class Wiretap {
     HostId from = 0;
     HostId to = 0;
     Bytes message;
+    /// The sender's, as it last said on that stream. It may have moved on while the frame waited.
+    std::shared_ptr<Era> era;
   };
   /// One attempt at blinded repair.
   struct Repair {
+    Cluster cluster;
     Plea plea;
     NodeId pleader;
     /// By the earlier helper and the later one.
@@ -53,11 +56,11 @@ class Wiretap {
 
   void on_deal(HostId from, const Machine& receiver, const Deal& deal);
   void on_outcome(const Machine& sender, HostId to, const Outcome& outcome);
-  void on_consensus(const Machine& sender, const Consensus& message);
+  void on_consensus(const Machine& sender, const Era& era, const Consensus& message);
   void on_lead(const Machine& sender, const Lead& lead);
-  void on_repairing(const Machine& sender, const Machine& receiver, const Repairing& message);
-  void check_masks(const Machine& helper, const Repair& repair);
-  void check_unmasked(const Era& era, const Repair& repair, NodeSet helpers, const Point& sum);
+  void on_repairing(const Machine& sender, const Era& era, const Machine& receiver, const Repairing& message);
+  void check_masks(NodeId self, Repair& repair);
+  void check_unmasked(const Repair& repair, NodeSet helpers, const Point& sum);
   void on_subshares(const Machine& receiver, const Subshares& subshares);
   void check_fresh(Curve& curve, std::string_view what);
   bool is_new(ByteView bytes);
