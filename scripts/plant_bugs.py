@@ -30,7 +30,7 @@ class Bug:
     @property
     def flags(self) -> list[str]:
         """For the simulator, which must run the log that the bug is in."""
-        return ["--partitioned"] if re.search("/partition/|/dealer/", self.edits[0].path) else []
+        return ["--partitioned"] if "/partition/" in self.edits[0].path else []
 
 
 def bug(name: str, shortcut: str, *edits: Edit) -> Bug:
@@ -283,9 +283,9 @@ BUGS = [
         Edit("controlplane/partition/counter.cpp", "tenant_named(tenant);", 'tenant_named("a");'),
     ),
     bug(
-        "unconfirmed-read",
-        "have a dealer take a read from t voters, and not wait for a Q2",
-        Edit("client/dealer/read_queue.cpp", "if (!roster.is_q2(tally.answered())) return;", ""),
+        "no-conditions",
+        "write whatever version a record has",
+        Edit(PARTITION_STATE, "if (step.expected != any_version && ", "if (is_tenant_key && "),
     ),
     bug(
         "no-locks",

@@ -29,7 +29,7 @@ void Dealers::start(Seat& seat) {
   const dealer::Settings settings{.seeds = seat.seeds,
                                   .tenant = seat.tenant == 0 ? "a" : "b",
                                   .veil = random.chance(plan.veiled),
-                                  .deadline = plan.calm ? 5s : pick<Duration>(random, {60ms, 300ms, 1s}),
+                                  .deadline = plan.patient ? 5s : pick<Duration>(random, {60ms, 300ms, 1s}),
                                   .coefficients = plan.tuning.coefficients};
   fleet_.narrate("dealer {} starts for tenant {}{}", seat.host, settings.tenant, settings.veil ? ", veiled" : "");
   fleet_.live_dealers[seat.host] = tenant_named(settings.tenant);

@@ -79,6 +79,7 @@ void Ledger::on_applied(Pages& pages, Slot slot, const Entry& entry, const Membe
                  command_names.at(command.index()), to_hex(std::span(entry.id).first(3)));
   record_.count(Tally::slots);
   std::visit(Overloaded{
+                 [&](const Dealt& dealt) { dealings_.insert(origin_of(dealt.tenant, docket_of(command).value())); },
                  [&](const Fold& fold) { record_.count(Tally::folds, fold.integers.size()); },
                  [&](const Finish&) { record_.count(Tally::evaluations); },
                  [&](const Abandon&) { record_.count(Tally::abandoned); },

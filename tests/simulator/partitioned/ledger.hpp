@@ -22,6 +22,7 @@ class Ledger {
   Curve& on_deal(TenantId tenant, const Docket& docket, const Id& id, const Member& receiver, const Shares& shares);
   /// Whether some node has applied its beginning.
   bool has_begun(const Id& evaluation) const { return operands_.contains(evaluation); }
+  bool has_applied(const Origin& dealing) const { return dealings_.contains(dealing); }
   bool any_applied() const { return !begun_.empty(); }
   /// Nothing if too few points have been seen to tell.
   std::optional<Point> share_at(Epoch epoch, const Wanted& wanted, uint8_t x);
@@ -60,6 +61,7 @@ class Ledger {
   std::vector<Shelf> begun_;
   std::map<HostId, Seen> seen_;
   std::set<Key> keys_;
+  std::set<Origin> dealings_;
   /// Of dealings and of evaluations' outputs, which their holders get whole.
   std::map<Id, Curve> wholes_;
   /// Of folds, and of records that have moved.

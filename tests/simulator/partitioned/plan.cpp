@@ -47,6 +47,7 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
   clients_each = dealers == 1 ? 1 + random.below(2) : 1;
   second_tenant = pick(random, {0.0, 0.5});
   veiled = pick(random, {0.0, 0.0, 0.4});
+  patient = false;
   longest_rest = pick<Duration>(random, {60ms, 150ms, 300ms}) * dealers;
   longest_padding = pick<size_t>(random, {0, 0, 100, 6 * KiB});
   adds = random.chance(0.5);
@@ -69,6 +70,8 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
   longest_padding = pick<size_t>(random, {0, 0, 120 * KiB});
   slack = std::max(slack, 4 * longest_padding);
   changes *= 2;
+  // Retries of such writes would swamp the slow disks for good.
+  patient = longest_padding != 0;
 }
 
 std::string Plan::text() const {

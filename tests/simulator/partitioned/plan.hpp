@@ -51,6 +51,8 @@ struct Plan {
   size_t clients_each = 1;
   double second_tenant = 0;
   double veiled = 0;
+  /// Otherwise a dealer soon gives up on a command.
+  bool patient = true;
   Duration first_use{};
   Duration longest_rest{};
   size_t registers = 2;
