@@ -125,7 +125,8 @@ void Wiretap::on_deal(HostId from, const Machine& receiver, const Deal& deal) {
 void Wiretap::on_outcome(const Machine& sender, HostId to, const Outcome& outcome) {
   const TenantId tenant = sessions_.at(to).tenant;
   if (!outcome.expired && !ledger_.has_applied({{tenant, outcome.session}, outcome.sequence}))
-    record_.fail("outcomes", "{} told a dealer of a dealing that no node has applied for that tenant", sender.member.name);
+    record_.fail("outcomes", "{} told a dealer of a dealing that no node has applied for that tenant",
+                 sender.member.name);
 }
 
 void Wiretap::on_consensus(const Machine& sender, const Era& era, const Consensus& message) {
