@@ -8,7 +8,7 @@ Landing::Landing(const Subshares& first, uint64_t salt)
     : era_(first.era),
       leader_(first.leader),
       helpers_(first.helpers),
-      source_{Entry::of(Stop{era_.move}).id},
+      stop_(Entry::of(Stop{era_.move}).id),
       catalog_(salt) {
   scribe_->journal().write(CheckpointBegin{}, Journal::Haste::lazy);
 }
@@ -30,8 +30,10 @@ bool Landing::add(NodeId helper, const Listed& listed, std::vector<Listed>& fini
   sum.element = sum.element + part.sum().value();
   if (sum.helpers.size() < helpers_) return true;
 
-  Record record{part.version, part.kind, {source_, part.body.bytes, {Bytes(std::move(sum.body))}}};
-  if (!part.terms.empty()) record.terms.push_back({source_, sum.element});
+  // The journal keeps each version that came, and damage may leave only an earlier one.
+  const Source source{stop_, static_cast<uint32_t>(part.version.value)};
+  Record record{part.version, part.kind, {source, part.body.bytes, {Bytes(std::move(sum.body))}}};
+  if (!part.terms.empty()) record.terms.push_back({source, sum.element});
   finished.push_back({listed.key, std::move(record)});
   catalog_.put(finished.back());
   sums_.erase(listed.key);

@@ -38,8 +38,8 @@ class Landing {
   Era era_;
   FolderId leader_;
   size_t helpers_;
-  /// Of every body and term. Each key has only one of each.
-  Source source_;
+  /// In the source of every body and term. A version of a key has only one of each.
+  Id stop_;
   std::unique_ptr<Scribe> scribe_ = std::make_unique<Scribe>();
   Catalog catalog_;
   std::map<Key, Sum> sums_;

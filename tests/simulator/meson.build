@@ -5,6 +5,6 @@ simulator = executable('sherd-sim',
   'partitioned/nemesis.cpp', 'partitioned/plan.cpp', 'partitioned/run.cpp', 'partitioned/wiretap.cpp',
   dependencies: [sim_dep, dealer_dep, xxhash])
 test('simulator', simulator, args: ['--seeds', '2000', '--thorough'], timeout: 1200)
-test('partitioned simulator', simulator, args: ['--partitioned', '--seeds', '400'], timeout: 1200)
+test('partitioned simulator', simulator, args: ['--partitioned', '--seeds', '700', '--thorough'], timeout: 1200)
 
 test_programs += {'history': {'sources': files('history.cpp', 'history_test.cpp'), 'dependencies': [base_dep]}}
