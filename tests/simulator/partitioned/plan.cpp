@@ -58,6 +58,11 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
     if (random.chance(share)) faults.push_back(static_cast<Fault>(index));
   }
   duels = tuning.fast_rounds && random.chance(0.4);
+  // Only with so many can one entry have a Qf, and another t votes besides.
+  if (tuning.fast_rounds && cluster.threshold == 2 && cluster.voters().size() == 7) {
+    duels = true;
+    dealers = 3;
+  }
   narrow = random.chance(evaluates || adds ? 0.25 : 0.1);
   longest_calm = pick<Duration>(random, {100ms, 200ms, 400ms});
   changes = pick<size_t>(random, {0, 0, 0, 0, 0, 0, 1, 1, 2, 3});
