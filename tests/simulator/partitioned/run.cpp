@@ -58,6 +58,9 @@ class Run {
 
   /// Voters and former voters end up with the shelf of the latest epoch, and no other.
   std::string find_leftover(Machine& machine) const {
+    // One that stopped before it had recorded an era keeps the shelf that it was formatting, which has stored nothing.
+    const auto is_segment = [](const FileInfo& file) { return file.name.find("log-") != std::string::npos; };
+    if (machine.process->depot.counters().empty() && std::ranges::none_of(machine.disk.list(), is_segment)) return {};
     for (const Shelf& shelf : list_shelves(machine.disk)) {
       if (machine.holder() == nullptr || shelf != Shelf::of(*machine.era())) return "has not erased " + shelf.prefix();
     }
