@@ -136,10 +136,10 @@ void Resharer::end_pass(Instant now) {
   core.fold_generation = 0;
   core.stopped.reset();
   core.successor.reset();
-  send({}, std::move(core));
+  send({}, core);
 }
 
-void Resharer::send(std::vector<Listed> records, std::optional<Core> core) {
+void Resharer::send(std::vector<Listed> records, const std::optional<Core>& core) {
   Buffer bodies;
   std::vector<Element> sums;
   for (Listed& listed : records) {

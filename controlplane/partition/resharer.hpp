@@ -36,7 +36,7 @@ class Resharer {
   void begin_pass();
   bool advance_pass(Instant now);
   void end_pass(Instant now);
-  void send(std::vector<Listed> records, std::optional<Core> core);
+  void send(std::vector<Listed> records, const std::optional<Core>& core);
   void report(Reshared::Step step, Instant now);
 
   Era era_;
