@@ -99,6 +99,7 @@ void Leader::apply_chosen(Instant now) {
     if (slot.value % 16 == 0) followers_.feed(proposals_, fast_from_, now);
   }
   if (around_.holder.applied() == before) return;
+  if (serving() && now < advanced_at_ + around_.tuning.election_timeout / 4) around_.overruns = 0;
   advanced_at_ = now;
   lobby_.forget_spent();
   lobby_changed_ = true;
@@ -203,7 +204,8 @@ Leader::Verdict Leader::tick(Instant now) {
   if (is_fast() && end_fast_round(now) == Verdict::new_ballot) return Verdict::new_ballot;
   // A new ballot that could not be won would only end one that works.
   if (!around_.quorums.is_q1(answering - followers_.forgetful())) return Verdict::go_on;
-  const bool stalled = (!recovered_.empty() || !proposals_.empty()) && now >= advanced_at_ + 2 * timeout;
+  const bool stalled = (!recovered_.empty() || !proposals_.empty()) && now >= advanced_at_ + around_.patience();
+  if (stalled) ++around_.overruns;
   const bool for_the_forgetful = serving() && !departure_.under_way() && followers_.any_needs_new_ballot();
   return stalled || for_the_forgetful ? Verdict::new_ballot : Verdict::go_on;
 }

@@ -247,11 +247,12 @@ void Replica::run_election(Instant now) {
 
 void Replica::campaign(const Ballot& ballot, Instant now) {
   admit(around_.self, ballot, now);
-  role_ = Candidate{ballot, now + 2 * around_.tuning.election_timeout, now};
+  role_ = Candidate{ballot, now + around_.patience(), now};
 }
 
 void Replica::tend_candidacy(Candidate& candidate, Instant now) {
   if (now >= candidate.gives_up_at) {
+    ++around_.overruns;
     role_ = Follower{};
     return;
   }

@@ -52,9 +52,13 @@ struct Surroundings {
   /// A fast round opens no sooner. Each that soon collides doubles the wait for the next.
   Instant calm_at;
   unsigned brief_rounds = 0;
+  /// Each candidacy or round that runs out of time doubles the next, so that slow disks delay the log and do not stop
+  /// it.
+  unsigned overruns = 0;
 
   const State& state() const { return holder.state(); }
   const Core& core() const { return holder.state().core(); }
+  Duration patience() const { return 2 * tuning.election_timeout * (1 << std::min(overruns, 4U)); }
   void note_contention(Instant now) { calm_at = now + tuning.election_timeout * (1 << brief_rounds); }
 };
 

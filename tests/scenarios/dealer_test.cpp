@@ -11,8 +11,8 @@ namespace {
 
 class Shop {
  public:
-  explicit Shop(bool veil = false) {
-    for (Host& host : simulation.hosts) host.config.tuning.dealer_timeout = 8s;
+  explicit Shop(Simulation& cluster, bool veil = false, HostId host = dealer_host)
+      : simulation(cluster), network_(simulation.network.open_control(host, {Authority::administrator, "admin"})) {
     simulation.start_all();
     dealer_.emplace(*network_, simulation.random, dealer::Settings{.seeds = {{"", address_of(2)}}, .veil = veil});
     conversation_ = dealer_->open();
@@ -41,11 +41,10 @@ class Shop {
   }
 
   static constexpr HostId dealer_host = 200;
-  Simulation simulation{make_cluster(1, 4)};
+  Simulation& simulation;
 
  private:
-  std::unique_ptr<ControlNetwork> network_ =
-      simulation.network.open_control(dealer_host, {Authority::administrator, "admin"});
+  std::unique_ptr<ControlNetwork> network_;
   std::optional<dealer::Dealer> dealer_;
   std::unique_ptr<dealer::Conversation> conversation_;
 };
@@ -53,8 +52,9 @@ class Shop {
 }  // namespace
 
 TEST_CASE("A deletion that finds nothing still comes after a write that was called uncertain") {
-  Shop shop;
-  for (Host& host : shop.simulation.hosts) host.config.tuning.fast_rounds = false;
+  Simulation simulation(make_cluster(1, 4));
+  Shop shop(simulation);
+  for (Host& host : simulation.hosts) host.config.tuning.fast_rounds = false;
   REQUIRE(shop.call({"SET", "other", "1"}) == "+OK\r\n");
   shop.stall_disks(true);
   REQUIRE_THAT(shop.call({"SET", "k", "v"}), Catch::StartsWith("-UNCERTAIN"));
@@ -67,18 +67,37 @@ TEST_CASE("A deletion that finds nothing still comes after a write that was call
 }
 
 TEST_CASE("A dealer whose session expired while it was suspended goes on with a new one") {
-  Shop shop;
+  Simulation simulation(make_cluster(1, 4));
+  Shop shop(simulation);
+  for (Host& host : simulation.hosts) host.config.tuning.dealer_timeout = 8s;
   REQUIRE(shop.call({"INCR", "k"}) == ":1\r\n");
-  shop.simulation.run_for(12s);
-  REQUIRE(counter(shop.simulation.host("u1").status(), "partitioned_sessions") == 0);
+  simulation.run_for(12s);
+  REQUIRE(counter(simulation.host("u1").status(), "partitioned_sessions") == 0);
   shop.run(1s, [] { return false; });
   CHECK(shop.call({"INCR", "k"}) == ":2\r\n");
 }
 
+TEST_CASE("A deposed leader and t holders cannot give a dealer a stale value") {
+  Simulation simulation(make_cluster(1, 5));
+  Shop stale(simulation);
+  for (Host& host : simulation.hosts) host.config.tuning.fast_rounds = false;
+  REQUIRE(stale.call({"SET", "k", "old"}) == "+OK\r\n");
+  for (const HostId left : {HostId{1}, HostId{2}, Shop::dealer_host}) {
+    for (HostId right = 3; right <= 6; ++right) simulation.network.block(left, right, true);
+  }
+  simulation.host("t1").config.tuning.election_timeout = simulation.host("u1").config.tuning.election_timeout = 1min;
+  Shop fresh(simulation, false, Shop::dealer_host + 1);
+  fresh.run(1500ms, [] { return false; });
+  REQUIRE(fresh.call({"SET", "k", "new"}) == "+OK\r\n");
+  REQUIRE(counter(simulation.host("t1").status(), "partitioned_leading") == 1);
+  CHECK_THAT(stale.call({"GET", "k"}), Catch::StartsWith("-NOQUORUM"));
+}
+
 TEST_CASE("Under the veil a voter is sent the same for a read, a write and a deletion") {
-  Shop shop(true);
+  Simulation simulation(make_cluster(1, 4));
+  Shop shop(simulation, true);
   std::string seen;
-  shop.simulation.network.make_tap = [&](HostId from, HostId to) {
+  simulation.network.make_tap = [&](HostId from, HostId to) {
     return [&, watched = from == Shop::dealer_host && to == 1, input = std::make_shared<Buffer>()](ByteView bytes) {
       if (watched) input->append(bytes);
       for (ByteView frame; !(frame = Reader(input->view()).read<ByteView>()).empty();

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import redis
-from harness import BUILD, Cluster, connect, eventually, sherd
+from harness import BUILD, Cluster, await_serving, connect, eventually, sherd
 
 
 @pytest.mark.parametrize("protocol", [2, 3])
@@ -136,13 +136,15 @@ def test_the_partitioned_log_moves_with_the_disk_writer_on_a_core_of_its_own(pro
     cluster.settings["u1"] = [f"cores.log={max(os.sched_getaffinity(0))}"]
     port = cluster.start().base_port + 8
     processes.start("dealer", BUILD / "sherd", "dealer", "--cluster", cluster.folder, "--port", port)
+    await_serving(port)
     dealer, value = connect(port), random.randbytes(1_000_000)
-    eventually(lambda: dealer.set("k", value))
+    assert dealer.set("k", value)
     cluster.admin("reshare")
     processes.kill("u2")
     assert processes.stop("u1") == 0
     cluster.start("u1")
-    assert eventually(lambda: dealer.get("k")) == value
+    await_serving(port)
+    assert dealer.get("k") == value
 
 
 def test_two_nodes_agree_over_memif(processes):

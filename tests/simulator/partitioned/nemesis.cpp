@@ -32,6 +32,7 @@ Machine& Nemesis::victim() {
 
 std::vector<HostId> Nemesis::everyone() const {
   std::vector<HostId> hosts;
+  hosts.reserve(fleet_.machines.size() + fleet_.live_dealers.size());
   for (const Machine& machine : fleet_.machines) hosts.push_back(machine.id);
   for (const auto& [host, tenant] : fleet_.live_dealers) hosts.push_back(host);
   return hosts;

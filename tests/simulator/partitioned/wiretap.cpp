@@ -267,6 +267,7 @@ void Wiretap::check_masks(NodeId self, Repair& repair) {
 void Wiretap::check_unmasked(const Repair& repair, NodeSet helpers, const Point& sum) {
   const Cluster& cluster = repair.cluster;
   std::vector<uint8_t> xs;
+  xs.reserve(repair.plea.helpers.size());
   for (const NodeId helper : repair.plea.helpers) xs.push_back(cluster.member(helper).x);
   const uint8_t x = cluster.member(repair.pleader).x;
   const sharing::Weights for_bytes = sharing::Interpolation(xs).weights_at(x);
