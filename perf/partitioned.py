@@ -73,9 +73,14 @@ def cluster_of_five(hosts: Sequence[Host] = (), fast_rounds: bool = True) -> Ite
 
 @contextlib.contextmanager
 def dealing(cluster: Sherd, name: str, host: Host = LOOPBACK) -> Iterator[Dealer]:
+    with host.entered():
+        settled_leader(cluster)
     dealer = Dealer(cluster, name, host)
     with dealer.members.started():
         settled_leader(dealer)
+        with host.entered():
+            if (leader := cluster.status()["partitioned"]["leader"]) != "t1":
+                raise SystemExit(f"{leader} leads the partitioned log, and the paths compare only if t1 does")
         yield dealer
 
 
@@ -110,8 +115,6 @@ def write_ms(host: Host, address: Address, password: str | None, count: int) -> 
 def measure_paths(servers: Sequence[Host], client: Host, count: int) -> tuple[float, float, float]:
     """Through the trusted leader, through a classic round, and on the fast path."""
     with cluster_of_five(servers, fast_rounds=False) as cluster, dealing(cluster, "classic", client) as dealer:
-        with client.entered():
-            settled_leader(cluster)
         sealed = write_ms(client, cluster.addresses["t1"], password_of(cluster), count)
         classic = write_ms(client, dealer.addresses["classic"], password_of(cluster), count)
     with cluster_of_five(servers) as cluster, dealing(cluster, "fast", client) as dealer:
@@ -136,7 +139,7 @@ def compare_paths(count: int) -> None:
                 sealed, classic, fast = measure_paths(servers, client, count)
                 saved = 1 - fast / sealed
                 verdict = "" if client is not remote else ", bar met" if saved >= SAVING_BAR else ", missed"
-                cells = f"{sealed:.1f} | {classic:.1f} | {fast:.1f} | {saved:.0%}{verdict}"
+                cells = f"{sealed:.1f} | {classic:.1f} | {fast:.1f} | {saved:.1%}{verdict}"
                 print(f"| {place} client, {name} | {cells} |", flush=True)
 
 

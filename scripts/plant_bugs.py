@@ -37,6 +37,9 @@ def bug(name: str, shortcut: str, *edits: Edit) -> Bug:
     return Bug(name, shortcut, edits)
 
 
+# An extent's checksum keeps one that is read from the wrong place from being served, so the stream is only unreadable.
+ONLY_STALL = {"stale-extents"}
+
 RECOVERY = "protocol/recovery.cpp"
 ACCEPTOR = "protocol/acceptor.cpp"
 LEADER = "protocol/leader.cpp"
@@ -374,8 +377,8 @@ def hunt(scratch: Scratch, sound: Path, chosen: Bug, seeds: int) -> bool:
     print(f"{chosen.name}: {chosen.shortcut}", flush=True)
     simulator = scratch.make(planted(chosen))
     found = scratch.first_failure(simulator, chosen, 0, seeds)
-    # Each bug is one of safety. That it also stalls a cluster shows nothing about the checks that should find it.
-    while found is not None and found[1].startswith("progress"):
+    # That a bug of safety also stalls a cluster shows nothing about the checks that should find it.
+    while found is not None and found[1].startswith("progress") and chosen.name not in ONLY_STALL:
         first = found[0] + 1
         found = scratch.first_failure(simulator, chosen, first, seeds - first) if first < seeds else None
     if found is None:
