@@ -60,6 +60,14 @@ inline constexpr size_t dealer_sessions = 10'000;
 inline constexpr size_t circuit_gates = 1024;
 inline constexpr size_t circuit_comparisons = 64;
 
+// The Byzantine store. The limits of a dealing hold there too.
+inline constexpr size_t byzantine_faults = 5;
+/// The integers that one command or transaction writes with commitments, each of which takes arithmetic on a curve.
+inline constexpr size_t committed_integers = 1024;
+/// One client's dealers. Those that have gone count until they expire.
+inline constexpr size_t client_sessions = 256;
+inline constexpr size_t access_rules = 4096;
+
 // Clusters.
 inline constexpr size_t voters = 16;
 inline constexpr size_t members = 32;

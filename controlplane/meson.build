@@ -3,8 +3,9 @@ subdir('log')
 subdir('disk')
 subdir('epochs')
 subdir('partition')
+subdir('byzantine')
 
 controlplane_lib = static_library('controlplane', 'admission.cpp', 'control_plane.cpp', 'gatherer.cpp',
-  'page_server.cpp', 'reception.cpp', 'sessions.cpp', epoch_sources, depot_sources,
-  dependencies: [link_dep, partition_dep])
-controlplane_dep = declare_dependency(link_with: controlplane_lib, dependencies: [link_dep, log_dep, partition_dep])
+  'journal_reader.cpp', 'mesh.cpp', 'page_server.cpp', 'reception.cpp', 'scribe.cpp', 'sessions.cpp', epoch_sources, depot_sources, station_sources,
+  dependencies: [link_dep, partition_dep, council_dep])
+controlplane_dep = declare_dependency(link_with: controlplane_lib, dependencies: [link_dep, log_dep, partition_dep, council_dep])

@@ -42,6 +42,9 @@ enum class QuorumKind : uint8_t {
   flexible = 2,
   /// The voters fill a grid row by row, in member order. Q2 is any full row, and Q1 any t full columns.
   grid = 3,
+  /// Any 2f + 1 of 3f + 1 voters, none of them trusted, where f is the threshold less one. Such a cluster runs
+  /// protocol/byzantine/ and nothing else.
+  byzantine = 4,
 };
 
 struct QuorumRule {
@@ -68,6 +71,7 @@ struct Cluster {
   const Member* find(std::string_view name) const;
   /// Asserts that it is a member.
   const Member& member(NodeId node) const;
+  bool is_byzantine() const { return quorums.kind == QuorumKind::byzantine; }
   NodeSet everyone() const;
   NodeSet voters() const;
   NodeSet trusted() const;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/address.hpp"
+#include "protocol/accusation.hpp"
 #include "protocol/cluster.hpp"
 #include "protocol/entry.hpp"
 #include "protocol/epoch_messages.hpp"
@@ -145,16 +146,16 @@ struct NodeStatus {
   }
 };
 
-/// One message of protocol/partition/. A connection that starts with one in place of a Hello belongs to
-/// the partitioned log.
+/// One message of a protocol that runs on control streams alone: protocol/partition/ or protocol/byzantine/. Its
+/// connections start with one that holds a partition::Greeting, in place of a Hello.
 struct Partitioned {
   Bytes message;
   static auto fields(auto& self) { return std::tie(self.message); }
 };
 
-using ControlMessage =
-    std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest, NodeStatus, Remembered,
-                 Refusal, Tidings, SeedOffer, SeedEntries, SeedHeld, SeedAbandoned, Reply, ChangeRequest, LeadRequest,
-                 BackupRequest, BackupPiece, Chore, DetailsRequest, Details, Partitioned>;
+using ControlMessage = std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest,
+                                    NodeStatus, Remembered, Refusal, Tidings, SeedOffer, SeedEntries, SeedHeld,
+                                    SeedAbandoned, Reply, ChangeRequest, LeadRequest, BackupRequest, BackupPiece, Chore,
+                                    DetailsRequest, Details, Partitioned, AccusationsRequest, Accusations>;
 
 }  // namespace sherd

@@ -19,6 +19,9 @@ Quorums::Quorums(const Cluster& cluster) : voters_(cluster.voters()), threshold_
       q1_size_ = (count + threshold_ + 1) / 2;
       q2_size_ = (count + threshold_) / 2;
       break;
+    case QuorumKind::byzantine:
+      q1_size_ = q2_size_ = 2 * threshold_ - 1;
+      break;
     case QuorumKind::flexible:
       q1_size_ = rule.q1;
       q2_size_ = rule.q2;

@@ -28,3 +28,4 @@ endif
 sharing_lib = static_library('sharing', sharing_sources, link_whole: sharing_kernels,
   dependencies: [base_dep, isal, openssl, ipsec_mb_dep])
 sharing_dep = declare_dependency(link_with: sharing_lib, dependencies: base_dep)
+subdir('verifiable')

@@ -10,8 +10,8 @@
 #include "client/dealer/dealer.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "controlplane/epochs/archive.hpp"
-#include "controlplane/partition/scribe.hpp"
 #include "controlplane/partition/shelves.hpp"
+#include "controlplane/scribe.hpp"
 #include "node/config/credential_files.hpp"
 #include "sharing/dealing.hpp"
 
@@ -59,7 +59,7 @@ class NewShelf final : public Stage {
 
   /// Each as a group of its own, since damage costs all of a group.
   void write(const partition::Note& note) {
-    scribe_.journal().write(note, partition::Journal::Haste::urgent);
+    scribe_.journal().write(note, Journal::Haste::urgent);
     scribe_.flush(never);
   }
   size_t backlog() const { return scribe_.journal().backlog(); }
@@ -70,7 +70,7 @@ class NewShelf final : public Stage {
   std::unique_ptr<BlockDevice> device_;
   Archive archive_;
   Archive::Store* store_ = nullptr;
-  partition::Scribe scribe_;
+  Scribe scribe_{partition::partitioned_log};
 };
 
 /// A stamp is a version, and those start again in the new log.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "controlplane/partition/framing.hpp"
+#include "controlplane/framing.hpp"
 
 namespace sherd::partition {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "controlplane/admission.hpp"
-#include "controlplane/partition/framing.hpp"
+#include "controlplane/framing.hpp"
 
 namespace sherd::partition {
 namespace {
@@ -28,6 +28,7 @@ void Depot::take(Line line, const Partitioned& first, Instant now) {
   std::visit(Overloaded{
                  [&](const DealerGreeting& dealer) { counter_.take(std::move(line), dealer); },
                  [&](const PeerGreeting& peer) { mesh_.take(std::move(line), peer, now); },
+                 [&](const CouncilGreeting&) { refuse(*line.channel, "this cluster is not a Byzantine one"); },
              },
              greeting->from);
 }
@@ -46,14 +47,14 @@ bool Depot::poll(Instant now) {
     worked |= landing_->scribe().flush(now);
     if (landing_->has_just_landed()) {
       const SeedId& move = landing_->era().move;
-      landing_->leader() == folder_ ? on_landed(folder_, move) : mesh_.send(landing_->leader(), Landed{move});
+      landing_->leader() == folder_ ? on_landed(folder_, move) : tell(landing_->leader(), Landed{move});
       worked = true;
     }
   }
   if (now >= pulse_at_) {
     pulse_at_ = now + Line::keep_alive_every;
     const Pulse pulse{{recorded_ ? era_->epoch() : Epoch{}, incarnation_, term_ ? term_->scribe->progress() : 0}};
-    for (const auto& [folder, peer] : peers_) mesh_.send(folder, pulse);
+    for (const auto& [folder, peer] : peers_) tell(folder, pulse);
   }
   if (counter_.size() != 0) worked |= counter_.flush(bulletin(), era_ ? &era_->charter : nullptr, serving());
   worked |= mesh_.flush();
@@ -138,8 +139,8 @@ bool Depot::may_own(const FolderId& folder, const Identity& identity) const {
 void Depot::on_opened(const FolderId& peer, const Identity& identity) {
   review_peer(peer, peers_[peer] = {identity});
   // Ahead of all else, so that an outdated folder learns of it before it can vote.
-  mesh_.send(peer, Reminder{remembered_[peer]});
-  mesh_.send(peer, Whereabouts{era_, recorded_, settled_});
+  tell(peer, Reminder{remembered_[peer]});
+  tell(peer, Whereabouts{era_, recorded_, settled_});
   review_due_ = true;
 }
 
@@ -150,7 +151,10 @@ void Depot::on_closed(const FolderId& peer) {
   review_due_ = true;
 }
 
-bool Depot::on_message(const FolderId& from, PeerMessage message) {
+bool Depot::on_message(const FolderId& from, const Bytes& encoded) {
+  std::optional<PeerMessage> decoded = decode<PeerMessage>(encoded);
+  if (!decoded) return false;
+  PeerMessage& message = *decoded;
   Peer& peer = peers_.at(from);
   if (auto* whereabouts = std::get_if<Whereabouts>(&message)) {
     if (whereabouts->era &&
@@ -199,7 +203,7 @@ void Depot::check_memory(const Peer& witness, const Recollection& remembered) {
 
 void Depot::send(NodeId peer, const PeerMessage& message) {
   if (peer.value <= limits::highest_node_id && term_->replica.linked().contains(peer))
-    mesh_.send(era_->charter.cluster.member(peer).folder, message);
+    tell(era_->charter.cluster.member(peer).folder, message);
 }
 
 size_t Depot::backlog(NodeId peer) const { return mesh_.backlog(era_->charter.cluster.member(peer).folder); }
@@ -235,7 +239,7 @@ size_t Depot::backlog_to(const Member& member) const {
 }
 
 void Depot::deliver(const Member& member, Subshares subshares) {
-  if (member.folder != folder_) return mesh_.send(member.folder, std::move(subshares));
+  if (member.folder != folder_) return tell(member.folder, std::move(subshares));
   on_subshares(std::move(subshares));
 }
 

@@ -8,10 +8,10 @@
 #include <functional>
 
 #include "controlplane/epochs/archive.hpp"
+#include "controlplane/mesh.hpp"
 #include "controlplane/partition/counter.hpp"
 #include "controlplane/partition/landing.hpp"
 #include "controlplane/partition/mender.hpp"
-#include "controlplane/partition/mesh.hpp"
 #include "controlplane/partition/resharer.hpp"
 #include "controlplane/partition/shelves.hpp"
 
@@ -74,7 +74,8 @@ class Depot final : public Stage, Mesh::Owner, Post, Resharer::Owner {
   bool may_own(const FolderId& folder, const Identity& identity) const override;
   void on_opened(const FolderId& peer, const Identity& identity) override;
   void on_closed(const FolderId& peer) override;
-  bool on_message(const FolderId& from, PeerMessage message) override;
+  bool on_message(const FolderId& from, const Bytes& encoded) override;
+  void tell(const FolderId& peer, const PeerMessage& message) { mesh_.send(peer, encode(message)); }
 
   void send(NodeId peer, const PeerMessage& message) override;
   size_t backlog(NodeId peer) const override;

@@ -18,7 +18,7 @@ Depot::Depot(Charter listed, const FolderId& folder, const Tuning& tuning, size_
       tuning_(tuning),
       slack_(slack),
       wiring_(std::move(wiring)),
-      mesh_({listed_.cluster.id, folder}, wiring_.network, *this) {}
+      mesh_("the partitioned log", {listed_.cluster.id, folder}, wiring_.network, *this) {}
 
 void Depot::resume() {
   era_ = read_era(wiring_.archive.folder());
@@ -98,7 +98,7 @@ void Depot::review() {
     end_term();
     era_ = Era{*known_};
     if (own_place(*known_) != nullptr)
-      begin_term({State({}, Catalog(incarnation_)), false}, std::make_unique<Scribe>(), {}, false);
+      begin_term({State({}, Catalog(incarnation_)), false}, std::make_unique<Scribe>(partitioned_log), {}, false);
     announce();
   }
   for (auto& [folder, peer] : peers_) review_peer(folder, peer);
@@ -124,7 +124,7 @@ void Depot::plan_calls() {
 
 void Depot::announce() {
   const PeerMessage whereabouts = Whereabouts{era_, recorded_, settled_};
-  for (const auto& [folder, peer] : peers_) mesh_.send(folder, whereabouts);
+  for (const auto& [folder, peer] : peers_) tell(folder, whereabouts);
 }
 
 void Depot::begin_term(Holder holder, std::unique_ptr<Scribe> scribe, const Ballot& promised, bool damaged) {
@@ -150,7 +150,7 @@ void Depot::resume_from_shelf() {
                store.shelf->location());
   }
   progress_at_start_ = stored.progress;
-  auto scribe = std::make_unique<Scribe>();
+  auto scribe = std::make_unique<Scribe>(partitioned_log);
   scribe->attach(store.rings, stored.last_slot, stored.bytes, stored.progress);
   begin_term(std::move(stored.holder), std::move(scribe), stored.promised, stored.damaged);
 }
@@ -213,7 +213,7 @@ void Depot::adopt(Era era) {
 
   end_term();
   // Even if the era is the same, peers must start afresh with the new term.
-  for (const auto& [folder, peer] : peers_) mesh_.send(folder, Whereabouts{});
+  for (const auto& [folder, peer] : peers_) tell(folder, Whereabouts{});
   era_ = std::move(era);
   era_->charter = with_addresses_of(listed_, era_->charter);
   observe(era_->charter, fences_);

@@ -10,7 +10,7 @@ Landing::Landing(const Subshares& first, uint64_t salt)
       helpers_(first.helpers),
       stop_(Entry::of(Stop{era_.move}).id),
       catalog_(salt) {
-  scribe_->journal().write(CheckpointBegin{}, Journal::Haste::lazy);
+  scribe_->journal().write(Note{CheckpointBegin{}}, Journal::Haste::lazy);
 }
 
 /// A helper may send one version twice, dealt differently. Every receiver takes the first, so their sums agree.
@@ -49,13 +49,13 @@ bool Landing::take(Subshares subshares) {
   }
   ++next_parts_[subshares.helper];
   Journal& journal = scribe_->journal();
-  if (!finished.empty()) journal.write(CheckpointRecords{std::move(finished)}, Journal::Haste::urgent);
+  if (!finished.empty()) journal.write(Note{CheckpointRecords{std::move(finished)}}, Journal::Haste::urgent);
   if (!subshares.core) return true;
   finished_.add(subshares.helper);
   if (finished_.size() < helpers_) return true;
   if (!sums_.empty() || catalog_.size() != subshares.count) return false;
   core_ = std::move(subshares.core);
-  end_mark_ = journal.write(CheckpointEnd{*core_}, Journal::Haste::urgent);
+  end_mark_ = journal.write(Note{CheckpointEnd{*core_}}, Journal::Haste::urgent);
   return true;
 }
 

@@ -2,7 +2,8 @@
 // them only if that move is activated.
 #pragma once
 
-#include "controlplane/partition/scribe.hpp"
+#include "controlplane/partition/shelves.hpp"
+#include "controlplane/scribe.hpp"
 #include "protocol/partition/peer_messages.hpp"
 
 namespace sherd::partition {
@@ -40,7 +41,7 @@ class Landing {
   size_t helpers_;
   /// In the source of every body and term. A version of a key has only one of each.
   Id stop_;
-  std::unique_ptr<Scribe> scribe_ = std::make_unique<Scribe>();
+  std::unique_ptr<Scribe> scribe_ = std::make_unique<Scribe>(partitioned_log);
   Catalog catalog_;
   std::map<Key, Sum> sums_;
   std::map<NodeId, uint64_t> next_parts_;

@@ -1,2 +1,2 @@
 depot_sources = files('counter.cpp', 'depot.cpp', 'depot_eras.cpp', 'landing.cpp', 'mender.cpp', 'mender_help.cpp',
-  'mesh.cpp', 'resharer.cpp', 'scribe.cpp', 'shelves.cpp')
+  'resharer.cpp', 'shelves.cpp')

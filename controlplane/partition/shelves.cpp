@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "controlplane/log/log_reader.hpp"
+#include "controlplane/journal_reader.hpp"
 #include "protocol/partition/replay.hpp"
 
 namespace sherd::partition {
@@ -21,36 +21,6 @@ std::optional<Shelf> shelf_of_file(std::string_view file) {
   std::from_chars(file.data() + 1, file.data() + dash, shelf.epoch.value);
   return file.starts_with(shelf.prefix()) ? std::optional(shelf) : std::nullopt;
 }
-
-/// Joins a journal's entries into the groups of notes that were written, each of which counts only if it is whole.
-class Groups {
- public:
-  Groups(Replay& replay, std::string path) : replay_(replay), path_(std::move(path)) {}
-
-  void take(const StoredEntry& entry) {
-    const EntryKind kind = entry.header.kind;
-    if (kind == EntryKind::change || kind == EntryKind::first_piece) group_.emplace();
-    if (!group_) return;
-    group_->append(entry.share.bytes.view());
-    if (kind != EntryKind::change && kind != EntryKind::last_piece) return;
-    for (Reader reader(group_->view()); reader.remaining() != 0;) {
-      auto note = reader.read<Note>();
-      if (!reader.ok()) throw Error("{} holds notes that this Sherd cannot read; run a newer one", path_);
-      replay_.take(std::move(note));
-    }
-    group_.reset();
-  }
-
-  void take_loss() {
-    group_.reset();
-    replay_.take_loss();
-  }
-
- private:
-  Replay& replay_;
-  std::string path_;
-  std::optional<Buffer> group_;
-};
 
 }  // namespace
 
@@ -92,23 +62,7 @@ StoredJournal read_journal(BlockDevice& shelf, bool began_blank, uint64_t salt) 
   LogReader reader(shelf);
   const RecoveredLog& recovered = reader.recovered(partitioned_log);
   Replay replay(began_blank && recovered.floor.slot == Slot{}, salt);
-  Groups groups(replay, shelf.path_of("log-*"));
-  Slot last = recovered.floor.slot;
-  size_t bytes = 0;
-  for (Slot highest(UINT64_MAX); last < highest;) {
-    const Page page = reader.read(partitioned_log, last + 1, last + limits::page_slots);
-    highest = page.highest;
-    for (const StoredEntry& entry : page.entries) {
-      if (entry.header.slot() != last + 1) groups.take_loss();
-      last = entry.header.slot();
-      bytes += round_up_to_block(entry.share.bytes.size());
-      groups.take(entry);
-    }
-    if (const Slot end = std::min(page.last, highest); last < end) {
-      groups.take_loss();
-      last = end;
-    }
-  }
+  const auto [last, bytes] = replay_journal<Note>(reader, partitioned_log, shelf.path_of("log-*"), replay);
   const bool damaged = replay.damaged() || !reader.trustworthy();
   return {replay.finish(), recovered.promised, damaged, last, bytes, recovered.progress};
 }

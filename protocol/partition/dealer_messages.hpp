@@ -39,10 +39,18 @@ struct PeerGreeting {
   static auto fields(auto& self) { return std::tie(self.cluster, self.folder); }
 };
 
+/// From a dealer of a Byzantine cluster.
+struct CouncilGreeting {
+  /// As byzantine::Council::id() gives it.
+  ClusterId council{};
+  DealerToken token{};
+  static auto fields(auto& self) { return std::tie(self.council, self.token); }
+};
+
 /// The first frame from whoever dials. A node that does not take it answers with a Refusal, and closes.
 struct Greeting {
   uint8_t speaks = version;
-  std::variant<DealerGreeting, PeerGreeting> from;
+  std::variant<DealerGreeting, PeerGreeting, CouncilGreeting> from;
   static auto fields(auto& self) { return std::tie(self.speaks, self.from); }
 };
 

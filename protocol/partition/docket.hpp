@@ -79,6 +79,8 @@ enum class Result : uint8_t {
   /// It adds to, or computes with, a record that is neither an integer nor absent.
   wrong_type = 2,
   out_of_memory = 3,
+  /// An access rule forbids it. Only in a Byzantine cluster.
+  denied = 4,
 };
 
 struct Docket {

@@ -235,9 +235,20 @@ void Holder::report(bool all, std::vector<Voted>& voted, std::vector<Held>& held
 void Holder::begin_checkpoint() {
   SHERD_ASSERT(!hollow_ && !forgot_through_);
   needs_checkpoint_ = false;
+  checkpoint_ = {open_cursor(), state_.core()};
   write(CheckpointBegin{}, Haste::lazy);
   for (const auto& [id, deposit] : deposits_) write(static_cast<const Deposit&>(deposit), Haste::lazy);
   for (const auto& [slot, vote] : votes_) write(static_cast<const Vote&>(vote), Haste::lazy);
+}
+
+bool Holder::continue_checkpoint(size_t bytes) {
+  if (std::vector<Listed> records = catalog().read(*checkpoint_->cursor, bytes); !records.empty()) {
+    write(CheckpointRecords{std::move(records)}, Haste::urgent);
+    return true;
+  }
+  write(CheckpointEnd{std::move(checkpoint_->core)}, Haste::urgent);
+  checkpoint_.reset();
+  return false;
 }
 
 std::vector<Vote> Holder::votes() const {

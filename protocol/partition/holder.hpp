@@ -25,7 +25,7 @@ struct Held {
 /// A voter's votes reach no further than this past what it has applied.
 inline constexpr uint64_t open_slots = 256;
 
-class Holder {
+class Holder final : public Journaled {
  public:
   /// A hollow holder's records, if it has any, are only a source of shares. It waits to be given a state.
   Holder(State state, bool hollow) : state_(std::move(state)), hollow_(hollow) {}
@@ -56,10 +56,12 @@ class Holder {
 
   /// What has become durable since the last call, or with `all`, everything that is.
   void report(bool all, std::vector<Voted>& voted, std::vector<Held>& held);
-  /// Writes its beginning, with the deposits and the votes. The caller writes the rest.
-  void begin_checkpoint();
-  /// The journal does not lead to this state, or is damaged.
-  bool needs_checkpoint() const { return needs_checkpoint_; }
+
+  bool can_checkpoint() const override { return !hollow_ && !forgot_through_; }
+  bool needs_checkpoint() const override { return needs_checkpoint_; }
+  size_t weight() const override { return state_.catalog().weight(); }
+  void begin_checkpoint() override;
+  bool continue_checkpoint(size_t bytes) override;
 
   const Ballot& promised() const { return promised_; }
   Slot applied() const { return state_.core().applied; }
@@ -89,6 +91,11 @@ class Holder {
     std::variant<Voted, Held> news;
   };
 
+  struct Checkpoint {
+    std::shared_ptr<Catalog::Cursor> cursor;
+    Core core;
+  };
+
   uint64_t write(const Note& note, Journal::Haste haste) {
     return journal_ != nullptr ? journal_->write(note, haste) : 0;
   }
@@ -104,6 +111,7 @@ class Holder {
   State state_;
   bool hollow_;
   bool needs_checkpoint_ = false;
+  std::optional<Checkpoint> checkpoint_;
   std::optional<Ballot> forgot_through_;
 
   Ballot promised_;

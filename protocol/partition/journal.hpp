@@ -1,9 +1,7 @@
-// What a voter writes down about the partitioned log, in the order in which it happened. A crash loses only a tail.
-//
-// A checkpoint is the state as of its beginning, written in pieces among later notes. Once it has ended, nothing before
-// its beginning is needed.
+// What a voter writes down about the partitioned log.
 #pragma once
 
+#include "protocol/journal.hpp"
 #include "protocol/partition/state.hpp"
 
 namespace sherd::partition {
@@ -40,24 +38,5 @@ struct CheckpointEnd {
 };
 
 using Note = std::variant<Deposit, Vote, Chosen, Mended, CheckpointBegin, CheckpointRecords, CheckpointEnd>;
-
-/// Notes on their way to the disk. Each gets a mark, and is durable once `durable` has reached that.
-struct Journal {
-  enum class Haste : bool { lazy, urgent };
-
-  uint64_t write(const Note& note, Haste haste);
-  uint64_t promise(const Ballot& ballot);
-  size_t backlog() const { return notes.size() + bytes_under_way; }
-
-  // Taken away by whoever stores them. The promise goes first.
-  std::optional<Ballot> promised;
-  Buffer notes;
-  bool urgent = false;
-
-  uint64_t written = 0;
-  uint64_t durable = 0;
-  size_t bytes_under_way = 0;
-  bool short_of_space = false;
-};
 
 }  // namespace sherd::partition

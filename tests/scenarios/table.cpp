@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "controlplane/partition/framing.hpp"
+#include "controlplane/framing.hpp"
 #include "sharing/split.hpp"
 
 namespace sherd::sim {

@@ -1,5 +1,5 @@
-// The connections between the nodes of the partitioned log, untrusted ones included. They outlast eras, so a peer is
-// known by its data folder.
+// The connections between the nodes of a cluster, untrusted ones included. They outlast epochs, so a peer is known
+// by its data folder.
 //
 // Either end may dial, since a site may take no calls and a node that sleeps makes none. Of two connections, both ends
 // keep the one that the lower folder dialled.
@@ -7,13 +7,16 @@
 
 #include <map>
 
+#include "base/codec.hpp"
 #include "controlplane/line.hpp"
-#include "protocol/partition/peer_messages.hpp"
+#include "protocol/partition/dealer_messages.hpp"
 
-namespace sherd::partition {
+namespace sherd {
 
 class Mesh {
  public:
+  using PeerGreeting = partition::PeerGreeting;
+
   class Owner {
    public:
     virtual ~Owner() = default;
@@ -23,11 +26,13 @@ class Mesh {
     virtual bool may_own(const FolderId& folder, const Identity& identity) const = 0;
     virtual void on_opened(const FolderId& peer, const Identity& identity) = 0;
     virtual void on_closed(const FolderId& peer) = 0;
-    /// False if the peer may not send it, which closes the connection.
-    virtual bool on_message(const FolderId& peer, PeerMessage message) = 0;
+    /// False if it is malformed or the peer may not send it, which closes the connection.
+    virtual bool on_message(const FolderId& peer, const Bytes& encoded) = 0;
   };
 
-  Mesh(const PeerGreeting& own, ControlNetwork& network, Owner& owner) : own_(own), network_(network), owner_(owner) {}
+  /// `service` names it in the log.
+  Mesh(std::string service, const PeerGreeting& own, ControlNetwork& network, Owner& owner)
+      : service_(std::move(service)), own_(own), network_(network), owner_(owner) {}
 
   /// In place of those before. Connections that are open stay so.
   void dial(const std::map<FolderId, Endpoint>& peers);
@@ -38,7 +43,7 @@ class Mesh {
   Instant deadline() const;
 
   /// Dropped unless the connection is open. The caller bounds the queue by looking at backlog().
-  void send(const FolderId& peer, const PeerMessage& message);
+  void send(const FolderId& peer, Bytes encoded);
   size_t backlog(const FolderId& peer) const;
 
  private:
@@ -59,10 +64,11 @@ class Mesh {
   bool listen(const FolderId& folder, Peer& peer, Instant now);
   void end(const FolderId& folder, Peer& peer, Instant now);
 
+  std::string service_;
   PeerGreeting own_;
   ControlNetwork& network_;
   Owner& owner_;
   std::map<FolderId, Peer> peers_;
 };
 
-}  // namespace sherd::partition
+}  // namespace sherd

@@ -1,8 +1,8 @@
-#include "controlplane/partition/scribe.hpp"
+#include "controlplane/scribe.hpp"
 
-#include "controlplane/partition/shelves.hpp"
+#include "controlplane/log/block_device.hpp"
 
-namespace sherd::partition {
+namespace sherd {
 namespace {
 
 constexpr Duration longest_laziness = 100ms;
@@ -53,31 +53,25 @@ void Scribe::commit() {
   waiting_.emplace_back(CommitRecord{{committed_}});
 }
 
-bool Scribe::compact(Holder& holder, size_t slack, Instant now) {
-  if (rings_ == nullptr || holder.hollow() || holder.forgot_through()) return false;
-  const bool outgrown = !checkpoint_ && !floor_ && bytes_ > 2 * holder.state().catalog().weight() + slack;
-  const bool needed = holder.needs_checkpoint() || (damaged_ && !checkpoint_ && !floor_);
+bool Scribe::compact(Journaled& writer, size_t slack, Instant now) {
+  if (rings_ == nullptr || !writer.can_checkpoint()) return false;
+  const bool outgrown = !checkpoint_ && !floor_ && bytes_ > 2 * writer.weight() + slack;
+  const bool needed = writer.needs_checkpoint() || (damaged_ && !checkpoint_ && !floor_);
   // One that could not be finished would only use up the room for erasures.
-  if ((outgrown || needed) && !(journal_.short_of_space && holder.state().catalog().weight() > slack / 16)) {
+  if ((outgrown || needed) && !(journal_.short_of_space && writer.weight() > slack / 16)) {
     flush(never);
-    checkpoint_ = {holder.open_cursor(), holder.state().core(), last_};
+    checkpoint_ = last_;
     bytes_ = 0;
     damaged_ = false;
-    holder.begin_checkpoint();
+    writer.begin_checkpoint();
   }
-  if (checkpoint_ && holder.needs_checkpoint()) checkpoint_.reset();
+  if (checkpoint_ && writer.needs_checkpoint()) checkpoint_.reset();
   if (!checkpoint_) return false;
   // Each turn it keeps pace with what else is written.
   const size_t step = std::max(journal_.notes.size(),
                                journal_.backlog() < most_backlog_for_checkpoint ? checkpoint_step_bytes : size_t{0});
   if (step == 0 || (journal_.backlog() >= most_backlog_for_checkpoint && !journal_.urgent)) return false;
-  std::vector<Listed> records = holder.catalog().read(*checkpoint_->cursor, step);
-  if (!records.empty()) {
-    journal_.write(CheckpointRecords{std::move(records)}, Journal::Haste::urgent);
-  } else {
-    floor_ = {checkpoint_->floor, journal_.write(CheckpointEnd{std::move(checkpoint_->core)}, Journal::Haste::urgent)};
-    checkpoint_.reset();
-  }
+  if (!writer.continue_checkpoint(step)) floor_ = {*std::exchange(checkpoint_, std::nullopt), journal_.written};
   flush(now);
   return true;
 }
@@ -110,8 +104,8 @@ bool Scribe::flush(Instant now) {
   }
   const size_t before = waiting_.size();
   for (; !waiting_.empty() && !rings_->writes.full(); waiting_.pop_front())
-    rings_->writes.push(LogWrite{partitioned_log, std::move(waiting_.front())});
+    rings_->writes.push(LogWrite{log_, std::move(waiting_.front())});
   return waiting_.size() != before;
 }
 
-}  // namespace sherd::partition
+}  // namespace sherd

@@ -1,10 +1,12 @@
-#include "controlplane/partition/mesh.hpp"
+#include "controlplane/mesh.hpp"
 
 #include "base/log.hpp"
-#include "controlplane/partition/framing.hpp"
+#include "controlplane/framing.hpp"
 
-namespace sherd::partition {
+namespace sherd {
 namespace {
+
+using partition::Greeting;
 
 constexpr Duration shortest_pause = 10ms;
 constexpr Duration longest_pause = 500ms;
@@ -68,7 +70,7 @@ bool Mesh::pursue(const FolderId& folder, Peer& peer, Instant now) {
   ControlChannel& channel = *peer.attempt.channel;
   if (const std::optional<Greeting> greeting = receive_on<Greeting>(channel)) {
     const auto* theirs = std::get_if<PeerGreeting>(&greeting->from);
-    if (greeting->speaks != version || theirs == nullptr || theirs->folder != folder) {
+    if (greeting->speaks != partition::version || theirs == nullptr || theirs->folder != folder) {
       channel.close("another node answers there");
     } else if (std::string reason = objection(*theirs, *channel.stream().peer()); !reason.empty()) {
       channel.close(std::move(reason));
@@ -81,7 +83,7 @@ bool Mesh::pursue(const FolderId& folder, Peer& peer, Instant now) {
   if (channel.closed().empty()) return false;
   if (peer.line.channel == nullptr && peer.address &&
       std::exchange(peer.last_complaint, channel.closed()) != channel.closed())
-    log::info("the partitioned log cannot reach {}: {}", peer.address->text(), channel.closed());
+    log::info("{} cannot reach {}: {}", service_, peer.address->text(), channel.closed());
   peer.attempt = {};
   peer.pause = std::clamp(2 * peer.pause, shortest_pause, longest_pause);
   peer.dial_at = now + peer.pause;
@@ -94,14 +96,14 @@ bool Mesh::listen(const FolderId& folder, Peer& peer, Instant now) {
   const uint64_t bytes_before = channel.bytes_received();
   int messages = 0;
   for (; messages < messages_per_turn && owner_.has_room(); ++messages) {
-    std::optional<PeerMessage> message = receive_on<PeerMessage>(channel);
+    const std::optional<Bytes> message = receive_encoded(channel);
     if (!message) break;
-    if (!owner_.on_message(folder, std::move(*message))) channel.close("it sent a message that it may not");
+    if (!owner_.on_message(folder, *message)) channel.close("it sent a message that it may not");
   }
   if (!owner_.has_room()) peer.line.heard_at = now;
   peer.line.watch(now);
   if (channel.closed().empty()) return messages != 0 || channel.bytes_received() != bytes_before;
-  log::debug("the partitioned log has lost {}: {}", channel.stream().peer()->name, channel.closed());
+  log::debug("{} has lost {}: {}", service_, channel.stream().peer()->name, channel.closed());
   end(folder, peer, now);
   return true;
 }
@@ -135,13 +137,13 @@ Instant Mesh::deadline() const {
   return earliest;
 }
 
-void Mesh::send(const FolderId& peer, const PeerMessage& message) {
+void Mesh::send(const FolderId& peer, Bytes encoded) {
   const auto found = peers_.find(peer);
   if (found == peers_.end() || found->second.line.channel == nullptr) return;
   ControlChannel& channel = *found->second.line.channel;
   // A peer that only talks would otherwise have answers pile up for good.
   if (channel.backlog() > limits::trusted_frame_bytes) return channel.close("it does not read");
-  send_on(channel, message);
+  channel.send(Partitioned{std::move(encoded)});
 }
 
 size_t Mesh::backlog(const FolderId& peer) const {
@@ -149,4 +151,4 @@ size_t Mesh::backlog(const FolderId& peer) const {
   return found == peers_.end() || found->second.line.channel == nullptr ? 0 : found->second.line.channel->backlog();
 }
 
-}  // namespace sherd::partition
+}  // namespace sherd

@@ -2,22 +2,26 @@
 // own: each turn's notes become a group of consecutive entries.
 #pragma once
 
-#include "base/clock.hpp"
-#include "protocol/log_messages.hpp"
-#include "protocol/partition/holder.hpp"
+#include <deque>
 
-namespace sherd::partition {
+#include "base/clock.hpp"
+#include "protocol/journal.hpp"
+#include "protocol/log_messages.hpp"
+
+namespace sherd {
 
 class Scribe {
  public:
+  explicit Scribe(LogId log) : log_(log) {}
+
   /// Notes wait until it has a log. `last` is that log's last slot, and `bytes` its size since the floor.
   void attach(LogRings& rings, Slot last, size_t bytes, uint64_t progress);
 
   Journal& journal() { return journal_; }
   const Journal& journal() const { return journal_; }
   bool take_news();
-  /// Writes a step of a checkpoint, once the log is `slack` longer than twice the state, or the holder needs one.
-  bool compact(Holder& holder, size_t slack, Instant now);
+  /// Writes a step of a checkpoint, once the log is `slack` longer than twice the state, or the writer needs one.
+  bool compact(Journaled& writer, size_t slack, Instant now);
   /// With `now` at `never`, lazy notes go too.
   bool flush(Instant now);
   Instant deadline() const { return lazy_until_; }
@@ -32,11 +36,6 @@ class Scribe {
     Slot slot;
     size_t bytes = 0;
   };
-  struct Checkpoint {
-    std::shared_ptr<Catalog::Cursor> cursor;
-    Core core;
-    Slot floor;
-  };
   struct Floor {
     Slot slot;
     uint64_t after_mark = 0;
@@ -45,6 +44,7 @@ class Scribe {
   void cut_group();
   void commit();
 
+  LogId log_;
   Journal journal_;
   LogRings* rings_ = nullptr;
   std::deque<LogRecord> waiting_;
@@ -58,9 +58,10 @@ class Scribe {
 
   size_t bytes_ = 0;
   bool damaged_ = false;
-  std::optional<Checkpoint> checkpoint_;
+  /// While a checkpoint is being written: the last slot before it.
+  std::optional<Slot> checkpoint_;
   std::optional<Floor> floor_;
   uint64_t checkpoints_ = 0;
 };
 
-}  // namespace sherd::partition
+}  // namespace sherd

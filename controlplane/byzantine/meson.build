@@ -1,0 +1,1 @@
+station_sources = files('founding.cpp')

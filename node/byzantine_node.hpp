@@ -1,0 +1,39 @@
+// A whole node of a Byzantine cluster. The world enters only through the interfaces given here, so the same node runs
+// on a host or in a simulation. It has no data port and no Redis port, and stays in one epoch.
+#pragma once
+
+#include "controlplane/byzantine/station.hpp"
+#include "controlplane/epochs/archive.hpp"
+#include "node/config/node_config.hpp"
+
+namespace sherd {
+
+class ByzantineNode {
+ public:
+  /// All of these outlive the node.
+  struct World {
+    ControlNetwork& network;
+    BlockDevice& disk;
+    Randomness& randomness;
+    /// May be null.
+    Keeper* keeper = nullptr;
+  };
+
+  /// Replays the journal. Throws Error if the data folder is damaged or is not this member's, or if the council or the
+  /// secrets do not go with the configuration. The configuration and the council must outlive it.
+  ByzantineNode(const NodeConfig& config, const byzantine::Council& council, const byzantine::Secrets& secrets,
+                World world, LogSettings log_settings = {});
+
+  // Its two stages. The rings between them are those of archive().current().
+  Archive& archive() { return archive_; }
+  byzantine::Station& station() { return *station_; }
+
+  /// Once neither is being polled any more: makes durable what the node knew.
+  void finish();
+
+ private:
+  Archive archive_;
+  std::optional<byzantine::Station> station_;
+};
+
+}  // namespace sherd

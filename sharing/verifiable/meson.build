@@ -1,0 +1,1 @@
+verifiable_dep = declare_dependency(dependencies: [sharing_dep, sodium])
