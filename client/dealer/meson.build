@@ -9,5 +9,7 @@ dealer_lib = static_library('dealer',
   dependencies: dealer_libraries)
 dealer_dep = declare_dependency(link_with: dealer_lib, dependencies: dealer_libraries)
 
-dealer_bundle_lib = static_library('dealer_bundle', 'bundle.cpp', dependencies: tls_dep)
-dealer_bundle_dep = declare_dependency(link_with: dealer_bundle_lib, dependencies: tls_dep)
+dealer_bundle_libraries = [council_dep, tls_dep, xxhash]
+dealer_bundle_lib = static_library('dealer_bundle', 'bundle.cpp', 'council_file.cpp', 'small_file.cpp',
+  dependencies: dealer_bundle_libraries)
+dealer_bundle_dep = declare_dependency(link_with: dealer_bundle_lib, dependencies: dealer_bundle_libraries)

@@ -1,6 +1,7 @@
 // What a dealer is told when it starts. It learns all else from the nodes.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,10 @@
 #include "base/clock.hpp"
 #include "base/endpoint.hpp"
 #include "sharing/scheme.hpp"
+
+namespace sherd::byzantine {
+class Council;
+}
 
 namespace sherd::dealer {
 
@@ -20,7 +25,7 @@ struct Seed {
 
 struct Settings {
   std::vector<Seed> seeds;
-  /// With a tenant's certificate, the name in it.
+  /// The keyspace. With a tenant's certificate it is the name in it, unless a Byzantine cluster's rules allow another.
   std::string tenant = "default";
   /// Makes every string command look the same to the nodes, at the price of a read and a write for each.
   bool veil = false;
@@ -29,6 +34,8 @@ struct Settings {
   CoefficientSource coefficients = CoefficientSource::aes_ctr;
   /// What a conversation must give to AUTH before it may do anything else.
   std::optional<std::string> password;
+  /// Exactly for a Byzantine cluster. The seeds then name every member.
+  std::shared_ptr<const byzantine::Council> council;
 };
 
 }  // namespace sherd::dealer
