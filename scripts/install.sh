@@ -38,7 +38,33 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-install_for_running() { install_packages "${build_packages[@]}"; }
+# Debian has no blst, which KZG needs. Cargo fetches its makers' crate, and checks it against the lock file.
+fetch_blst() {
+  local pin=sharing/verifiable/blst folder work status=0
+  folder=.cache/blst-$(sed -n 's/^blst = "=\(.*\)"$/\1/p' $pin/Cargo.toml)
+  [ ! -d "$folder" ] || return 0
+  if ! command -v cargo >/dev/null; then
+    # Debian 12's cargo is too old for these crates, and its newer one has another name.
+    local cargo=cargo
+    ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || cargo="cargo-web"
+    (install_packages ca-certificates $cargo) || return
+  fi
+  echo "Fetching blst from its crate into $folder" >&2
+  mkdir -p .cache && work=$(mktemp -d .cache/fetching.XXXXXX) || return
+  cargo vendor --quiet --locked --manifest-path $pin/Cargo.toml "$work" >/dev/null &&
+    { mv -T "$work/blst/blst" "$folder" || [ -d "$folder" ]; } || status=1
+  rm -rf "$work"
+  # So that folders which were set up without it look again.
+  [ $status -ne 0 ] || touch sharing/verifiable/meson.build
+  return $status
+}
+
+fetch_blst_if_possible() { fetch_blst || echo "Going on without blst, so this build will have no KZG commitments." >&2; }
+
+install_for_running() {
+  install_packages "${build_packages[@]}"
+  fetch_blst_if_possible
+}
 
 # Installing its package would start a Prometheus server.
 unpack_promtool() {
@@ -57,6 +83,7 @@ install_for_testing() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   command -v go >/dev/null || install_packages golang-go
   unpack_promtool
+  fetch_blst
   if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
     echo "Installing into .venv: $(xargs <tests/requirements.txt)" >&2
     python3 -m venv .venv
@@ -82,7 +109,8 @@ configure() {
   if [ ! -f "$folder/build.ninja" ]; then
     output=$(meson setup "$folder" "$@" 2>&1) || { echo "$output" >&2 && exit 1; }
   elif [ $# -gt 0 ]; then
-    meson configure "$folder" "$@"
+    # A folder does not know an option that is newer than it until it is regenerated.
+    meson configure "$folder" "$@" >/dev/null || { ninja -C "$folder" build.ninja >&2 && meson configure "$folder" "$@"; }
   fi
 }
 

@@ -36,7 +36,7 @@ Blinded apply_blinds(const Vss& vss, const Opening& share, std::span<const Blind
 /// Against its own mask. The commitment is well formed, and the rest may be any bytes at all.
 bool verify_blinded(const Vss& vss, const Commitment& commitment, const From<Blinded>& blinded);
 /// From verified sums with distinct x. What it gives is verified. Nothing unless f + 1 have the same mask, and under
-/// KZG true witnesses.
+/// KZG f have true witnesses.
 std::optional<Opening> unblind(const Vss& vss, const Commitment& commitment, uint8_t target,
                                std::span<const From<Blinded>> sums);
 

@@ -15,10 +15,13 @@ struct Decoded {
   std::vector<uint8_t> wrong;
 };
 
-/// It remembers weights, and which holders were last wrong, so that it seldom has to search.
+/// It remembers weights, and which holders were last wrong, so that it seldom has to search. A search tries at
+/// most (2f + 1 choose f + 1) polynomials: 462 at f = 5. It belongs to one thread.
 class Decoder {
  public:
   explicit Decoder(unsigned faults);
+  Decoder(Decoder&&) noexcept;
+  Decoder& operator=(Decoder&&) noexcept;
   ~Decoder();
 
   // The x are distinct and nonzero, and at most 3f + 1. Nothing while too few agree.

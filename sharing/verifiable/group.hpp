@@ -29,6 +29,8 @@ class Field {
   virtual Exponent multiply(const Exponent& left, const Exponent& right) const = 0;
   /// Of a nonzero exponent.
   virtual Exponent invert(const Exponent& exponent) const = 0;
+  /// The inverse of a public, nonzero distance between holders, which a field may keep in a table.
+  virtual Exponent reciprocal(uint8_t distance) const { return invert(of(distance)); }
 
   Exponent draw(Randomness& randomness) const;
   /// Both go by the integer of least magnitude that each stands for. Nothing if that is 2^126 or more.
@@ -46,8 +48,15 @@ class Group {
   virtual Point base_times(const Exponent& exponent) const = 0;
   virtual Point times(const Point& point, const Exponent& exponent) const = 0;
   virtual Point add(const Point& left, const Point& right) const = 0;
+  virtual Point subtract(const Point& left, const Point& right) const {
+    return add(left, times(right, field().of(-1)));
+  }
   /// A point whose logarithm nobody knows, if the bytes are a hash.
   virtual Point from_random(std::span<const uint8_t, 64> bytes) const = 0;
+
+  /// The polynomial with these coefficients, lowest first, at a public x. There is at least one, and they may be any
+  /// bytes at all: it gives nothing unless all are well formed.
+  virtual std::optional<Point> evaluate(std::span<const Point> coefficients, uint8_t x) const;
 };
 
 /// On libsodium.

@@ -40,24 +40,17 @@ struct Shared {
   std::vector<Holding> holdings;
 };
 
-/// A helper's point of the sum of the secret's polynomial and a mask.
-struct Masked {
-  Opening sum;
-  /// KZG: the helper's witness for the secret's polynomial alone. Pedersen: zeros.
-  std::array<uint8_t, 48> witness{};
-  static auto fields(auto& self) { return std::tie(self.sum, self.witness); }
-};
-
 struct Contribution {
   Masked masked;
   PrfPart part;
   static auto fields(auto& self) { return std::tie(self.masked, self.part); }
 };
 
+/// Threads may share one.
 class Vssr {
  public:
   /// The group is the PRF's. Both must outlive it.
-  Vssr(const Vss& vss, const Group& group) : vss_(vss), group_(group) {}
+  Vssr(const Vss& vss, const Group& group);
 
   const Vss& vss() const { return vss_; }
   /// A dealer may use one for any number of sharings.
@@ -74,14 +67,20 @@ class Vssr {
   /// It takes any contribution at all.
   bool verify_contribution(const Transcript& transcript, uint8_t target, const From<Contribution>& contribution) const;
   /// From f + 1 or more verified contributions with distinct x. What it gives is verified. Nothing if the dealer's
-  /// masks do not follow the PRF, or under KZG while fewer than f + 1 of the witnesses are true. See blinding.hpp for
-  /// then.
+  /// masks do not follow the PRF, or under KZG while fewer than f of the witnesses are true. See blinding.hpp for then.
   std::optional<Opening> recover(const Transcript& transcript, uint8_t target,
                                  std::span<const From<Contribution>> contributions) const;
 
  private:
+  struct KnownKeys;
+
+  unsigned holders() const { return 3 * vss_.degree() + 1; }
+  size_t group_of(uint8_t x) const;
+  bool verify_prf_share(const PrfPublic& published, uint8_t x, const Exponent& share) const;
+
   const Vss& vss_;
   const Group& group_;
+  std::shared_ptr<KnownKeys> known_keys_;
 };
 
 }  // namespace sherd::verifiable
