@@ -8,4 +8,5 @@ if ipsec_mb.found() and gfshare.found()
 endif
 
 benchmarks += executable('deal_bench', 'deal_bench.cpp', dependencies: [dataplane_dep, aead_dep, udp_dep, sodium])
+benchmarks += executable('vssr_bench', 'vssr_bench.cpp', dependencies: verifiable_dep)
 alias_target('benchmarks', benchmarks)

@@ -12,12 +12,12 @@ extern "C" {
 }
 
 #include <algorithm>
-#include <ctime>
 #include <functional>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "perf/thread_time.hpp"
 #include "sharing/ipsec_mb.hpp"
 #include "sharing/kernels/choice.hpp"
 #include "sharing/split.hpp"
@@ -146,12 +146,6 @@ struct Contender {
   std::function<void()> split;
   std::vector<double> nanoseconds;
 };
-
-double thread_nanoseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) * 1e9 + static_cast<double>(now.tv_nsec);
-}
 
 /// Runs for a few milliseconds, in batches that double so that reading the clock costs next to nothing.
 double nanoseconds_per_split(const Contender& contender) {

@@ -44,8 +44,8 @@ def main() -> int:
     inputs = included_files()
     keys: dict[Path, bytes] = {}
     for unit in json.loads((BUILD / "compile_commands.json").read_text()):
-        if not unit["file"].startswith("../"):
-            continue  # generated
+        if not unit["file"].startswith("../") or unit["file"].startswith("../.cache/"):
+            continue  # generated or fetched
         source = Path(unit["file"].removeprefix("../"))
         settings = [folder / ".clang-tidy" for folder in source.parents if (folder / ".clang-tidy").exists()]
         contents = b"".join(map(digest, [*settings, *inputs[unit["output"]]]))

@@ -100,16 +100,27 @@ class Kzg final : public Vss {
     std::vector<G1> offered;
     for (const From<Masked>& sum : sums.first(std::min<size_t>(sums.size(), 2 * degree())))
       offered.push_back(G1::decode_again(sum.what.witness));
-    std::optional<Opening> opening;
-    any_subset(offered.size(), degree(), [&](std::span<const uint8_t> chosen) {
-      std::vector<uint8_t> points;
-      for (const uint8_t index : chosen) points.push_back(sums[index].x);
-      const std::vector<Exponent> weights = weights_at(field(), points, mask.x);
+    const auto witness_at = [&](std::span<const uint8_t> chosen, uint8_t x) {
+      std::vector<uint8_t> points(chosen.size());
+      for (size_t place = 0; place < chosen.size(); ++place) points[place] = sums[chosen[place]].x;
+      const std::vector<Exponent> weights = weights_at(field(), points, x);
       G1 witness;
       for (size_t place = 0; place < chosen.size(); ++place)
         witness = witness + offered[chosen[place]] * weights[place];
+      return witness;
+    };
+    // Then every choice gives the same. It spares the search when the fault is the dealer's alone.
+    const auto the_rest_agree = [&](std::span<const uint8_t> first_choice) {
+      for (size_t index = first_choice.size(); index < offered.size(); ++index) {
+        if (witness_at(first_choice, sums[index].x) != offered[index]) return false;
+      }
+      return true;
+    };
+    std::optional<Opening> opening;
+    any_subset(offered.size(), degree(), [&](std::span<const uint8_t> chosen) {
+      const G1 witness = witness_at(chosen, mask.x);
       if (secret_.scales(witness, remainder + witness.times_small(mask.x))) opening = {value, witness.encode()};
-      return opening.has_value();
+      return opening || (chosen.back() < chosen.size() && the_rest_agree(chosen));
     });
     return opening;
   }

@@ -7,3 +7,8 @@ test_programs += {'sharing': {
     '../../../client/dealer/expression.cpp'),
   'dependencies': [declare_dependency(link_with: emulated_kernels), sharing_dep, openssl, dependency('libgfshare')],
 }}
+
+test_programs += {'verifiable': {
+  'sources': files('verifiable_parts_test.cpp', 'vssr_test.cpp'),
+  'dependencies': [verifiable_dep, openssl, declare_dependency(compile_args: has_kzg ? ['-DSHERD_HAS_KZG'] : [])],
+}}
