@@ -7,7 +7,7 @@
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
 #include "cli/init.hpp"
-#include "node/config/node_config.hpp"
+#include "node/config/council_files.hpp"
 #include "node/config/recovery_kit.hpp"
 #include "node/config/toml_input.hpp"
 
@@ -22,7 +22,20 @@ struct Checked {
   std::string kind;
   Cluster cluster;
   std::vector<std::string> warnings;
+  /// Of a Byzantine cluster. From a cluster file, it has no keys.
+  std::optional<byzantine::Constitution> constitution;
 };
+
+/// Nodes and dealers with different constitutions would take each other's signatures for forgeries.
+std::unique_ptr<byzantine::Council> check_constitution(const TlsFiles& credentials, const Cluster& cluster,
+                                                       Checked& checked) {
+  std::unique_ptr<byzantine::Council> council = load_council(credentials, cluster);
+  if (checked.constitution &&
+      !std::ranges::equal(encode(*checked.constitution).view(), encode(council->constitution()).view()))
+    throw Error("{} differs from the one in the admin folder", constitution_beside(credentials).string());
+  checked.constitution = council->constitution();
+  return council;
+}
 
 void note_if_exposed(const fs::path& secret, Checked& checked) {
   std::error_code ignored;
@@ -38,6 +51,13 @@ Cluster check_node(const fs::path& file, Checked& checked) {
   check_tls_files(node.credentials);
   for (const fs::path& secret : {node.credentials.key, node.users_file, file.parent_path() / node_files::password})
     note_if_exposed(secret, checked);
+  if (node.cluster.is_byzantine()) {
+    load_secrets(node, *check_constitution(node.credentials, node.cluster, checked));
+    note_if_exposed(secrets_beside(node.credentials), checked);
+    if (node.tuning.accept_amnesia)
+      checked.warnings.push_back(
+          fmt::format("{}: byzantine.accept_amnesia is meant for one start only", file.string()));
+  }
   if (node.client_security.exposed_by_default)
     checked.warnings.push_back(fmt::format("{}: {}", file.string(), exposure_warning));
   return std::move(node.cluster);
@@ -47,6 +67,7 @@ Checked check_cluster_folder(const fs::path& folder) {
   const AdminConfig admin = open_cluster(folder);
   check_tls_files(admin.credentials);
   Checked checked{"cluster's folder", admin.description.cluster};
+  if (checked.cluster.is_byzantine()) check_constitution(admin.credentials, checked.cluster, checked);
   for (const fs::path& secret :
        {admin.credentials.key, folder / cluster_files::recovery_kit, folder / cluster_files::password})
     note_if_exposed(secret, checked);
@@ -58,6 +79,13 @@ Checked check_cluster_folder(const fs::path& folder) {
   return checked;
 }
 
+Checked check_cluster_file(const fs::path& file) {
+  const Layout layout = layout_from({.from = file});
+  Checked checked{"cluster file", layout.description.cluster};
+  if (checked.cluster.is_byzantine()) checked.constitution = draft_constitution(layout);
+  return checked;
+}
+
 Checked check_file(const fs::path& file) {
   const std::vector<config::Table> tables = config::read_toml(file);
   const auto has = [&](std::string_view name) { return std::ranges::count(tables, name, &config::Table::name) != 0; };
@@ -66,7 +94,7 @@ Checked check_file(const fs::path& file) {
     note_if_exposed(file, checked);
     return checked;
   }
-  if (!has("member")) return {"cluster file", layout_from({.from = file}).description.cluster};
+  if (!has("member")) return check_cluster_file(file);
   if (!has("node")) return {"administrator's configuration", load_admin_config(file).description.cluster};
   Checked checked{"node's configuration"};
   checked.cluster = check_node(file, checked);
@@ -123,6 +151,12 @@ Outcome check_configuration(const fs::path& path) {
   if (std::ranges::count_if(cluster.members, &Member::may_lead) == 1) {
     outcome.text += fmt::format("\nOnly {} can lead, so nothing is served while it is down.",
                                 std::ranges::find_if(cluster.members, &Member::may_lead)->name);
+  }
+  if (checked.constitution) {
+    const std::string checking(spell(config::checkings, checked.constitution->checking));
+    const std::string commitments(spell(config::key_schemes, checked.constitution->key_scheme));
+    outcome.text += fmt::format("\nShares are checked by {}, and the commitments are {}.", checking, commitments);
+    outcome.facts.insert(outcome.facts.end(), {{"checking", checking}, {"commitments", commitments}});
   }
   add_providers(cluster, outcome);
   for (const std::string& warning : checked.warnings) outcome.text += "\nWarning: " + warning;

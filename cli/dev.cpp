@@ -1,5 +1,6 @@
 #include "cli/dev.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
 
@@ -7,6 +8,7 @@
 #include <csignal>
 #include <deque>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
@@ -66,12 +68,17 @@ struct ChosenNet {
   std::string explanation;
 };
 
-ChosenNet choose_net(DevNet wanted, size_t nodes) {
+ChosenNet choose_net(DevNet wanted, const Cluster& cluster) {
+  if (cluster.is_byzantine()) {
+    if (wanted == DevNet::af_xdp) throw Error("--net af_xdp is not for a Byzantine cluster, which has no data ports");
+    return {std::nullopt, "TLS on loopback, which is all that Byzantine nodes use."};
+  }
   if (wanted == DevNet::udp) return {std::nullopt, "udp, the kernel's sockets on loopback, as asked."};
   const std::optional<std::string> obstacle = DevNetwork::unavailable();
   if (!obstacle) {
-    return {DevNetwork(nodes), fmt::format("af_xdp, DPDK over veth in private namespaces, {}.",
-                                           wanted == DevNet::af_xdp ? "as asked" : "since this machine allows it")};
+    return {DevNetwork(cluster.members.size()),
+            fmt::format("af_xdp, DPDK over veth in private namespaces, {}.",
+                        wanted == DevNet::af_xdp ? "as asked" : "since this machine allows it")};
   }
   if (wanted == DevNet::af_xdp)
     throw Error("--net af_xdp is not possible here: {}. --net udp works anywhere", *obstacle);
@@ -102,6 +109,40 @@ struct DevNode {
   bool running() const { return process && process->running(); }
 };
 
+/// Byzantine nodes serve no Redis clients, so this gives the user something to connect to.
+class DevDealer {
+ public:
+  DevDealer(const fs::path& folder, uint16_t port)
+      : command_{fs::read_symlink("/proc/self/exe"), "dealer", "--cluster", folder, "--port", std::to_string(port)} {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw Error("cannot make a pipe: {}", describe_errno(errno));
+    output_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
+    process_.emplace(command_, theirs.get());
+  }
+
+  /// It prints its one line once it has reached the nodes. Throws an Error if it has ended instead.
+  bool serves() {
+    if (const std::optional<int> end = process_->notice_end())
+      throw Error("the cluster did not start: its dealer {}", describe_end(*end));
+    char letter = 0;
+    return read(output_.get(), &letter, 1) == 1;
+  }
+  NodeProcess& process() { return *process_; }
+  const std::vector<std::string>& command() const { return command_; }
+
+ private:
+  std::vector<std::string> command_;
+  Descriptor output_;
+  std::optional<NodeProcess> process_;
+};
+
+std::string as_typed(const std::vector<std::string>& command) {
+  std::vector<std::string> words(command.size());
+  std::ranges::transform(command, words.begin(), shell_word);
+  return fmt::to_string(fmt::join(words, " "));
+}
+
 class DevCluster {
  public:
   /// Checks all that can be checked before a process starts, so that a mistake is reported once.
@@ -114,6 +155,7 @@ class DevCluster {
     for (const Member& member : admin_.description.cluster.members) {
       std::vector<std::string> overrides =
           network ? overrides_for(network->port(nodes_.size())) : std::vector<std::string>{"data.driver=udp"};
+      if (is_byzantine()) overrides.clear();
       if (!options.verbose) overrides.emplace_back("log.level=warning");
       const fs::path file = node_config_file(folder_, member);
       DevNode& node = nodes_.emplace_back();
@@ -122,7 +164,7 @@ class DevCluster {
       node.command = {program, "--config", file};
       for (const std::string& assignment : overrides) node.command.insert(node.command.end(), {"--set", assignment});
     }
-    require_agreement(options.layout, folder_, admin_.description.cluster, first_trusted().config);
+    require_agreement(options.layout, folder_, admin_.description.cluster, entry().config);
     // Their answers would be taken for those of our own nodes.
     for (const NodeReport& node : ask_cluster(admin_, status_timeout).nodes) {
       if (!node.status) continue;
@@ -144,7 +186,11 @@ class DevCluster {
   }
 
  private:
-  const DevNode& first_trusted() const {
+  bool is_byzantine() const { return admin_.description.cluster.is_byzantine(); }
+
+  /// The first trusted node, or the first of a Byzantine cluster.
+  const DevNode& entry() const {
+    if (is_byzantine()) return nodes_.front();
     const auto found =
         std::ranges::find_if(nodes_, [](const DevNode& node) { return node.config.resp_address.has_value(); });
     if (found == nodes_.end()) throw Error("no node in {} is trusted. Were its folders swapped?", folder_.string());
@@ -158,7 +204,7 @@ class DevCluster {
     while (!signals_.wait(pause_between_questions)) {
       const ClusterReport report = ask_cluster(admin_, status_timeout);
       for (DevNode& node : nodes_) follow_start(node, report.find(node.name));
-      if (report.leader() != nullptr && std::ranges::all_of(nodes_, &DevNode::seen_up)) {
+      if (report.leader() != nullptr && std::ranges::all_of(nodes_, &DevNode::seen_up) && has_redis_port()) {
         announce_ready(report.leader()->member);
         return true;
       }
@@ -168,6 +214,13 @@ class DevCluster {
       tell(options_, fmt::format("\nNot ready yet. --verbose shows the nodes' logs.\n{}", format_table(report)));
     }
     return false;
+  }
+
+  /// For once the nodes serve.
+  bool has_redis_port() {
+    if (!is_byzantine()) return true;
+    if (!dealer_) dealer_.emplace(folder_, base_port_of(entry().config));
+    return dealer_->serves();
   }
 
   void follow_start(DevNode& node, const NodeReport* report) const {
@@ -181,12 +234,15 @@ class DevCluster {
                                node.process->id(), resp ? "  Redis on " + resp->text() : ""));
   }
 
-  void announce_ready(const Member& leader) const {
-    const NodeConfig& entry = first_trusted().config;
-    const Address& resp = *entry.resp_address;
+  void announce_ready(const Member& leader) {
+    const NodeConfig& first = entry().config;
+    const Address resp =
+        first.resp_address ? *first.resp_address : Address{.host = {127, 0, 0, 1}, .port = base_port_of(first)};
+    if (dealer_)
+      tell(options_, fmt::format("  A dealer is up     pid {}  Redis on {}", dealer_->process().id(), resp.text()));
     std::string client = fmt::format("redis-cli -p {}", resp.port);
     if (resp.host_text() != "127.0.0.1" && resp.host_text() != "0.0.0.0") client += " -h " + resp.host_text();
-    if (entry.sidecar.password) {
+    if (dealer_ ? may_exist(folder_ / cluster_files::password) : first.sidecar.password.has_value()) {
       client =
           fmt::format("REDISCLI_AUTH=$(cat {}) {}", shell_word((folder_ / cluster_files::password).string()), client);
     }
@@ -200,16 +256,18 @@ class DevCluster {
       for (DevNode& node : nodes_) {
         const std::optional<int> end = node.process->notice_end();
         if (!end) continue;
-        std::vector<std::string> words(node.command.size());
-        std::ranges::transform(node.command, words.begin(), shell_word);
         complain(fmt::format("{} {}. {} still running. To bring it back: {}", node.name, describe_end(*end),
-                             count_of(running_nodes(), "node"), fmt::join(words, " ")));
+                             count_of(running_nodes(), "node"), as_typed(node.command)));
       }
+      if (const std::optional<int> end = dealer_ ? dealer_->process().notice_end() : std::nullopt)
+        complain(fmt::format("the dealer {}. To bring it back: {}", describe_end(*end), as_typed(dealer_->command())));
       if (running_nodes() == 0) throw Error("every node has ended");
     } while (!signals_.wait(1h));
   }
 
   void stop_all() {
+    // It stores nothing, and would only complain of the nodes' going.
+    dealer_.reset();
     for (const DevNode& node : nodes_) {
       if (node.process) node.process->ask_to_stop();
     }
@@ -236,6 +294,7 @@ class DevCluster {
   const Signals& signals_;
   SystemClock clock_;
   std::deque<DevNode> nodes_;
+  std::optional<DevDealer> dealer_;
 };
 
 }  // namespace
@@ -245,9 +304,9 @@ void run_dev(const DevOptions& options) {
   const fs::path program = find_node_program();
   const bool fresh = StagedFolder::is_vacant(options.folder);
   Cluster cluster =
-      fresh ? cluster_from(safe_plan_from(options.layout)) : open_cluster(options.folder).description.cluster;
+      fresh ? layout_from(options.layout).description.cluster : open_cluster(options.folder).description.cluster;
   // Before the layout, so that a refusal leaves no folder behind.
-  const ChosenNet net = choose_net(options.net, cluster.members.size());
+  const ChosenNet net = choose_net(options.net, cluster);
   if (fresh) {
     InitFlags flags = options.layout;
     flags.no_password = true;

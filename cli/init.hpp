@@ -9,10 +9,17 @@
 #include "cli/outcome.hpp"
 #include "node/config/layout_file.hpp"
 
+namespace sherd::byzantine {
+struct Constitution;
+}
+
 namespace sherd::cli {
 
 /// On loopback, unless the flags name a cluster file. Throws an Error if it is unsafe.
 Layout layout_from(const InitFlags& flags);
+
+/// Of a Byzantine layout, without any keys.
+byzantine::Constitution draft_constitution(const Layout& layout);
 
 /// Given the formatted data folders, in the order of the members, before anything is in its place.
 using FillFolders = std::function<void(const Cluster& cluster, const std::vector<std::filesystem::path>& folders)>;

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "node/config/spellings.hpp"
+#include "cli/cluster_folder.hpp"
+#include "node/config/council_files.hpp"
 #include "protocol/quorums.hpp"
 
 namespace sherd::cli {
@@ -43,6 +44,12 @@ LayoutPlan safe_plan_from(const InitFlags& flags) {
   return plan;
 }
 
+uint16_t base_port_of(const NodeConfig& node) {
+  const int port = node.control_listen.port - static_cast<int>(Band::control) - (node.self.value - 1);
+  if (port < 1) throw Error("no base port follows from the control address {}", node.control_listen.text());
+  return static_cast<uint16_t>(port);
+}
+
 void require_agreement(const InitFlags& flags, const std::filesystem::path& folder, const Cluster& cluster,
                        const NodeConfig& first) {
   std::vector<std::string> conflicts;
@@ -53,7 +60,18 @@ void require_agreement(const InitFlags& flags, const std::filesystem::path& fold
   compare("--trusted", flags.trusted, cluster.trusted().size());
   compare("--untrusted", flags.untrusted, (cluster.everyone() - cluster.trusted()).size());
   compare("--threshold", flags.threshold, cluster.threshold);
-  compare("--base-port", flags.base_port, first.resp_address->port);
+  compare("--base-port", flags.base_port, first.resp_address ? first.resp_address->port : base_port_of(first));
+  if (cluster.is_byzantine()) {
+    const auto council = load_council(first.credentials, cluster);
+    const auto compare_choice = [&](std::string_view flag, const auto& spellings, const auto& given, auto actual) {
+      if (given) compare(flag, std::optional(spell(spellings, *given)), spell(spellings, actual));
+    };
+    compare("--faults", flags.faults, council->faults());
+    compare_choice("--checking", config::checkings, flags.checking, council->constitution().checking);
+    compare_choice("--commitments", config::key_schemes, flags.key_scheme, council->constitution().key_scheme);
+  } else if (flags.byzantine) {
+    conflicts.emplace_back("--byzantine (it has trusted nodes)");
+  }
   if (cluster.quorums.kind == QuorumKind::grid) {
     compare("--q1", flags.q1, "a grid");
     compare("--q2", flags.q2, "a grid");
@@ -71,7 +89,9 @@ void require_agreement(const InitFlags& flags, const std::filesystem::path& fold
       conflicts.push_back(fmt::format("--store-only {} (it has no such store-only node)", name));
     }
   }
-  if (flags.no_password && first.sidecar.password) conflicts.emplace_back("--no-password (it has one)");
+  const bool has_password =
+      cluster.is_byzantine() ? may_exist(folder / cluster_files::password) : first.sidecar.password.has_value();
+  if (flags.no_password && has_password) conflicts.emplace_back("--no-password (it has one)");
   if (conflicts.empty()) return;
   throw Error("{} already holds a cluster, and that contradicts {}. Leave those flags out, or choose another --dir",
               folder.string(), fmt::join(conflicts, ", "));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "node/config/node_config.hpp"
+#include "node/config/spellings.hpp"
 #include "protocol/layout/plan.hpp"
 
 namespace sherd::cli {
@@ -41,6 +42,10 @@ struct InitFlags {
   std::vector<std::string> store_only;
   bool accept_site_loss = false;
   bool no_password = false;
+  bool byzantine = false;
+  std::optional<uint8_t> faults;
+  std::optional<byzantine::Checking> checking;
+  std::optional<byzantine::KeyScheme> key_scheme;
 };
 
 /// Given one size, the other is the smallest that is safe. Majority, given none.
@@ -49,8 +54,11 @@ QuorumRule quorum_rule_from(const InitFlags& flags, size_t voters, unsigned thre
 /// Throws an Error with the reason and the nearest safe layout if the flags ask for an unsafe one.
 LayoutPlan safe_plan_from(const InitFlags& flags);
 
+/// The one that a node's ports are in the bands of. Throws an Error if there is none.
+uint16_t base_port_of(const NodeConfig& node);
+
 /// Throws an Error that lists the flags which say otherwise than the cluster in `folder`, whose first trusted node
-/// is `first`.
+/// is `first`. Of a Byzantine cluster, that is its first node.
 void require_agreement(const InitFlags& flags, const std::filesystem::path& folder, const Cluster& cluster,
                        const NodeConfig& first);
 

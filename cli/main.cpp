@@ -4,6 +4,7 @@
 
 #include "cli/backup/snapshot.hpp"
 #include "cli/cluster_folder.hpp"
+#include "cli/cluster_kind.hpp"
 #include "cli/command_line.hpp"
 #include "cli/config_check.hpp"
 #include "cli/console.hpp"
@@ -55,6 +56,24 @@ void add_layout_flags(CLI::App& command, InitFlags& flags) {
   add_rule_flags(command, flags);
 }
 
+/// After the others.
+void add_byzantine_flags(CLI::App& command, InitFlags& flags) {
+  CLI::Option* kind =
+      command.add_flag("--byzantine", flags.byzantine, "3f+1 nodes b1.., of which f may lie; none is trusted");
+  kind->excludes("--trusted", "--untrusted", "--store-only", "--threshold", "--scheme", "--q1", "--q2", "--grid",
+                 "--accept-site-loss");
+  add_number(command, "--faults", flags.faults, 1, limits::byzantine_faults, "That f (default 1)");
+  add_choice(command, "--checking", flags.checking, config::checkings,
+             "How shares are checked; quorum is faster, and trusts the clients (default commitments)");
+  add_choice(command, "--commitments", flags.key_scheme, config::key_schemes,
+             "Their kind; kzg has a trusted set-up (default pedersen)");
+  CLI::Option* from = command.get_option_no_throw("--from");
+  for (const char* name : {"--faults", "--checking", "--commitments"}) {
+    CLI::Option* option = command.get_option(name)->needs(kind);
+    if (from != nullptr) option->excludes(from);
+  }
+}
+
 void add_init_flags(CLI::App& command, InitFlags& flags) {
   add_layout_flags(command, flags);
   add_file(command, "--from", flags.from, "A cluster file: real hosts, in place of the flags above")
@@ -82,8 +101,10 @@ Command add_init(CLI::App& app, Flags& flags) {
   CLI::App& command = *app.add_subcommand("init", "Lay out a new cluster in a folder");
   add_folder(command, "DIR", flags.path, "A folder that is empty or does not exist")->required();
   add_init_flags(command, flags.layout);
+  add_byzantine_flags(command, flags.layout);
   return offline(command, flags,
-                 "sherd init my-cluster --trusted 1 --untrusted 4\n  sherd init my-cluster --from hosts.toml",
+                 "sherd init my-cluster --trusted 1 --untrusted 4\n  sherd init my-cluster --from hosts.toml\n"
+                 "  sherd init my-cluster --byzantine --faults 1",
                  [&] { return run_init(flags.path, flags.layout); });
 }
 
@@ -105,6 +126,7 @@ Command add_dev(CLI::App& app, Flags& flags) {
              "af_xdp is DPDK and needs root; auto takes it if it can (default auto)");
   command->add_flag("--verbose", options.verbose, "Show the nodes' logs, not only their warnings");
   add_layout_flags(*command, options.layout);
+  add_byzantine_flags(*command, options.layout);
   command->add_flag("--json", options.json, "Print only a line of JSON, once it is ready");
   add_time(*command, "--timeout", options.timeout, 1ms, longest_timeout,
            "Give up unless it is ready by then (default never)");
@@ -229,6 +251,7 @@ std::vector<Command> add_snapshot(CLI::App& app, Flags& flags) {
                   [&] {
                     flags.admin.timeout = longest_timeout;
                     Administrator admin(flags.admin);
+                    require_fit("snapshot save", admin.config().description.cluster);
                     return save_snapshot(admin, flags.path, flags.plaintext);
                   }),
           offline(verify, flags, "sherd snapshot verify monday",
@@ -289,7 +312,7 @@ std::vector<Command> add_sqlite(CLI::App& app, Flags& flags) {
 
 Command add_dealer(CLI::App& app, Flags& flags) {
   DealerOptions& options = flags.dealer;
-  CLI::App& command = *app.add_subcommand("dealer", "Serve the partitioned keyspace, which needs no trusted node");
+  CLI::App& command = *app.add_subcommand("dealer", "Serve the partitioned keyspace, or a Byzantine cluster's");
   add_folder(command, "--cluster", options.folder, "The cluster's folder, or a tenant's bundle (default ./sherd-dev)");
   add_number(command, "--port", options.port, 1, UINT16_MAX, "Where it serves Redis, on 127.0.0.1")->required();
   const auto parse_name = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };

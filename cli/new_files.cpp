@@ -4,6 +4,7 @@
 
 #include "base/randomness.hpp"
 #include "cli/cluster_folder.hpp"
+#include "client/dealer/council_file.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "controlplane/epochs/tenure.hpp"
 #include "controlplane/log/data_folder.hpp"
@@ -13,6 +14,15 @@ namespace {
 
 namespace fs = std::filesystem;
 using PasswordBytes = std::array<uint8_t, 24>;
+
+void add_roots(StagedFolder& staged, const fs::path& home, const Roots& roots) {
+  staged.add_file(home / node_files::authority, roots.authority, FileAccess::ordinary);
+  if (roots.constitution.empty()) {
+    staged.add_file(home / node_files::recovery_root, roots.recovery, FileAccess::ordinary);
+  } else {
+    staged.add_file(home / dealer::council_files::constitution, roots.constitution, FileAccess::ordinary);
+  }
+}
 
 }  // namespace
 
@@ -28,8 +38,7 @@ std::vector<std::string> client_hosts(const ClusterDescription& description, con
 }
 
 void add_credentials(StagedFolder& staged, const fs::path& home, const Roots& roots, const Credential& own) {
-  staged.add_file(home / node_files::authority, roots.authority, FileAccess::ordinary);
-  staged.add_file(home / node_files::recovery_root, roots.recovery, FileAccess::ordinary);
+  add_roots(staged, home, roots);
   staged.add_file(home / node_files::certificate, own.certificate, FileAccess::ordinary);
   staged.add_file(home / node_files::key, own.key, FileAccess::secret);
 }
@@ -38,18 +47,20 @@ fs::path add_node(StagedFolder& staged, const fs::path& home, const ClusterDescr
                   const NewNode& node, const Roots& roots, const Credential& own) {
   staged.add_file(home / node_files::configuration, format_node_config(description, node), FileAccess::ordinary);
   add_credentials(staged, home, roots, own);
+  fs::path data = staged.add_folder(home / node_files::data_folder);
+  format_data_folder(data, description.cluster, node.self);
+  return data;
+}
 
+void format_data_folder(const fs::path& data, const Cluster& cluster, NodeId self) {
   const SystemClock clock;
   EventLoop loop(clock);
-  fs::path data = staged.add_folder(home / node_files::data_folder);
   const std::unique_ptr<BlockDevice> folder = open_folder(data, loop);
-  const Cluster& cluster = description.cluster;
   if (cluster.epoch == Epoch(1)) {
-    format_folder(*folder, FolderIdentity{cluster, node.self});
+    format_folder(*folder, FolderIdentity{cluster, self});
   } else {
-    format_joining_folder(*folder, cluster.id, cluster.member(node.self).folder);
+    format_joining_folder(*folder, cluster.id, cluster.member(self).folder);
   }
-  return data;
 }
 
 void add_admin(StagedFolder& staged, const ClusterDescription& description, const std::optional<Address>& recovered,
@@ -57,8 +68,7 @@ void add_admin(StagedFolder& staged, const ClusterDescription& description, cons
   const fs::path home = cluster_files::admin_folder;
   staged.add_folder(home);
   staged.add_file(home / admin_files::configuration, format_admin_config(description, recovered), FileAccess::ordinary);
-  staged.add_file(home / admin_files::authority, roots.authority, FileAccess::ordinary);
-  staged.add_file(home / admin_files::recovery_root, roots.recovery, FileAccess::ordinary);
+  add_roots(staged, home, roots);
   staged.add_file(home / admin_files::certificate, own.certificate, FileAccess::ordinary);
   staged.add_file(home / admin_files::key, own.key, FileAccess::secret);
 }

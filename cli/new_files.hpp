@@ -11,10 +11,12 @@
 
 namespace sherd::cli {
 
-/// The certificates that everyone in a cluster trusts, in PEM.
+/// The files that everyone in a cluster trusts: two certificates in PEM, or in a Byzantine cluster one and its
+/// constitution.
 struct Roots {
   std::string authority;
   std::string recovery;
+  std::string constitution;
 };
 
 /// Whom the certificate of a member that joins in that epoch names.
@@ -27,6 +29,8 @@ std::vector<std::string> client_hosts(const ClusterDescription& description, con
 std::filesystem::path add_node(StagedFolder& staged, const std::filesystem::path& home,
                                const ClusterDescription& description, const NewNode& node, const Roots& roots,
                                const Credential& own);
+/// In the folder of a node that never has stored anything, or has lost it all.
+void format_data_folder(const std::filesystem::path& data, const Cluster& cluster, NodeId self);
 /// The four files of a node's credentials.
 void add_credentials(StagedFolder& staged, const std::filesystem::path& home, const Roots& roots,
                      const Credential& own);

@@ -17,7 +17,7 @@ namespace {
 /// As shells report a command that could not be run.
 constexpr int cannot_run = 127;
 
-[[noreturn]] void become(const std::vector<char*>& arguments, pid_t parent) {
+[[noreturn]] void become(const std::vector<char*>& arguments, pid_t parent, int output) {
   // The parent may have died before the tie was made.
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(cannot_run);
   // Ctrl-C then reaches the parent alone, which stops the nodes in its own time. Being in the background must not
@@ -27,6 +27,7 @@ constexpr int cannot_run = 127;
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (output >= 0 && dup2(output, STDOUT_FILENO) < 0) _exit(cannot_run);
   execv(arguments.front(), arguments.data());
   complain(fmt::format("cannot run {}: {}", arguments.front(), describe_errno(errno)));
   _exit(cannot_run);
@@ -34,13 +35,13 @@ constexpr int cannot_run = 127;
 
 }  // namespace
 
-NodeProcess::NodeProcess(std::vector<std::string> command) {
+NodeProcess::NodeProcess(std::vector<std::string> command, int output) {
   std::vector<char*> arguments(command.size() + 1);
   for (size_t index = 0; index < command.size(); ++index) arguments[index] = command[index].data();
   const pid_t parent = getpid();
   id_ = fork();
   if (id_ < 0) throw Error("cannot start {}: {}", command.front(), describe_errno(errno));
-  if (id_ == 0) become(arguments, parent);
+  if (id_ == 0) become(arguments, parent, output);
 }
 
 NodeProcess::~NodeProcess() {

@@ -12,7 +12,8 @@ namespace sherd::cli {
 class NodeProcess {
  public:
   /// Call on the main thread: the kernel ties the child's life to the thread that made it.
-  explicit NodeProcess(std::vector<std::string> command);
+  /// `output`, if it is a descriptor, takes the place of stdout.
+  explicit NodeProcess(std::vector<std::string> command, int output = -1);
   NodeProcess(const NodeProcess&) = delete;
   NodeProcess& operator=(const NodeProcess&) = delete;
   /// Kills it if it still runs, and waits for that.

@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "base/randomness.hpp"
 #include "cli/authority.hpp"
+#include "cli/cluster_folder.hpp"
+#include "cli/cluster_kind.hpp"
 #include "cli/console.hpp"
 #include "cli/init_flags.hpp"
 #include "cli/new_files.hpp"
@@ -111,6 +113,10 @@ std::string describe_takeover(const ClusterDescription& description) {
 }  // namespace
 
 Outcome run_recover(const RecoverOptions& options) {
+  const std::filesystem::path beside =
+      options.kit.parent_path() / cluster_files::admin_folder / admin_files::configuration;
+  if (!may_exist(options.kit) && may_exist(beside))
+    require_fit("recover", load_admin_config(beside).description.cluster);
   RecoveryKit kit = load_recovery_kit(options.kit);
   require_quorums_without_site(kit.description.cluster);
   move_members(kit.description, options.moved);

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "cli/cluster_folder.hpp"
+#include "cli/cluster_kind.hpp"
 #include "cli/console.hpp"
 #include "cli/status.hpp"
 #include "link/tls/resolver.hpp"
@@ -64,14 +65,15 @@ std::optional<RespPort> port_of(const fs::path& folder, const NodeReport& node) 
   return may_exist(file) ? port_in(file, node.member.name, node.address.host) : std::nullopt;
 }
 
-std::vector<RespPort> ports_in(const fs::path& folder) {
+std::vector<RespPort> ports_in(const fs::path& folder, std::string_view command) {
   const fs::path own = folder / node_files::configuration;
   if (may_exist(own) && !may_exist(folder / cluster_files::admin_folder)) {
     if (const std::optional<RespPort> port = port_in(own, folder.string(), "localhost")) return {*port};
     throw Error("{} is an untrusted node's folder, and that serves no clients", folder.string());
   }
-  return find_resp_ports(folder, ask_cluster(open_cluster(folder), status_timeout), "",
-                         "Give --cluster a trusted node's own folder");
+  const AdminConfig admin = open_cluster(folder);
+  require_fit(command, admin.description.cluster);
+  return find_resp_ports(folder, ask_cluster(admin, status_timeout), "", "Give --cluster a trusted node's own folder");
 }
 
 }  // namespace
@@ -118,9 +120,9 @@ std::vector<RespPort> find_resp_ports(const fs::path& folder, const ClusterRepor
   return ports;
 }
 
-ClusterAccess find_cluster_access(const fs::path& folder) {
+ClusterAccess find_cluster_access(const fs::path& folder, std::string_view command) {
   ClusterAccess access;
-  for (const RespPort& port : ports_in(folder)) {
+  for (const RespPort& port : ports_in(folder, command)) {
     access.addresses +=
         fmt::format("{}{}{}", access.addresses.empty() ? "" : ",", port.tls ? "tls://" : "", port.address.text());
     if (!access.password) access.password = port.password;

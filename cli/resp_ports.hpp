@@ -36,7 +36,8 @@ struct ClusterAccess {
 };
 
 /// `folder` is one that `sherd init` or `sherd recover` wrote, or a trusted node's own. The nodes are asked who leads,
-/// for up to a second; if none answers, the folder alone decides.
-ClusterAccess find_cluster_access(const std::filesystem::path& folder);
+/// for up to a second; if none answers, the folder alone decides. `command` is named if the cluster is of the wrong
+/// kind.
+ClusterAccess find_cluster_access(const std::filesystem::path& folder, std::string_view command);
 
 }  // namespace sherd::cli

@@ -7,10 +7,12 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "cli/cluster_kind.hpp"
 #include "cli/console.hpp"
 #include "cli/outcome.hpp"
 #include "client/dealer/body.hpp"
 #include "controlplane/disk/folder_device.hpp"
+#include "controlplane/log/data_folder.hpp"
 #include "node/config/node_template.hpp"
 #include "node/partitioned_salvage.hpp"
 #include "node/process.hpp"
@@ -120,6 +122,15 @@ void mention_partitioned_keyspace(std::span<BlockDevice* const> folders) {
   }
 }
 
+/// Nothing if the folder is in a later epoch, or damaged: the salvage has its own words for that.
+std::optional<Cluster> first_cluster_of(BlockDevice& device) {
+  try {
+    return read_identity(device).cluster;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 /// Those that can be opened, for reading only.
 class OpenFolders {
  public:
@@ -131,6 +142,9 @@ class OpenFolders {
       } catch (const Error& error) {
         complain(fmt::format("warning: left out {}: {}", node.string(), error.what()));
       }
+    }
+    for (BlockDevice* device : devices_) {
+      if (const std::optional<Cluster> cluster = first_cluster_of(*device)) require_fit("salvage", *cluster);
     }
   }
 

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "cli/console.hpp"
+#include "cli/status_byzantine.hpp"
 #include "cli/switchboard.hpp"
 #include "node/config/quantities.hpp"
 #include "protocol/sidecar_gauges.hpp"
@@ -18,15 +19,23 @@ namespace {
 constexpr int most_steps = 4;
 
 /// True once there is no more to learn.
-bool inquire(Call& call, NodeReport& node) {
+bool inquire(Call& call, NodeReport& node, bool byzantine) {
   if (std::optional<ControlMessage> message = std::exchange(call.received(), std::nullopt)) {
-    if (auto* details = std::get_if<Details>(&*message)) node.details = std::move(*details);
+    if (auto* details = std::get_if<Details>(&*message)) {
+      node.details = std::move(*details);
+      // A node that named another's certificate as its own would have that one revoked when its own is renewed.
+      if (byzantine) node.details->credentials.serial = call.peer_serial();
+    }
+    if (auto* held = std::get_if<Accusations>(&*message); held != nullptr && byzantine)
+      node.accusations = std::move(*held);
     if (auto* status = std::get_if<NodeStatus>(&*message); status != nullptr && !node.status) {
       node.status = std::move(*status);
       if (call.hello().value().knows_epochs()) call.send(DetailsRequest{});
+      if (byzantine) call.send(AccusationsRequest{});
     }
   }
-  return !call.problem().empty() || (node.status && (node.details || !call.hello().value().knows_epochs()));
+  if (!call.problem().empty()) return true;
+  return node.status && (node.details || !call.hello().value().knows_epochs()) && (!byzantine || node.accusations);
 }
 
 ClusterReport ask_listed(const AdminConfig& admin, Duration timeout) {
@@ -71,6 +80,7 @@ std::optional<Duration> NodeReport::latency(double share) const {
 }
 
 const NodeReport* ClusterReport::leader() const {
+  if (cluster.is_byzantine()) return serving_primary(*this);
   const NodeReport* best = nullptr;
   for (const NodeReport& node : nodes) {
     if (!node.member.trusted || !node.status || node.status->role != Role::leader) continue;
@@ -86,6 +96,7 @@ const NodeReport* ClusterReport::find(std::string_view name) const {
 }
 
 const Charter* ClusterReport::charter() const {
+  if (cluster.is_byzantine()) return nullptr;
   const Charter* latest = nullptr;
   for (const NodeReport& node : nodes) {
     const Charter* told = node.charter();
@@ -117,6 +128,7 @@ bool ClusterReport::is_fenced(const Member& member) const {
 }
 
 NodeSet ClusterReport::working() const {
+  if (cluster.is_byzantine()) return sound_nodes(*this);
   NodeSet found;
   const NodeReport* head = leader();
   for (const NodeReport& node : nodes) {
@@ -133,6 +145,7 @@ NodeSet ClusterReport::working() const {
 std::optional<size_t> ClusterReport::failures_left() const { return sherd::failures_left(cluster, working()); }
 
 std::optional<uint64_t> ClusterReport::lag_of(const NodeReport& node) const {
+  if (cluster.is_byzantine()) return slots_behind(node, *this);
   const NodeReport* head = leader();
   if (head == nullptr || !node.status || !working().contains(node.member.id)) return std::nullopt;
   const auto reached = [](const NodeReport& each) {
@@ -147,19 +160,22 @@ std::string ClusterReport::name_of(NodeId node) const {
 }
 
 void ask_nodes(const AdminConfig& admin, std::vector<NodeReport>& nodes, Duration timeout) {
+  const bool byzantine = admin.description.cluster.is_byzantine();
   Switchboard board(admin);
   std::vector<Call*> calls;
   for (const NodeReport& node : nodes)
     calls.emplace_back(&board.dial({node.member, node.address}))->send(StatusRequest{});
   board.wait(timeout, [&] {
     bool settled = true;
-    for (size_t index = 0; index < nodes.size(); ++index) settled &= inquire(*calls[index], nodes[index]);
+    for (size_t index = 0; index < nodes.size(); ++index) settled &= inquire(*calls[index], nodes[index], byzantine);
     return settled;
   });
   for (size_t index = 0; index < nodes.size(); ++index) {
     NodeReport& node = nodes[index];
-    if (node.status && (node.details || !calls[index]->hello().value().knows_epochs())) continue;
+    if (node.status && (node.details || (!byzantine && !calls[index]->hello().value().knows_epochs()))) continue;
     node.status.reset();
+    node.details.reset();
+    node.accusations.reset();
     node.problem =
         calls[index]->problem().empty() ? "no answer within " + format_duration(timeout) : calls[index]->problem();
   }

@@ -20,6 +20,8 @@ struct NodeReport {
   std::string problem;
   /// Nothing from the first release, either.
   std::optional<Details> details;
+  /// Only from a Byzantine node, and not from every one that is up.
+  std::optional<Accusations> accusations;
 
   /// Null unless it has said which it knows.
   const Charter* charter() const { return details && details->tidings.charter ? &*details->tidings.charter : nullptr; }
@@ -35,6 +37,7 @@ struct ClusterReport {
   std::vector<NodeReport> nodes;
 
   /// The trusted node that says it serves, or null. A deposed leader may not know it yet, so the highest ballot wins.
+  /// In a Byzantine cluster it is the primary that 2f + 1 name, which need not have answered itself.
   const NodeReport* leader() const;
   /// Null if there is none of that name.
   const NodeReport* find(std::string_view name) const;

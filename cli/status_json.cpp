@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/status_byzantine.hpp"
 #include "cli/status_partitioned.hpp"
 #include "protocol/quorums.hpp"
 
@@ -20,6 +21,12 @@ Json json_of(const Ballot& ballot, const ClusterReport& report) {
           {"incarnation", fmt::format("{:016x}", ballot.incarnation)}};
 }
 
+/// Any node can say that it leads.
+Role role_by_consent(const NodeReport& node, const ClusterReport& report) {
+  if (&node == report.leader()) return Role::leader;
+  return view_begun_on(node) ? Role::follower : Role::candidate;
+}
+
 Json json_of(const NodeReport& node, const ClusterReport& report) {
   const Member& member = node.member;
   Json json{{"name", member.name},
@@ -35,7 +42,7 @@ Json json_of(const NodeReport& node, const ClusterReport& report) {
   }
   const NodeStatus& status = *node.status;
   json["version"] = status.version;
-  json["role"] = name_of(status.role);
+  json["role"] = name_of(report.cluster.is_byzantine() ? role_by_consent(node, report) : status.role);
   json["leader"] = json_of(status.leader, report);
   json["promised"] = json_of(status.promised, report);
   json["committed"] = status.committed.value;
@@ -95,6 +102,27 @@ Json partitioned_log_of(const ClusterReport& report) {
           {"voters", voters}};
 }
 
+Json json_of(const Suspect& suspect, const ClusterReport& report) {
+  Json charges = Json::array();
+  for (const Suspect::Charge& charge : suspect.charges) {
+    charges.push_back({{"offence", name_of(charge.offence)},
+                       {"witness", charge.witness.empty() ? Json() : Json(charge.witness)},
+                       {"by", names_of(charge.by, report)}});
+  }
+  return {{"name", report.name_of(suspect.node)}, {"by", names_of(suspect.accusers, report)}, {"charges", charges}};
+}
+
+Json byzantine_store_of(const ClusterReport& report) {
+  if (!report.cluster.is_byzantine()) return nullptr;
+  Json store{{"faults", report.cluster.threshold - 1},
+             {"view", or_null(agreed_view(report))},
+             {"caught", Json::array()},
+             {"accused", Json::array()}};
+  for (const Suspect& suspect : suspects_in(report))
+    store[suspect.caught ? "caught" : "accused"].push_back(json_of(suspect, report));
+  return store;
+}
+
 /// What a node or a path holds need not be UTF-8.
 std::string text_of(const Json& json, JsonLayout layout = JsonLayout::indented) {
   return json.dump(layout == JsonLayout::indented ? 2 : -1, ' ', true, Json::error_handler_t::replace);
@@ -109,6 +137,7 @@ std::string format_json(const ClusterReport& report, JsonLayout layout) {
   return text_of({{"leader", leader != nullptr ? Json(leader->member.name) : Json()},
                   {"cluster", layout_of(report)},
                   {"partitioned", partitioned_log_of(report)},
+                  {"byzantine", byzantine_store_of(report)},
                   {"nodes", nodes}},
                  layout);
 }

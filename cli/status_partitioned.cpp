@@ -26,6 +26,7 @@ bool PartitionedReport::Voter::is_behind() const {
 }
 
 std::optional<PartitionedReport> partitioned_log_in(const ClusterReport& report) {
+  if (report.cluster.is_byzantine()) return std::nullopt;
   PartitionedReport log;
   for (const NodeReport& node : report.nodes) log.epoch = std::max(log.epoch, epoch_of(node));
   if (log.epoch == Epoch{}) return std::nullopt;

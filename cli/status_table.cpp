@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "cli/console.hpp"
+#include "cli/status_byzantine.hpp"
 #include "cli/status_partitioned.hpp"
 #include "link/tls/certificates.hpp"
 #include "protocol/quorums.hpp"
@@ -161,9 +162,79 @@ std::string verdict_on(const ClusterReport& report) {
   return fmt::format("No leader is serving: {}. {}", cause, up);
 }
 
+std::string byzantine_state_of(const NodeReport& node, const ClusterReport& report) {
+  if (&node == report.leader()) return "primary";
+  const std::optional<uint64_t> view = view_begun_on(node);
+  if (!view) return "changing view";
+  return report.leader() != nullptr && view == agreed_view(report) ? "backup" : "waiting";
+}
+
+std::string byzantine_table(const ClusterReport& report) {
+  std::vector<Row> rows{{"NODE", "CONTROL", "STATE", "VIEW", "STABLE", "EXECUTED", "LAG", "RECORDS", "LACKING", "LOST",
+                         "DEALERS", "LINKS", "DISK", "VERSION"}};
+  for (const NodeReport& node : report.nodes) {
+    if (!node.status) {
+      rows.push_back({node.member.name, node.address.text(), "down: " + node.problem});
+      continue;
+    }
+    const auto cell = [&](std::string_view counter) { return std::to_string(node.counter(counter)); };
+    const std::optional<uint64_t> lag = report.lag_of(node);
+    rows.push_back({node.member.name, node.address.text(), byzantine_state_of(node, report), cell("byzantine_view"),
+                    std::to_string(node.status->floor.value), std::to_string(node.status->committed.value),
+                    lag ? std::to_string(*lag) : "-", cell("byzantine_records"), cell("byzantine_lacking"),
+                    cell("byzantine_lost"), cell("byzantine_dealers"), std::to_string(node.status->links.size()),
+                    disk_state(node), printable(node.status->version, limits::name_bytes)});
+  }
+  return align(rows) + "\n";
+}
+
+std::string charges_against(const Suspect& suspect, const ClusterReport& report) {
+  constexpr size_t most_shown = 4;
+  std::string text =
+      fmt::format("{} is {} by {}{}:\n", report.name_of(suspect.node), suspect.caught ? "CAUGHT," : "accused",
+                  fmt::join(names_of(suspect.accusers, report), ", "), suspect.caught ? "" : ", which proves nothing");
+  for (const Suspect::Charge& charge : std::span(suspect.charges).first(std::min(suspect.charges.size(), most_shown))) {
+    text += fmt::format("  {}, {} {}\n", name_of(charge.offence),
+                        charge.witness.empty() ? "seen by" : fmt::format("as a dealer of {} has told", charge.witness),
+                        fmt::join(names_of(charge.by, report), ", "));
+  }
+  if (suspect.charges.size() > most_shown)
+    text += fmt::format("  and {} more, which --json lists\n", suspect.charges.size() - most_shown);
+  return text;
+}
+
+std::string byzantine_warnings_on(const ClusterReport& report) {
+  std::string text;
+  for (const Suspect& suspect : suspects_in(report)) text += charges_against(suspect, report);
+  for (const NodeReport& node : report.nodes) {
+    if (node.status && !node.accusations) text += node.member.name + " has not said whom it accuses.\n";
+    if (const uint64_t lost = node.counter("byzantine_lost"); lost != 0) {
+      text += fmt::format("{} has lost its bare shares of {}, until they are written again.\n", node.member.name,
+                          count_of(lost, "record"));
+    }
+  }
+  return text;
+}
+
+std::string byzantine_verdict_on(const ClusterReport& report) {
+  const std::string up = fmt::format("{} of {} up.", report.nodes_up(), count_of(report.nodes.size(), "node"));
+  const std::optional<uint64_t> view = agreed_view(report);
+  if (const NodeReport* primary = report.leader(); primary != nullptr && view) {
+    const size_t faults = report.failures_left().value_or(0);
+    return fmt::format("{} is the primary, in view {}. {}\nIt can take {} more fault{}.", primary->member.name, *view,
+                       up, faults == 0 ? "no" : std::to_string(faults), faults == 1 ? "" : "s");
+  }
+  const size_t quorum = Quorums(report.cluster).q2_size();
+  return fmt::format(
+      "No primary is serving: {}. {}",
+      report.nodes_up() < quorum ? fmt::format("that takes {} nodes", quorum) : "a view change may be under way", up);
+}
+
 }  // namespace
 
 std::string format_table(const ClusterReport& report) {
+  if (report.cluster.is_byzantine())
+    return byzantine_table(report) + byzantine_warnings_on(report) + warnings_on(report) + byzantine_verdict_on(report);
   std::vector<Row> rows{{"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LAG", "P50", "P99",
                          "LINKS", "DISK", "PORT", "VERSION"}};
   for (const NodeReport& node : report.nodes) rows.push_back(row_of(node, report));

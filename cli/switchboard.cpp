@@ -4,6 +4,7 @@
 
 #include "cli/console.hpp"
 #include "link/tls/certificates.hpp"
+#include "link/tls/tls_stream.hpp"
 #include "node/config/credential_files.hpp"
 
 namespace sherd::cli {
@@ -45,6 +46,8 @@ bool Call::poll(Instant now) {
   }
   return true;
 }
+
+std::string Call::peer_serial() { return dynamic_cast<TlsStream&>(channel_.stream()).peer_serial(); }
 
 std::string Call::objection(const ControlMessage& first) {
   Identity holder = peer();

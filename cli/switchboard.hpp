@@ -32,6 +32,7 @@ class Call {
   /// Nothing until the callee has shown who it is.
   const std::optional<Hello>& hello() const { return hello_; }
   const Identity& peer() { return *channel_.stream().peer(); }
+  std::string peer_serial();
 
   bool poll(Instant now);
   Instant deadline() const { return problem().empty() && hello_ ? keep_alive_at_ : never; }

@@ -52,6 +52,21 @@ constexpr auto from_counters = std::to_array<Series>({
     {"partitioned_classic_commits", "partitioned_classic_commits_total",
      "Slots that it has committed in classic ones."},
     {"partitioned_fallbacks", "partitioned_fallbacks_total", "Fast rounds that it has ended."},
+    {"byzantine_view", "byzantine_view", "The view that it is in. Each has one primary."},
+    {"byzantine_executed", "byzantine_executed_slot", "The slot up to which it has executed."},
+    {"byzantine_stable", "byzantine_stable_slot", "Its latest checkpoint that 2f + 1 nodes have signed."},
+    {"byzantine_records", "byzantine_records", "Records of all keyspaces, their keys included."},
+    {"byzantine_bytes", "byzantine_bytes", "The records' size, as the memory limit counts it."},
+    {"byzantine_sessions", "byzantine_sessions", "Dealers' sessions that have not expired."},
+    {"byzantine_deposits", "byzantine_deposits", "Requests that it holds, and that have yet to take effect."},
+    {"byzantine_dealers", "byzantine_dealers", "Dealers connected."},
+    {"byzantine_lacking", "byzantine_lacking_shares", "Verifiable shares that it has yet to recover."},
+    {"byzantine_lost", "byzantine_lost_records", "Records whose bare shares it has lost for good."},
+    {"byzantine_recovered", "byzantine_recoveries_total", "Shares that it has recovered."},
+    {"byzantine_blinded", "byzantine_blinded_recoveries_total", "Shares that it has recovered by blinding."},
+    {"byzantine_transfers", "byzantine_transfers_total", "Times that it has fetched the state from its peers."},
+    {"byzantine_compactions", "byzantine_compactions_total", "Times that it has rewritten its journal."},
+    {"byzantine_accused", "byzantine_accused_nodes", "Nodes that it holds something against."},
 });
 
 class Exposition {

@@ -106,7 +106,9 @@ Charter with_addresses_of(const Charter& listed, Charter charter) {
 
 bool well_formed(const Charter& charter) {
   const auto dialable = [](const Endpoint& endpoint) { return Endpoint::parse(endpoint.text()).has_value(); };
-  return charter.epoch() != Epoch{} && !find_layout_fault(charter.cluster, SiteLoss::accepted) &&
+  // A Byzantine cluster's members come from its own files, and never from a peer.
+  return charter.epoch() != Epoch{} && !charter.cluster.is_byzantine() &&
+         !find_layout_fault(charter.cluster, SiteLoss::accepted) &&
          std::ranges::equal(charter.postings, charter.cluster.members, {}, &Posting::node, &Member::id) &&
          std::ranges::all_of(charter.postings, dialable, &Posting::control) &&
          std::ranges::all_of(charter.departed, dialable, &Departed::control) &&
@@ -128,6 +130,7 @@ Charter next_charter(const Charter& current, const std::vector<std::string>& fen
     throw Error("the cluster is in epoch {}, which is not the one that this change was planned for",
                 current.epoch().value);
   }
+  if (cluster.is_byzantine()) throw Error("a cluster cannot become a Byzantine one");
   const SiteLoss site_loss = wish.accepts_site_loss ? SiteLoss::accepted : SiteLoss::must_survive;
   if (const std::optional<LayoutFault> fault = find_layout_fault(cluster, site_loss)) {
     throw Error("{}{}", fault->reason,

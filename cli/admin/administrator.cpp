@@ -7,6 +7,8 @@
 
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
+#include "client/dealer/council_file.hpp"
+#include "node/config/council_files.hpp"
 #include "node/config/quantities.hpp"
 #include "node/config/recovery_kit.hpp"
 #include "node/config/text_file.hpp"
@@ -30,6 +32,11 @@ Administrator::Administrator(AdminOptions options)
 
 Roots Administrator::roots() const {
   const TlsFiles& files = config_.credentials;
+  if (is_byzantine()) {
+    return {read_text_file(files.authority),
+            {},
+            dealer::format_constitution(load_council(files, config_.description.cluster)->constitution())};
+  }
   // The first release left this key out of cluster.toml, and the file out of the admin folder.
   fs::path recovery = files.recovery_root.value_or("");
   for (const Member& member : config_.description.cluster.members) {
@@ -77,7 +84,7 @@ ClusterReport Administrator::await_leader() {
   for (const Instant limit = std::min(end_, clock_.now() + leader_patience);; std::this_thread::sleep_for(moment)) {
     ClusterReport report = survey();
     if (const NodeReport* leader = report.leader()) {
-      if (leader->charter() == nullptr)
+      if (!is_byzantine() && leader->charter() == nullptr)
         throw Error("{} runs an older Sherd. Upgrade every node first", leader->member.name);
       return report;
     }

@@ -27,6 +27,7 @@ class Administrator {
 
   const AdminOptions& options() const { return options_; }
   const AdminConfig& config() const { return config_; }
+  bool is_byzantine() const { return config_.description.cluster.is_byzantine(); }
   Roots roots() const;
   /// Throws an Error unless the folder has the authority that the cluster trusts, and no rotation is under way.
   Issuer issuer() const;

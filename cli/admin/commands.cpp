@@ -1,10 +1,13 @@
 // The flags and the help of the commands that change a running cluster.
 #include <memory>
 
+#include "cli/admin/access.hpp"
 #include "cli/admin/credentials.hpp"
+#include "cli/admin/faulty_nodes.hpp"
 #include "cli/admin/members.hpp"
 #include "cli/admin/tenants.hpp"
 #include "cli/admin/users.hpp"
+#include "cli/cluster_kind.hpp"
 #include "cli/command_line.hpp"
 
 namespace sherd::cli {
@@ -18,6 +21,7 @@ struct Flags {
   Rotation rotation;
   UserFlags user;
   NewTenant tenant;
+  AccessFlags access;
   std::vector<std::string> words;
   std::optional<std::string> name;
   std::optional<Duration> every;
@@ -40,9 +44,11 @@ class Catalogue {
     command.add_flag("--json", options.json, "Print JSON");
     add_time(command, "--timeout", options.timeout, 100ms, longest_timeout, "Give up after this long (default 10m)");
     command.footer("Example:\n  " + example);
-    commands.push_back({&command, [given = flags, work] {
+    const std::string words = parent.get_parent() != nullptr ? parent.get_name() + " " + name : name;
+    commands.push_back({&command, [given = flags, work, words] {
                           return present(given->admin.json, [&] {
                             Administrator admin(given->admin);
+                            require_fit(words, admin.config().description.cluster);
                             return work(admin, *given);
                           });
                         }});
@@ -99,6 +105,28 @@ CLI::Option* add_names(CLI::App& command, const std::string& flag, std::vector<s
   return command.add_option(flag, target, help)->type_name("NAME")->delimiter(',')->allow_extra_args(false);
 }
 
+void add_faulty_node_commands(CLI::App& group, Catalogue& catalogue) {
+  Flags& flags = *catalogue.flags;
+  catalogue
+      .add(group, "pardon", "Byzantine: have the nodes forget what they hold against a member",
+           "sherd member pardon b3", DryRun::no,
+           [](Administrator& admin, const Flags& given) { return pardon_members(admin, given.words); })
+      .add_option("NAME", flags.words, "Members")
+      ->type_name("")
+      ->required();
+
+  CLI::App& reformat =
+      *group.add_subcommand("reformat", "Byzantine: give a node that has lost its disk an empty data folder");
+  add_folder(reformat, "NODE_DIR", flags.path, "The node's folder, or its node.toml")->required();
+  reformat.add_flag("--json", flags.admin.json, "Print JSON");
+  add_time(reformat, "--timeout", flags.admin.timeout, 100ms, longest_timeout, "Give up after this long (default 10m)");
+  reformat.footer("Example:\n  sherd member reformat /var/lib/sherd/b2\n\nRun it on the node's host, as the node's user.");
+  catalogue.commands.push_back({&reformat, [given = catalogue.flags] {
+                                  give_up_after(given->admin.timeout, given->admin.json);
+                                  return present(given->admin.json, [&] { return reformat_member(given->path); });
+                                }});
+}
+
 void add_member_commands(CLI::App& app, Catalogue& catalogue) {
   Flags& flags = *catalogue.flags;
   CLI::App& group = *app.add_subcommand("member", "Add, remove, replace or list nodes, online");
@@ -133,6 +161,7 @@ void add_member_commands(CLI::App& app, Catalogue& catalogue) {
 
   catalogue.add(group, "list", "Show the members", "sherd member list --json", DryRun::no,
                 [](Administrator& admin, const Flags&) { return list_members(admin); });
+  add_faulty_node_commands(group, catalogue);
 }
 
 void add_epoch_commands(CLI::App& app, Catalogue& catalogue) {
@@ -287,6 +316,32 @@ void add_tenant_commands(CLI::App& app, Catalogue& catalogue) {
   add.get_option("--valid-for")->description("How long its certificate lasts (default for ever)");
 }
 
+void add_access_commands(CLI::App& app, Catalogue& catalogue) {
+  AccessFlags& flags = catalogue.flags->access;
+  CLI::App& group = *app.add_subcommand("access", "Set what tenants may do in a Byzantine cluster, online");
+  group.require_subcommand(1)->footer("Example:\n  sherd access set auditor shop read");
+  CLI::App& set = catalogue.add(
+      group, "set", "Give a tenant exactly these rights in a keyspace", "sherd access set till shop add,random",
+      DryRun::no, [](Administrator& admin, const Flags& given) { return set_access(admin, given.access); });
+  CLI::App& reset =
+      catalogue.add(group, "reset", "Drop a rule: a tenant has every right in its own keyspace, and none elsewhere",
+                    "sherd access reset till shop", DryRun::no,
+                    [](Administrator& admin, const Flags& given) { return reset_access(admin, given.access); });
+  for (CLI::App* command : {&set, &reset}) {
+    command->add_option("TENANT", flags.tenant, "The name in its certificate")->type_name("")->required();
+    command->add_option("KEYSPACE", flags.keyspace, "Named after the tenant that owns it")->type_name("")->required();
+  }
+  set.add_option("RIGHTS", flags.rights, "Any of read,write,add,random, with commas; or all, or none")
+      ->type_name("")
+      ->required();
+  catalogue.add(group, "list", "Show the rules", "sherd access list --json", DryRun::no,
+                [](Administrator& admin, const Flags&) { return list_access(admin); });
+  CLI::App& memory = catalogue.add(
+      group, "memory", "Show or set what the records may take on each node", "sherd access memory 4GiB", DryRun::no,
+      [](Administrator& admin, const Flags& given) { return limit_memory(admin, given.access); });
+  add_parsed(memory, "SIZE", flags.memory_bytes, "The new limit", "a size, such as 512MiB", parse_size)->type_name("");
+}
+
 }  // namespace
 
 std::vector<Command> add_admin_commands(CLI::App& app) {
@@ -296,6 +351,7 @@ std::vector<Command> add_admin_commands(CLI::App& app) {
   add_credential_commands(app, catalogue);
   add_user_commands(app, catalogue);
   add_tenant_commands(app, catalogue);
+  add_access_commands(app, catalogue);
   return std::move(catalogue.commands);
 }
 

@@ -30,7 +30,7 @@ std::string date_of(uint64_t unix_seconds) {
 
 void require_quorums_without(const std::set<std::string>& serials, const ClusterReport& report) {
   NodeSet left = report.working();
-  bool any_may_lead = false;
+  bool any_may_lead = report.cluster.is_byzantine();
   for (const NodeReport& node : report.nodes) {
     if (node.details && serials.contains(node.details->credentials.serial)) left.remove(node.member.id);
     any_may_lead |= node.member.may_lead() && left.contains(node.member.id);
@@ -40,6 +40,47 @@ void require_quorums_without(const std::set<std::string>& serials, const Cluster
         "this is refused: the cluster could not serve without the nodes that use these certificates. "
         "`sherd credentials rotate --node NAME` renews one and revokes the old");
   }
+}
+
+/// Returns the nodes that were not reached.
+std::vector<std::string> revoke_through_trusted_nodes(const Administrator& admin, const ClusterReport& report,
+                                                      const Chore& chore) {
+  std::vector<std::string> missed;
+  bool kept = false;
+  for (const NodeReport& node : report.nodes) {
+    if (!node.details) {
+      missed.push_back(node.member.name);
+      continue;
+    }
+    admin.perform(node, chore);
+    kept |= node.member.trusted && !report.is_fenced(node.member);
+  }
+  if (kept) return missed;
+  throw Error(
+      "no trusted node is up to pass the revocation on, so it holds only on the {} that answered. Run this again "
+      "once one is",
+      count_of(report.nodes.size() - missed.size(), "node"));
+}
+
+/// No Byzantine node takes a revocation from a peer, and none may keep it from the others by refusing. Of 2f + 1 that
+/// confirm it f + 1 are correct, which leaves the certificate too few nodes to have any request ordered.
+std::vector<std::string> revoke_at_a_quorum(const Administrator& admin, const ClusterReport& report,
+                                            const Chore& chore) {
+  std::vector<std::string> missed;
+  NodeSet confirmed;
+  for (const NodeReport& node : report.nodes) {
+    try {
+      if (!node.details) throw Error("{} is down: {}", node.member.name, node.problem);
+      admin.perform(node, chore);
+      confirmed.add(node.member.id);
+    } catch (const Error& error) {
+      complain(fmt::format("warning: {}", error.what()));
+      missed.push_back(node.member.name);
+    }
+  }
+  if (failures_left(report.cluster, confirmed)) return missed;
+  throw Error("only {} took the revocation, which is no quorum. Run this again once more are up",
+              count_of(confirmed.size(), "node"));
 }
 
 }  // namespace
@@ -81,25 +122,12 @@ Outcome list_credentials(Administrator& admin) {
 }
 
 std::vector<std::string> spread_revocation(Administrator& admin, const std::set<std::string>& serials) {
-  std::vector<std::string> missed;
-  bool kept = false;
-  const ClusterReport report = admin.survey();
-  for (const NodeReport& node : report.nodes) {
-    if (!node.details) {
-      missed.push_back(node.member.name);
-      continue;
-    }
-    admin.perform(node, {Chore::Kind::revoke, fmt::to_string(fmt::join(serials, "\n"))});
-    kept |= node.member.trusted && !report.is_fenced(node.member);
-  }
-  if (!kept) {
-    throw Error(
-        "no trusted node is up to pass the revocation on, so it holds only on the {} that answered. Run this again "
-        "once one is",
-        count_of(report.nodes.size() - missed.size(), "node"));
-  }
   std::set<std::string> all = load_serials(admin.config().revoked_file());
   all.insert(serials.begin(), serials.end());
+  // A Byzantine node that missed an earlier one has nobody else to learn it from.
+  const Chore chore{Chore::Kind::revoke, fmt::to_string(fmt::join(admin.is_byzantine() ? all : serials, "\n"))};
+  const auto spread = admin.is_byzantine() ? revoke_at_a_quorum : revoke_through_trusted_nodes;
+  std::vector<std::string> missed = spread(admin, admin.survey(), chore);
   replace_file(admin.config().revoked_file(), fmt::format("{}\n", fmt::join(all, "\n")), FileAccess::ordinary);
   return missed;
 }
@@ -118,9 +146,9 @@ Outcome revoke_certificates(Administrator& admin, const std::vector<std::string>
     return {fmt::format("Nothing was changed. {} would be revoked.", count), std::move(facts)};
   const std::vector<std::string> missed = spread_revocation(admin, parsed);
   facts.emplace_back("not_reached", missed);
-  return {fmt::format(
-              "Revoked {}.{}", count,
-              missed.empty() ? "" : fmt::format(" A trusted node will pass that on to {}.", fmt::join(missed, ", "))),
+  const char* remedy = admin.is_byzantine() ? "Run this again to reach" : "A trusted node will pass that on to";
+  return {fmt::format("Revoked {}.{}", count,
+                      missed.empty() ? "" : fmt::format(" {} {}.", remedy, fmt::join(missed, ", "))),
           std::move(facts)};
 }
 

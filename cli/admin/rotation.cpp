@@ -7,6 +7,7 @@
 #include "cli/admin/credentials.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
+#include "cli/status_byzantine.hpp"
 #include "cli/status_partitioned.hpp"
 #include "node/config/credential_files.hpp"
 #include "node/config/text_file.hpp"
@@ -22,13 +23,24 @@ std::vector<std::string> names_of(const std::vector<NodeReport>& nodes) {
   return names;
 }
 
-/// Until the node is linked with the leader again, or the leader with all of `nodes`.
+/// Of a report in which a leader serves.
+Charter charter_in(const ClusterReport& report, const Administrator& admin) {
+  return admin.is_byzantine() ? first_charter(report.cluster, admin.config().description.control_addresses)
+                              : *report.leader()->charter();
+}
+
+/// Until the node is linked with the leader again, or the leader with all of `nodes`. A Byzantine node waits for f + 1
+/// of its peers.
 void await_links(Administrator& admin, const NodeReport& node, const std::vector<NodeReport>& nodes) {
   while (true) {
     admin.pause(fmt::format("{} has not reconnected. Run this again once it has", node.member.name));
     const ClusterReport report = admin.survey();
     const NodeReport* leader = report.leader();
     if (leader == nullptr) continue;
+    if (admin.is_byzantine()) {
+      if (links_to(node.member.id, report) >= report.cluster.threshold) return;
+      continue;
+    }
     const auto linked = [&](const NodeReport& peer) {
       return peer.member.id == leader->member.id ||
              std::ranges::count(leader->status.value().links, peer.member.id) != 0;
@@ -71,7 +83,7 @@ Outcome rotate_authority(Administrator& admin, const Rotation& rotation) {
   }
   const Issuer& next = *begun;
   const std::string on_tenants =
-      partitioned_log_in(report)
+      admin.is_byzantine() || partitioned_log_in(report)
           ? "\nA tenant's bundle from the old authority does not outlast it. The records stay: give each tenant a new "
             "bundle from `sherd tenant add`, best once --prepare has run, and restart every dealer."
           : "";
@@ -97,7 +109,7 @@ Outcome rotate_authority(Administrator& admin, const Rotation& rotation) {
   for (const NodeReport& node : nodes) {
     if (node.member.id == recovery_seat || node.details.value().credentials.issuer == next.fingerprint()) continue;
     admin.tell(fmt::format("renewing {}'s certificate", node.member.name));
-    renew_certificate(admin, next, *report.leader()->charter(), node, rotation.valid_days);
+    renew_certificate(admin, next, charter_in(report, admin), node, rotation.valid_days);
   }
   renew_administrator(admin, next);
   for (const NodeReport& node : nodes) {
@@ -114,6 +126,7 @@ Outcome rotate_authority(Administrator& admin, const Rotation& rotation) {
       on_tenants;
   for (const std::string& name : rotation.skipped)
     text += fmt::format("\n{0} is shut out until it gets the files from `sherd credentials issue {0}`.", name);
+  if (admin.is_byzantine()) return {text, std::move(facts)};
   if (const std::filesystem::path kit = admin.options().folder / cluster_files::recovery_kit; may_exist(kit))
     admin.refresh_kit(kit);
   return {text +
@@ -169,7 +182,7 @@ Outcome rotate_credentials(Administrator& admin, const Rotation& rotation) {
   for (const NodeReport& node : nodes) {
     admin.tell(fmt::format("renewing {}'s certificate", node.member.name));
     renew_and_revoke(admin, node.member.name, node.details.value().credentials.serial,
-                     [&] { renew_certificate(admin, issuer, *report.leader()->charter(), node, rotation.valid_days); });
+                     [&] { renew_certificate(admin, issuer, charter_in(report, admin), node, rotation.valid_days); });
     await_links(admin, node, nodes);
   }
   if (rotation.administrator) {

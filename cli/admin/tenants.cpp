@@ -5,6 +5,7 @@
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
 #include "client/dealer/bundle.hpp"
+#include "client/dealer/council_file.hpp"
 
 namespace sherd::cli {
 namespace {
@@ -40,13 +41,15 @@ Outcome add_tenant(Administrator& admin, const NewTenant& tenant) {
   const fs::path out = tenant.out ? *tenant.out : default_place(cluster, name);
   const Credential own = admin.issuer_in_any_case().issue({Authority::tenant, name}, {.days = tenant.valid_days});
   // For the latest members, if any is up.
-  admin.survey();
+  if (!admin.is_byzantine()) admin.survey();
 
   StagedFolder staged(out);
   staged.add_file(files::authority, read_text_file(admin.config().credentials.authority), FileAccess::ordinary);
   staged.add_file(files::certificate, own.certificate, FileAccess::ordinary);
   staged.add_file(files::key, own.key, FileAccess::secret);
   staged.add_file(files::nodes, list_voters(admin.config().description), FileAccess::ordinary);
+  if (admin.is_byzantine())
+    staged.add_file(dealer::council_files::constitution, admin.roots().constitution, FileAccess::ordinary);
   // The cluster's own would open the sealed keyspace to the tenant.
   const bool has_password = may_exist(cluster / cluster_files::password);
   if (has_password) staged.add_file(files::password, new_password_file(), FileAccess::secret);
@@ -54,10 +57,11 @@ Outcome add_tenant(Administrator& admin, const NewTenant& tenant) {
 
   const CertificateFacts facts = describe_certificates(own.certificate).at(0);
   return {
-      fmt::format("{} gives access to all the records of tenant {}, and to nothing else.\n"
+      fmt::format("{} gives access to all the records of tenant {}, and to nothing else{}.\n"
                   "  Use it:  sherd dealer --cluster {} --port 7500{}\n"
                   "  End it:  sherd credentials revoke {}",
-                  out.string(), name, shell_word(out.string()),
+                  out.string(), name, admin.is_byzantine() ? ", unless `sherd access` says otherwise" : "",
+                  shell_word(out.string()),
                   has_password ? fmt::format("  (clients need {})", (out / files::password).string()) : "",
                   facts.serial),
       {{"tenant", name}, {"folder", out.string()}, {"serial", facts.serial}, {"expires", facts.expires_unix_seconds}}};

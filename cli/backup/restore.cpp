@@ -4,6 +4,7 @@
 
 #include "base/event_loop.hpp"
 #include "cli/backup/snapshot.hpp"
+#include "cli/cluster_kind.hpp"
 #include "cli/init.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "controlplane/epochs/nursery.hpp"
@@ -112,6 +113,7 @@ void fill_folders(const std::vector<fs::path>& paths, Backup& backup, const Clus
 
 Outcome restore_snapshot(const std::vector<fs::path>& paths, const fs::path& folder, const InitFlags& flags) {
   Layout layout = layout_from(flags);
+  require_fit("snapshot restore", layout.description.cluster);
   StagedFolder::require_vacant(folder);
   Backup backup = read_backup(paths, TooFew::refused);
   lay_out_cluster(folder, layout, flags, [&](const Cluster& cluster, const std::vector<fs::path>& folders) {

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/cluster_folder.hpp"
+#include "cli/cluster_kind.hpp"
 #include "cli/console.hpp"
 #include "cli/resp_ports.hpp"
 #include "cli/status.hpp"
@@ -28,7 +29,9 @@ std::string layout_of(const ClusterReport& report) {
 }
 
 Target find_in_cluster(const TargetFlags& flags) {
-  const ClusterReport report = ask_cluster(open_cluster(flags.cluster), status_timeout);
+  const AdminConfig admin = open_cluster(flags.cluster);
+  require_fit("bench", admin.description.cluster);
+  const ClusterReport report = ask_cluster(admin, status_timeout);
   Target target{.layout = layout_of(report), .status_json = format_json(report)};
   for (const RespPort& port :
        find_resp_ports(flags.cluster, report, flags.node, "Give --address and --password-file")) {

@@ -96,7 +96,7 @@ bool check_certificates(const NodeConfig& node, const Needs& needs, Findings& fi
       fs::perms::none) {
     check.warn(files.key.string() + " is open to every user", "chmod o-rwx " + shell_word(files.key.string()));
   }
-  if (!files.recovery_root) {
+  if (!files.recovery_root && !needs.byzantine) {
     check.warn("there is no credentials.recovery_root, so this node could not take part in a recovery",
                needs.start_with("credentials.recovery_root=recovery-root.crt"));
   }

@@ -7,7 +7,7 @@
 #include "cli/doctor/survey.hpp"
 #include "dataplane/dispatcher.hpp"
 #include "link/udp/network_namespace.hpp"
-#include "node/config/node_config.hpp"
+#include "node/config/council_files.hpp"
 #include "node/config/spellings.hpp"
 #include "node/config/text_file.hpp"
 
@@ -16,14 +16,16 @@ namespace {
 
 Needs needs_of(const NodeConfig& node, const Question& question) {
   const auto listed = node.control_addresses.find(node.self);
+  const bool byzantine = node.cluster.is_byzantine();
   Needs needs{.trusted = node.cluster.member(node.self).trusted,
               .port = node.port,
               .control_listen = node.control_listen,
               .control_address = listed != node.control_addresses.end()
                                      ? listed->second.numeric().value_or(node.control_listen)
                                      : node.control_listen,
-              .packets = Dispatcher::packets_needed(node.cluster, node.self, node.port.mtu),
-              .start = "sherd-node --config " + shell_word(question.config.string())};
+              .packets = byzantine ? 0 : Dispatcher::packets_needed(node.cluster, node.self, node.port.mtu),
+              .start = "sherd-node --config " + shell_word(question.config.string()),
+              .byzantine = byzantine};
   for (const std::string& setting : question.overrides) needs.start = needs.start_with(setting);
   if (node.cores.dataplane) needs.cores[*node.cores.dataplane] = "dataplane";
   if (node.cores.log) needs.cores[*node.cores.log] = "log";
@@ -70,14 +72,37 @@ void check_disk(const Question& question, const std::optional<NodeConfig>& node,
   if (!node) return check.skip("name a folder on the data disk with --folder, or a node with --config");
   const std::filesystem::path& folder = node->data_folder;
   if (std::error_code error; std::filesystem::is_empty(folder, error) && !error) {
+    const std::string remedy = node->cluster.is_byzantine()
+                                   ? "if it is lost, sherd member reformat " + shell_word(question.config.string())
+                                   : "a new node needs the folder that sherd init wrote";
     check.fail(fmt::format("the data folder {} is empty, and a node never formats one", folder.string()),
-               "sudo mount --all  # if its disk is not mounted; a new node needs the folder that sherd init wrote");
+               "sudo mount --all  # if its disk is not mounted; " + remedy);
   }
   check_syncs(folder, FolderKind::data, measure_syncs(folder), findings);
 }
 
+void check_keys(const NodeConfig& node, Findings& findings) {
+  namespace fs = std::filesystem;
+  const Check check(findings, "keys");
+  const fs::path file = secrets_beside(node.credentials);
+  const std::string& name = node.cluster.member(node.self).name;
+  try {
+    const std::unique_ptr<byzantine::Council> council = load_council(node.credentials, node.cluster);
+    load_secrets(node, *council);
+    check.ok(fmt::format("{} has its keys under the constitution {}", name, to_hex(council->id())));
+  } catch (const Error& error) {
+    return check.fail(error.what(), fmt::format("cp SPARE_COPY/constitution SPARE_COPY/byzantine.key {}  # {}'s, as "
+                                                "sherd init wrote them",
+                                                shell_word(file.parent_path().string()), name));
+  }
+  std::error_code ignored;
+  if ((fs::status(file, ignored).permissions() & (fs::perms::others_read | fs::perms::others_write)) != fs::perms::none)
+    check.warn(file.string() + " is open to every user", "chmod o-rwx " + shell_word(file.string()));
+}
+
 void check_cluster(const Question& question, const NodeConfig& node, const Needs& needs, Findings& findings) {
   const bool certified = check_certificates(node, needs, findings);
+  if (needs.byzantine) check_keys(node, findings);
   const auto skip_both = [&](const char* reason) {
     for (const char* name : {"peer", "path mtu"}) Check(findings, name).skip(reason);
   };
@@ -88,6 +113,7 @@ void check_cluster(const Question& question, const NodeConfig& node, const Needs
   } else {
     Check(findings, "peer").skip("no peer can be greeted without valid certificates");
   }
+  if (needs.byzantine) return Check(findings, "path mtu").skip("a Byzantine node sends no datagrams");
   check_paths(node, needs, question.timeout, findings);
 }
 
@@ -102,9 +128,12 @@ Report examine(const Question& question) {
   const Needs needs = node ? needs_of(*node, question) : Needs{};
   const Host host(facts, node ? &needs : nullptr);
   if (node) {
+    const std::string kind = needs.byzantine
+                                 ? fmt::format("one of {} Byzantine nodes", node->cluster.members.size())
+                                 : fmt::format("{}, uses the {} driver", needs.trusted ? "trusted" : "untrusted",
+                                               spell(config::drivers, node->port.driver));
     Check(findings, "config")
-        .ok(fmt::format("{} is {}, uses the {} driver{}", node->cluster.member(node->self).name,
-                        needs.trusted ? "trusted" : "untrusted", spell(config::drivers, node->port.driver),
+        .ok(fmt::format("{} is {}{}", node->cluster.member(node->self).name, kind,
                         host.node_is_running() ? ", and is running" : ""));
   }
   for (Finding& finding : check_host(host, question.device)) findings.push_back(std::move(finding));

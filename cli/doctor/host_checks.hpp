@@ -25,6 +25,8 @@ struct Needs {
   size_t packets = 0;
   /// The command that starts it.
   std::string start;
+  /// It has no data port.
+  bool byzantine = false;
 
   /// That command, with one more setting.
   std::string start_with(const std::string& setting) const;

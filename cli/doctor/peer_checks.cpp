@@ -35,7 +35,8 @@ std::vector<const Member*> peers_of(const Charter& charter, NodeId self) {
   const Admission admission(charter, self);
   std::vector<const Member*> peers;
   for (const NodeId member : unfenced_members(charter, charter.fences)) {
-    if (const Member& peer = charter.cluster.member(member); admission.talks_to(peer)) peers.push_back(&peer);
+    const Member& peer = charter.cluster.member(member);
+    if (charter.cluster.is_byzantine() ? member != self : admission.talks_to(peer)) peers.push_back(&peer);
   }
   return peers;
 }
@@ -112,9 +113,12 @@ void judge(const Admission& admission, const Needs& needs, Greeting& greeting, D
                                                   readdress, peer.name));
     }
     // A firewall may rightly keep this node from a peer that it never dials.
-    return admission.dials(peer) ? check.fail(detail, fix)
-                                 : check.warn(detail + "; it is the one that dials, so a firewall may do no harm", fix);
+    return needs.byzantine || admission.dials(peer)
+               ? check.fail(detail, fix)
+               : check.warn(detail + "; it is the one that dials, so a firewall may do no harm", fix);
   }
+  // Only the greeting of a peer would show more, and that would cut the running node off.
+  if (needs.byzantine) return check.ok(where + " accepts this node's certificate");
   const auto* hello = std::get_if<Hello>(&*greeting.answer);
   if (hello == nullptr) return check.fail(where + ": it did not say hello", readdress);
   const std::string objection = admission.objection(*hello, *identity);

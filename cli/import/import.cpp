@@ -16,7 +16,7 @@ constexpr Duration progress_interval = 2s;
 
 Target::Settings settings_for(const ImportOptions& options) {
   ClusterAccess access{.addresses = options.addresses};
-  if (options.addresses.empty()) access = find_cluster_access(options.cluster);
+  if (options.addresses.empty()) access = find_cluster_access(options.cluster, "import");
   if (!options.authority.empty()) access.tls_authority = options.authority;
   Target::Settings settings{{"addresses", access.addresses}, {"tls-authority", access.tls_authority}};
   if (options.user) settings.emplace_back("user", *options.user);

@@ -49,7 +49,7 @@ std::vector<std::string> preload_variables() {
 
 sqlite::Settings sqlite_settings(const SqliteOptions& options) {
   sqlite::require_valid_name(options.name);
-  const ClusterAccess access = find_cluster_access(options.cluster);
+  const ClusterAccess access = find_cluster_access(options.cluster, "sqlite");
   sqlite::Settings settings{.name = options.name,
                             .asynchronous = options.asynchronous,
                             .timeout = options.commit_timeout,

@@ -217,7 +217,8 @@ std::string join_certificates(const std::string& first, const std::string& secon
 }
 
 std::optional<int64_t> days_to_expiry_if_near(uint64_t expires_unix_seconds) {
-  const int64_t seconds = static_cast<int64_t>(expires_unix_seconds) - std::time(nullptr);
+  const int64_t seconds =
+      static_cast<int64_t>(std::min<uint64_t>(expires_unix_seconds, INT64_MAX)) - std::time(nullptr);
   const int64_t days = seconds <= 0 ? -1 + seconds / seconds_a_day : (seconds - 1) / seconds_a_day;
   return days < days_of_notice ? std::optional(days) : std::nullopt;
 }

@@ -126,6 +126,11 @@ void TlsStream::export_keys(std::string_view label, ByteView context, MutableByt
   SHERD_ASSERT(result == 1);
 }
 
+std::string TlsStream::peer_serial() const {
+  SHERD_ASSERT(peer_.has_value());
+  return openssl::serial_of(*SSL_get0_peer_certificate(session_.get()));
+}
+
 bool TlsStream::established() {
   if (!failure_.empty() || handshake_waits_) return false;
   if (shaken_) return true;

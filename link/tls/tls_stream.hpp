@@ -46,6 +46,8 @@ class TlsStream final : public ControlStream {
   void on_ready(std::function<void()> notify) override { notify_ = std::move(notify); }
   const Identity* peer() const override { return peer_ ? &*peer_ : nullptr; }
   void export_keys(std::string_view label, ByteView context, MutableBytes out) override;
+  /// Of the certificate that the peer has proved to hold. Only once peer() is known.
+  std::string peer_serial() const;
 
  private:
   static const BIO_METHOD* transport_method();

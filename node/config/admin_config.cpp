@@ -32,16 +32,17 @@ AdminConfig load_admin_config(const std::filesystem::path& file) {
   const config::Section recovered = document.section("recovered");
   AdminConfig admin{read_cluster_description(document),
                     {files.path("authority"), files.path("certificate"), files.path("key")}};
+  if (recovered.exists() && admin.description.cluster.is_byzantine())
+    recovered.refuse("", "a Byzantine cluster has no recovered node. Remove this table");
   if (recovered.exists() || files.has("recovery_root")) admin.credentials.recovery_root = files.path("recovery_root");
   if (recovered.exists()) admin.recovered = recovered.reachable_address("control");
   return admin;
 }
 
 std::string format_admin_config(const ClusterDescription& description, const std::optional<Address>& recovered) {
-  return format({description,
-                 {admin_files::authority, admin_files::certificate, admin_files::key, admin_files::recovery_root},
-                 recovered},
-                ".");
+  TlsFiles files{admin_files::authority, admin_files::certificate, admin_files::key};
+  if (!description.cluster.is_byzantine()) files.recovery_root = admin_files::recovery_root;
+  return format({description, files, recovered}, ".");
 }
 
 void save_admin_config(const std::filesystem::path& file, const AdminConfig& admin) {

@@ -41,6 +41,8 @@ std::string_view key_at_fault(Kind kind) {
       return "id";
     case Kind::coordinate:
       return "x";
+    case Kind::trust:
+      return "trusted";
     case Kind::store_only:
       return "store_only";
     case Kind::provider:
@@ -66,9 +68,18 @@ void check_layout(const ClusterDescription& description, const Section& cluster,
   const std::optional<LayoutFault> fault = find_layout_fault(description.cluster, description.site_loss);
   if (!fault) return;
   if (fault->member) members[*fault->member].refuse(key_at_fault(fault->kind), fault->reason);
+  if (description.cluster.is_byzantine()) cluster.refuse(key_at_fault(fault->kind), fault->reason);
   const LayoutPlan nearest = nearest_safe_plan(plan_of(description.cluster, description.site_loss));
   cluster.refuse(key_at_fault(fault->kind),
                  fmt::format("{}. The nearest safe layout is `sherd init DIR {}`", fault->reason, flags_for(nearest)));
+}
+
+void refuse_crash_rules(const ClusterDescription& description, const Section& rules) {
+  if (description.cluster.epoch != Epoch(1)) rules.refuse("epoch", "a Byzantine cluster stays in epoch 1");
+  if (description.cluster.scheme != SchemePolicy::shamir)
+    rules.refuse("scheme", "a Byzantine cluster has no other scheme than \"shamir\". Remove this key");
+  if (description.site_loss == SiteLoss::accepted)
+    rules.refuse("accept_site_loss", "a Byzantine cluster has no trusted site. Remove this key");
 }
 
 std::string format_member(const Member& member, const Endpoint& control) {
@@ -132,6 +143,7 @@ void complete_description(ClusterDescription& description, const Section& rules,
   cluster.scheme = rules.choice("scheme", config::schemes, cluster.scheme);
   cluster.quorums = read_quorum_rule(rules);
   description.site_loss = rules.flag("accept_site_loss", false) ? SiteLoss::accepted : SiteLoss::must_survive;
+  if (cluster.is_byzantine()) refuse_crash_rules(description, rules);
   check_layout(description, rules, members);
 
   for (size_t index = 0; index < members.size(); ++index) {
@@ -149,7 +161,9 @@ std::string format_cluster_description(const ClusterDescription& description) {
   const Cluster& cluster = description.cluster;
   const QuorumRule& rule = cluster.quorums;
   std::string text =
-      "# The cluster in one epoch. Edit only the control addresses. Later epochs are learned from the members.\n";
+      cluster.is_byzantine()
+          ? "# Edit only the control addresses.\n"
+          : "# The cluster in one epoch. Edit only the control addresses. Later epochs are learned from the members.\n";
   text += fmt::format("[cluster]\nid = \"{}\"\nepoch = {}\nthreshold = {}\nscheme = \"{}\"\nquorums = \"{}\"\n",
                       to_hex(cluster.id), cluster.epoch.value, cluster.threshold,
                       spell(config::schemes, cluster.scheme), spell(config::quorum_kinds, rule.kind));

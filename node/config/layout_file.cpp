@@ -28,8 +28,11 @@ void read_dataplane(const Section& section, NewNode& node) {
   if (section.has("gateway")) node.gateway = section.host("gateway");
 }
 
-NewNode read_node(const Section& section, const Member& member) {
-  NewNode node{.self = member.id, .data_address = section.endpoint("data")};
+NewNode read_node(const Section& section, const Member& member, bool byzantine) {
+  for (const char* key : {"data", "dataplane", "device", "mtu", "prefix_length", "gateway"}) {
+    if (byzantine && section.has(key)) section.refuse(key, "a Byzantine node has no data port. Remove this key");
+  }
+  NewNode node{.self = member.id, .data_address = byzantine ? Endpoint{} : section.endpoint("data")};
   if (!member.trusted && section.has("resp")) {
     section.refuse("resp", fmt::format("{} is untrusted, so it cannot serve clients", member.name));
   }
@@ -38,6 +41,14 @@ NewNode read_node(const Section& section, const Member& member) {
   if (section.has("metrics")) node.metrics_address = section.address("metrics");
   read_dataplane(section, node);
   return node;
+}
+
+template <typename T, size_t N>
+std::optional<T> read_byzantine_choice(const Section& rules, std::string_view key,
+                                       const config::Spellings<T, N>& spellings, bool byzantine) {
+  if (!rules.has(key)) return std::nullopt;
+  if (!byzantine) rules.refuse(key, R"(this key needs quorums = "byzantine")");
+  return rules.choice(key, spellings, spellings.front().value);
 }
 
 /// Every node sends to the others' data addresses from its own.
@@ -64,7 +75,8 @@ void require_one_network(const Layout& layout, const std::vector<Section>& secti
 
 Layout load_layout_file(const std::filesystem::path& file) {
   const config::Document document(
-      file, {{"cluster", {"threshold", "scheme", "quorums", "q1", "q2", "columns", "accept_site_loss"}},
+      file, {{"cluster",
+              {"threshold", "scheme", "quorums", "q1", "q2", "columns", "accept_site_loss", "checking", "commitments"}},
              {"node",
               {"name", "trusted", "store_only", "provider", "control", "listen", "data", "dataplane", "device", "mtu",
                "prefix_length", "gateway", "resp", "metrics"},
@@ -77,12 +89,16 @@ Layout load_layout_file(const std::filesystem::path& file) {
 
   Layout layout;
   Cluster& cluster = layout.description.cluster;
+  const bool byzantine = rules.choice("quorums", config::quorum_kinds, QuorumKind::majority) == QuorumKind::byzantine;
+  layout.checking = read_byzantine_choice(rules, "checking", config::checkings, byzantine);
+  layout.key_scheme = read_byzantine_choice(rules, "commitments", config::key_schemes, byzantine);
+  if (byzantine) cluster.threshold = static_cast<uint8_t>(sections.size() / 3 + 1);
   cluster.threshold = rules.number<uint8_t>("threshold", 1, limits::voters, cluster.threshold);
   for (const Section& section : sections) cluster.members.push_back(read_member(section, cluster.members.size()));
   complete_description(layout.description, rules, sections);
   for (size_t index = 0; index < sections.size(); ++index)
-    layout.nodes.push_back(read_node(sections[index], cluster.members[index]));
-  require_one_network(layout, sections);
+    layout.nodes.push_back(read_node(sections[index], cluster.members[index], byzantine));
+  if (!byzantine) require_one_network(layout, sections);
   return layout;
 }
 

@@ -10,6 +10,9 @@ struct Layout {
   ClusterDescription description;
   /// In the order of the members.
   std::vector<NewNode> nodes;
+  /// For a Byzantine cluster. Nothing stands for the default.
+  std::optional<byzantine::Checking> checking;
+  std::optional<byzantine::KeyScheme> key_scheme;
 };
 
 /// Looks no name up. Throws an Error that names the line and the key, also if the layout is unsafe.

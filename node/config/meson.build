@@ -1,7 +1,7 @@
 toml = dependency('tomlplusplus', include_type: 'system')
 config_lib = static_library('config',
-  'admin_config.cpp', 'cluster_description.cpp', 'credential_files.cpp', 'document.cpp', 'layout_file.cpp',
-  'node_config.cpp', 'node_template.cpp',
+  'admin_config.cpp', 'cluster_description.cpp', 'council_files.cpp', 'credential_files.cpp', 'document.cpp',
+  'layout_file.cpp', 'node_config.cpp', 'node_template.cpp',
   'quantities.cpp', 'recovery_kit.cpp', 'section.cpp', 'text_file.cpp', 'toml_input.cpp', 'users_file.cpp',
-  dependencies: [tls_dep, toml, xxhash])
-config_dep = declare_dependency(link_with: config_lib, dependencies: tls_dep)
+  dependencies: [tls_dep, dealer_bundle_dep, toml, xxhash])
+config_dep = declare_dependency(link_with: config_lib, dependencies: [tls_dep, dealer_bundle_dep])

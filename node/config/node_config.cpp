@@ -48,6 +48,7 @@ std::vector<config::TableSchema> node_schema() {
       {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
       {"tuning", {"heartbeat", "election_timeout", "spare_interval", "coefficients"}},
       {"partitioned", {"fast_rounds", "max_memory", "dealer_timeout"}},
+      {"byzantine", {"accept_amnesia"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
       {"metrics", {"address"}},
       {"log", {"level", "format"}},
@@ -262,6 +263,37 @@ void read_partitioned(const Section& section, Tuning& tuning) {
   tuning.dealer_timeout = section.duration("dealer_timeout", 2s, 24h, tuning.dealer_timeout);
 }
 
+/// A setting that did nothing would mislead whoever made it.
+void refuse_crash_settings(const config::Document& document) {
+  struct Unused {
+    std::string_view table;
+    /// Empty for all of the table.
+    std::string_view key;
+    std::string_view reason;
+  };
+  constexpr auto unused = std::to_array<Unused>({
+      {"data", "", "has no data port"},
+      {"resp", "", "serves no Redis clients: `sherd dealer` does"},
+      {"credentials", "recovery_root", "has no recovery kit"},
+      {"cores", "dataplane", "has no dataplane"},
+      {"tuning", "spare_interval", "sends every vote to every peer"},
+      {"tuning", "coefficients", "deals no data"},
+      {"partitioned", "fast_rounds", "has no fast rounds"},
+      {"partitioned", "max_memory", "takes its memory limit from `sherd access memory`"},
+  });
+  for (const auto& [table, key, reason] : unused) {
+    const Section section = document.section(table);
+    if (key.empty() ? !section.exists() : !section.has(key)) continue;
+    section.refuse(key, fmt::format("a Byzantine node {}. Remove this {}", reason, key.empty() ? "table" : "key"));
+  }
+}
+
+void read_byzantine(const Section& section, NodeConfig& node) {
+  if (section.exists() && !node.cluster.is_byzantine())
+    section.refuse("", "this is not a Byzantine cluster. Remove this table");
+  node.tuning.accept_amnesia = section.flag("accept_amnesia", node.tuning.accept_amnesia);
+}
+
 CoreSettings read_cores(const Section& section, const Member& self) {
   std::map<unsigned, std::string_view> owners;
   const auto claim = [&](std::string_view key, unsigned core) {
@@ -294,17 +326,19 @@ NodeConfig load_node_config(const std::filesystem::path& file, const std::vector
   const Section control = document.section("control");
   const Member& self = read_self(identity, description.cluster);
 
+  if (description.cluster.is_byzantine()) refuse_crash_settings(document);
   NodeConfig node{.self = self.id, .cluster = description.cluster, .control_addresses = description.control_addresses};
   node.control_listen = control.has("listen") || self.id == recovery_seat
                             ? control.address("listen")
                             : own_address(node.control_addresses.at(self.id), names, control, "listen");
   node.data_folder = identity.path("data_folder");
   read_credentials(document.section("credentials"), self, node);
-  node.port = read_port(document.section("data"), names);
+  if (!node.cluster.is_byzantine()) node.port = read_port(document.section("data"), names);
   read_resp(document.section("resp"), self, node);
   read_storage(document.section("storage"), node);
   node.tuning = read_tuning(document.section("tuning"));
   read_partitioned(document.section("partitioned"), node.tuning);
+  read_byzantine(document.section("byzantine"), node);
   node.cores = read_cores(document.section("cores"), self);
   node.log_level = document.section("log").choice("level", config::log_levels, node.log_level);
   node.log_format = document.section("log").choice("format", config::log_formats, node.log_format);

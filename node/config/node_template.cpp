@@ -36,6 +36,8 @@ address = "{}"
 
 std::string format_node_config(const ClusterDescription& description, const NewNode& node) {
   const Member& self = description.cluster.member(node.self);
+  const bool byzantine = description.cluster.is_byzantine();
+  const char* kind = self.trusted ? "A trusted" : "An untrusted";
   std::string text = fmt::format(R"(# {} node of a Sherd cluster. Start it with: sherd-node --config {}
 # Paths are relative to this file. Sherd's docs/configuration.md lists every key.
 
@@ -44,8 +46,8 @@ name = {}
 data_folder = "{}"
 
 )",
-                                 self.trusted ? "A trusted" : "An untrusted", node_files::configuration,
-                                 config::quote(self.name), node_files::data_folder);
+                                 byzantine ? "A Byzantine" : kind, node_files::configuration, config::quote(self.name),
+                                 node_files::data_folder);
   if (node.resp_address) text += format_resp(*node.resp_address, node.has_password);
   if (node.control_address) {
     text += fmt::format("[control]\nlisten = \"{}\"\n\n", node.control_address->text());
@@ -54,16 +56,15 @@ data_folder = "{}"
     text += fmt::format("# /metrics, /livez and /readyz, over HTTP.\n[metrics]\naddress = \"{}\"\n\n",
                         node.metrics_address->text());
   }
-  text += format_data(node);
+  if (!byzantine) text += format_data(node);
   text += fmt::format(R"([credentials]
 authority = "{}"
 certificate = "{}"
 key = "{}"
-recovery_root = "{}"
-
 )",
-                      node_files::authority, node_files::certificate, node_files::key, node_files::recovery_root);
-  return text + format_cluster_description(description);
+                      node_files::authority, node_files::certificate, node_files::key);
+  if (!byzantine) text += fmt::format("recovery_root = \"{}\"\n", node_files::recovery_root);
+  return text + "\n" + format_cluster_description(description);
 }
 
 }  // namespace sherd

@@ -8,6 +8,11 @@
 #include "link/port_settings.hpp"
 #include "protocol/cluster.hpp"
 
+namespace sherd::byzantine {
+enum class Checking : uint8_t;
+enum class KeyScheme : uint8_t;
+}  // namespace sherd::byzantine
+
 namespace sherd::config {
 
 template <typename T>
@@ -30,8 +35,13 @@ std::string_view spell(const Spellings<T, N>& spellings, T value) {
 inline constexpr Spellings<SchemePolicy, 3> schemes{
     {{"shamir", SchemePolicy::shamir}, {"ssms", SchemePolicy::ssms}, {"auto", SchemePolicy::automatic}}};
 
-inline constexpr Spellings<QuorumKind, 3> quorum_kinds{
-    {{"majority", QuorumKind::majority}, {"flexible", QuorumKind::flexible}, {"grid", QuorumKind::grid}}};
+inline constexpr Spellings<QuorumKind, 4> quorum_kinds{{{"majority", QuorumKind::majority},
+                                                        {"flexible", QuorumKind::flexible},
+                                                        {"grid", QuorumKind::grid},
+                                                        {"byzantine", QuorumKind::byzantine}}};
+
+extern const Spellings<byzantine::Checking, 2> checkings;
+extern const Spellings<byzantine::KeyScheme, 2> key_schemes;
 
 inline constexpr Spellings<CoefficientSource, 2> coefficient_sources{
     {{"aes_ctr", CoefficientSource::aes_ctr}, {"system", CoefficientSource::system}}};

@@ -66,6 +66,15 @@ Cluster cluster_from(const LayoutPlan& plan) {
   return cluster;
 }
 
+Cluster byzantine_cluster(uint8_t faults) {
+  Cluster cluster = cluster_from({.trusted = 0,
+                                  .untrusted = static_cast<uint8_t>(3 * faults + 1),
+                                  .threshold = static_cast<uint8_t>(faults + 1),
+                                  .quorums = {.kind = QuorumKind::byzantine}});
+  for (Member& member : cluster.members) member.name = fmt::format("b{}", member.x);
+  return cluster;
+}
+
 LayoutPlan plan_of(const Cluster& cluster, SiteLoss site_loss) {
   LayoutPlan plan{
       .trusted = 0, .untrusted = 0, .threshold = cluster.threshold, .quorums = cluster.quorums, .site_loss = site_loss};

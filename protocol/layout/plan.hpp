@@ -24,6 +24,8 @@ struct LayoutPlan {
 /// Voters t1.. and then u1.., with ids and coordinates from 1, and each untrusted one at a provider of its own.
 /// The ids of the cluster and of its folders are left zero. It is not checked.
 Cluster cluster_from(const LayoutPlan& plan);
+/// Nodes b1.., 3f + 1 of them, in the same manner.
+Cluster byzantine_cluster(uint8_t faults);
 /// The plan with the same numbers of voters, threshold and quorums.
 LayoutPlan plan_of(const Cluster& cluster, SiteLoss site_loss);
 

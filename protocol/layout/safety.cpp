@@ -149,8 +149,9 @@ Verdict no_provider_holds_a_secret(const Cluster& cluster) {
     if (names.size() < cluster.threshold) continue;
     LayoutFault found = fault(Kind::provider,
                               "provider \"{}\" hosts {}, and {} shares are enough to read the data. Move {} to another "
-                              "provider, or use a higher threshold",
-                              member.provider, fmt::join(names, ", "), cluster.threshold, member.name);
+                              "provider{}",
+                              member.provider, fmt::join(names, ", "), cluster.threshold, member.name,
+                              cluster.is_byzantine() ? "" : ", or use a higher threshold");
     found.member = index;
     return found;
   }
@@ -167,6 +168,49 @@ Verdict untrusted_nodes_hold_quorums(const Cluster& cluster) {
                "the cluster would not survive the loss of its trusted nodes: the untrusted ones ({} of {} voters) do "
                "not make up {}",
                (cluster.voters() - cluster.trusted()).size(), cluster.voters().size(), needed);
+}
+
+Verdict members_all_have_seats(const Cluster& cluster) {
+  for (size_t index = 0; index < cluster.members.size(); ++index) {
+    const Member& member = cluster.members[index];
+    Verdict verdict;
+    if (member.trusted) {
+      verdict = fault(Kind::trust, "{} is trusted, and a Byzantine cluster has no such node", member.name);
+    } else if (member.id.value != index + 1 || member.x != index + 1) {
+      verdict =
+          fault(member.x != index + 1 ? Kind::coordinate : Kind::id,
+                "{} is in place {} of a Byzantine cluster, so that must be its id and its x", member.name, index + 1);
+    }
+    if (!verdict) continue;
+    verdict->member = index;
+    return verdict;
+  }
+  return std::nullopt;
+}
+
+/// Two quorums of 2f + 1 have a correct node in common only among exactly 3f + 1.
+Verdict size_is_three_f_plus_one(const Cluster& cluster) {
+  const size_t size = cluster.members.size();
+  if (size % 3 == 1 && size > 1 && size / 3 <= limits::byzantine_faults) return std::nullopt;
+  return fault(Kind::size,
+               "a Byzantine cluster has 3f + 1 nodes, which is 4, 7 and so on up to {}, and this one has {}",
+               3 * limits::byzantine_faults + 1, size);
+}
+
+/// With a lower one the liars could read the data, and with a higher one they could keep it from being read.
+Verdict threshold_is_f_plus_one(const Cluster& cluster) {
+  const size_t needed = cluster.members.size() / 3 + 1;
+  if (cluster.threshold == needed) return std::nullopt;
+  return fault(Kind::threshold, "a Byzantine cluster of {} nodes has a threshold of {}, and not {}",
+               cluster.members.size(), needed, cluster.threshold);
+}
+
+Verdict find_byzantine_fault(const Cluster& cluster) {
+  for (const auto rule : {size_is_three_f_plus_one, members_are_sound, members_all_have_seats, threshold_is_f_plus_one,
+                          no_provider_holds_a_secret}) {
+    if (Verdict verdict = rule(cluster)) return verdict;
+  }
+  return std::nullopt;
 }
 
 /// The most of `alive` that may fail, whichever they are. They hold a Q1 and a Q2.
@@ -194,6 +238,7 @@ size_t failures_survived_by(const Cluster& cluster, NodeSet alive) {
 }  // namespace
 
 std::optional<LayoutFault> find_layout_fault(const Cluster& cluster, SiteLoss site_loss) {
+  if (cluster.is_byzantine()) return find_byzantine_fault(cluster);
   // Each rule may take the ones before it for granted.
   for (const auto rule : {members_are_sound, someone_may_lead, threshold_fits, plaintext_stays_on_trusted_nodes,
                           grid_is_whole, quorums_intersect, no_provider_holds_a_secret}) {

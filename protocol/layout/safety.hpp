@@ -17,6 +17,7 @@ struct LayoutFault {
     name,
     id,
     coordinate,
+    trust,
     store_only,
     provider,
     // Of the whole.
