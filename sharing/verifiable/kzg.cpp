@@ -34,9 +34,9 @@ class Kzg final : public Vss {
     const Polynomial polynomial(field(), degree(), pins, &Pin::value, randomness);
     // The witness is itself a polynomial in x, of one degree less. Its coefficient of x^k commits to those of s above
     // the kth, so the costly multiplications do not grow with the number of holders.
-    std::vector<G1> terms;
+    std::vector<G1> terms(degree());
     for (size_t power = 0; power < degree(); ++power)
-      terms.push_back(commit(polynomial.coefficients().subspan(power + 1)));
+      terms[power] = commit(polynomial.coefficients().subspan(power + 1));
     Dealt dealt{commitment_of(commit(polynomial.coefficients()))};
     dealt.openings.reserve(holders);
     for (unsigned holder = 1; holder <= holders; ++holder) {

@@ -18,7 +18,7 @@ namespace {
 class Scalars final : public Field {
  public:
   Scalars() : largest_(of(-1)) {
-    for (uint8_t distance = 1; distance < reciprocals_.size(); ++distance)
+    for (unsigned distance = 1; distance < reciprocals_.size(); ++distance)
       reciprocals_[distance] = invert(of(distance));
   }
 
