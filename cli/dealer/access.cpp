@@ -1,7 +1,5 @@
 #include "cli/dealer/access.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "cli/cluster_folder.hpp"
 #include "cli/console.hpp"
@@ -12,13 +10,6 @@ namespace sherd::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-void check_tenant_name(const std::string& name) {
-  const auto plain = [](char letter) { return letter > ' ' && letter <= '~'; };
-  if (name.size() > limits::name_bytes || !std::ranges::all_of(name, plain)) {
-    throw Error("a tenant's name has 1 to {} printable letters, and no space", limits::name_bytes);
-  }
-}
 
 std::optional<std::string> find_password(const fs::path& folder) {
   fs::path file = folder / cluster_files::password;
@@ -39,9 +30,11 @@ std::unique_ptr<TlsNetwork> DealerAccess::open_network(EventLoop& loop) const {
 }
 
 DealerAccess find_dealer_access(const fs::path& folder, const std::string& tenant) {
-  check_tenant_name(tenant);
+  if (!tenant.empty()) dealer::check_keyspace_name(tenant);
   if (dealer::is_bundle(folder)) {
     dealer::Bundle bundle = dealer::read_bundle(folder);
+    // There, the access rules decide.
+    if (!tenant.empty() && bundle.settings.council) bundle.settings.tenant = tenant;
     if (tenant.empty() || tenant == bundle.settings.tenant) return {std::move(bundle)};
     throw Error("{} is the bundle of tenant {}, and cannot act for {}", shell_word(folder.string()),
                 bundle.settings.tenant, tenant);
@@ -52,6 +45,7 @@ DealerAccess find_dealer_access(const fs::path& folder, const std::string& tenan
   for (const Member& member : admin.description.cluster.members) {
     if (member.votes()) settings.seeds.push_back({member.name, admin.description.control_addresses.at(member.id)});
   }
+  settings.council = dealer::read_council(admin_config_file(folder).parent_path(), settings.seeds);
   return {{admin.credentials, std::move(settings)}, load_serials(admin.revoked_file())};
 }
 

@@ -53,6 +53,19 @@ sherd::dealer::Bundle load_bundle(std::string_view folder) {
   }
 }
 
+void choose_keyspace(sherd::dealer::Settings& settings, std::string_view keyspace) {
+  try {
+    sherd::dealer::check_keyspace_name(keyspace);
+  } catch (const std::runtime_error& error) {
+    throw Problem(SHERD_INVALID, "that is not a keyspace: {}", error.what());
+  }
+  if (keyspace != settings.tenant && !settings.council) {
+    throw Problem(SHERD_INVALID, "the bundle of tenant {} cannot act for {}, since its cluster is not Byzantine",
+                  settings.tenant, keyspace);
+  }
+  settings.tenant = keyspace;
+}
+
 bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -88,10 +101,16 @@ sherd_status deliver(Reply answer, sherd_reply** reply) {
 }  // namespace
 
 sherd_status sherd_dealer_open(const char* bundle, uint32_t flags, uint32_t timeout_ms, sherd_dealer** dealer) {
+  return sherd_dealer_open_keyspace(bundle, nullptr, flags, timeout_ms, dealer);
+}
+
+sherd_status sherd_dealer_open_keyspace(const char* bundle, const char* keyspace, uint32_t flags, uint32_t timeout_ms,
+                                        sherd_dealer** dealer) {
   return guarded(SHERD_FAILED, [&] {
     given(dealer, "dealer") = nullptr;
     if ((flags & ~SHERD_DEALER_VEIL) != 0) throw Problem(SHERD_INVALID, "the flags {:#x} are not all known", flags);
     sherd::dealer::Bundle loaded = load_bundle(given_text(bundle, "bundle"));
+    if (keyspace != nullptr) choose_keyspace(loaded.settings, keyspace);
     // That guards the port of `sherd dealer`. Whoever calls here has read the key itself.
     loaded.settings.password.reset();
     loaded.settings.veil = (flags & SHERD_DEALER_VEIL) != 0;

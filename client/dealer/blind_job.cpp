@@ -2,6 +2,7 @@
 
 #include "client/dealer/errors.hpp"
 #include "client/dealer/job.hpp"
+#include "client/dealer/rights.hpp"
 
 namespace sherd::dealer {
 namespace {
@@ -34,6 +35,14 @@ void answer_first(Agenda& agenda) {
   agenda.answer(text_of(replies.view()));
 }
 
+bool only_adds(const Run& run) {
+  const auto adds = [](const Command& command) { return command.verb == Verb::integer_add || command.keys() == 0; };
+  for (size_t index = 0; index < run.length; ++index) {
+    if (!std::ranges::all_of(run[index].commands(), adds)) return false;
+  }
+  return true;
+}
+
 class BlindJob final : public Job {
  public:
   using Job::Job;
@@ -63,11 +72,16 @@ class BlindJob final : public Job {
       run.looks_inside = true;
       return retry();
     }
+    // The additions may be allowed where the rest is not.
+    if (atomic_ && results[0] == Result::denied && !only_adds(run))
+      return divide_or_refuse(denial_of(byzantine::may_write));
     size_t next = 0;
     for (size_t index = 0; index < run.length; ++index) {
       const Result result = run[0].keys == 0 ? Result::done : results[atomic_ ? 0 : next++];
       if (result == Result::done) {
         answer_first(*run.agenda);
+      } else if (result == Result::denied) {
+        run.agenda->fail(denial_of(atomic_ ? byzantine::may_add : byzantine::may_write));
       } else {
         run.agenda->fail(result == Result::out_of_memory ? errors::out_of_memory
                                                          : "NOQUORUM the nodes refused the write");
@@ -75,6 +89,8 @@ class BlindJob final : public Job {
     }
     succeed();
   }
+
+  std::string denial_of(byzantine::Right right) const { return denial(right, workshop_.settings.tenant); }
 
   bool atomic_ = false;
 };

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "client/dealer/council_file.hpp"
 #include "client/dealer/small_file.hpp"
 #include "link/tls/certificates.hpp"
 
@@ -58,15 +59,41 @@ bool is_bundle(const fs::path& folder) {
 Bundle read_bundle(const fs::path& folder) {
   Bundle bundle{{folder / bundle_files::authority, folder / bundle_files::certificate, folder / bundle_files::key}};
   const Identity holder = read_holder(bundle.tls.certificate);
-  if (holder.authority != Authority::tenant) {
+  // ACCESS is for administrators, so in a Byzantine cluster their certificates will do too.
+  const bool administers =
+      holder.authority == Authority::administrator && may_exist(folder / council_files::constitution);
+  if (holder.authority != Authority::tenant && !administers) {
     throw Error("{} is not a tenant's certificate: its role is {}", bundle.tls.certificate.string(),
                 name_of(holder.authority));
   }
-  bundle.settings.tenant = holder.name;
+  if (!administers) bundle.settings.tenant = holder.name;
   bundle.settings.seeds = read_seeds(folder / bundle_files::nodes);
+  bundle.settings.council = read_council(folder, bundle.settings.seeds);
   if (const fs::path file = folder / bundle_files::password; may_exist(file))
     bundle.settings.password = read_password(file);
   return bundle;
+}
+
+std::shared_ptr<const byzantine::Council> read_council(const fs::path& folder, const std::vector<Seed>& seeds) {
+  const fs::path file = folder / council_files::constitution;
+  if (!may_exist(file)) return nullptr;
+  byzantine::Constitution constitution = read_constitution(file);
+  for (const byzantine::Seat& seat : constitution.seats) {
+    if (std::ranges::count(seeds, seat.name, &Seed::name) != 1) {
+      throw Error("{} has a node {}, so the list of nodes beside it must give that one address", file.string(),
+                  seat.name);
+    }
+  }
+  try {
+    return std::make_shared<const byzantine::Council>(std::move(constitution));
+  } catch (const Error& error) {
+    throw Error("{} cannot be used: {}", file.string(), error.what());
+  }
+}
+
+void check_keyspace_name(std::string_view name) {
+  if (!is_plain_name(name))
+    throw Error("a tenant's name has 1 to {} printable letters, and no space", limits::name_bytes);
 }
 
 }  // namespace sherd::dealer

@@ -20,12 +20,19 @@ inline constexpr const char* password = "password";
 
 struct Bundle {
   TlsFiles tls;
-  /// With the seeds, the tenant and the password.
+  /// With the seeds, the tenant, the password, and the council of a Byzantine cluster.
   Settings settings;
 };
 
 bool is_bundle(const std::filesystem::path& folder);
 /// Throws an Error that names the file.
 Bundle read_bundle(const std::filesystem::path& folder);
+
+/// That of the constitution in a folder, or null if it has none. Throws an Error that names the file, also if a seat is
+/// not among the seeds.
+std::shared_ptr<const byzantine::Council> read_council(const std::filesystem::path& folder,
+                                                       const std::vector<Seed>& seeds);
+/// Throws Error.
+void check_keyspace_name(std::string_view name);
 
 }  // namespace sherd::dealer

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "client/dealer/backend.hpp"
 #include "client/dealer/errors.hpp"
-#include "client/dealer/lines.hpp"
 #include "client/dealer/local_call.hpp"
 #include "client/dealer/vocabulary.hpp"
 #include "protocol/resp/integer.hpp"
@@ -145,19 +145,21 @@ void describe(const Entry* entry, resp::ReplyWriter& reply) {
 
 void command(LocalCall& call) {
   const Arguments rest = call.arguments.subspan(1);
-  const size_t count = keyspace_commands().size() + connection_commands().size();
+  const std::vector<const Entry*> offered = offered_commands(call.settings);
   if (rest.empty() || (rest.size() == 1 && is_word(rest[0], "info"))) {
-    call.reply.array(count);
-    for (const Entry& entry : keyspace_commands()) describe(&entry, call.reply);
-    for (const Entry& entry : connection_commands()) describe(&entry, call.reply);
+    call.reply.array(offered.size());
+    for (const Entry* entry : offered) describe(entry, call.reply);
   } else if (is_word(rest[0], "info")) {
     if (rest.size() - 1 > limits::described_commands) {
       return call.reply.error(fmt::format("ERR that is over the limit of {} names", limits::described_commands));
     }
     call.reply.array(rest.size() - 1);
-    for (const std::string_view name : rest.subspan(1)) describe(find_command(name), call.reply);
+    for (const std::string_view name : rest.subspan(1)) {
+      const Entry* entry = find_command(name);
+      describe(entry != nullptr && entry->is_offered(call.settings) ? entry : nullptr, call.reply);
+    }
   } else if (is_word(rest[0], "count")) {
-    call.reply.count(count);
+    call.reply.count(offered.size());
   } else if (is_word(rest[0], "docs")) {
     call.reply.map(0);
   } else {
@@ -185,16 +187,11 @@ void config(LocalCall& call) {
 }
 
 void info(LocalCall& call) {
-  const Charter* charter = call.lines.roster().charter();
-  const bool serving = call.lines.serving();
-  call.reply.verbatim(fmt::format(
-      "# Server\r\nredis_version:{}\r\nsherd_version:{}\r\nredis_mode:standalone\r\n\r\n"
-      "# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n\r\n"
-      "# "
-      "Dealer\r\ntenant:{}\r\nveil:{:d}\r\nserving:{:d}\r\nepoch:{}\r\nleader:{}\r\nvoters:{}\r\nvoters_reached:{}\r\n",
-      redis_version, SHERD_VERSION, call.settings.tenant, call.settings.veil, serving,
-      call.lines.roster().epoch().value, serving ? charter->cluster.member(call.lines.leader().node).name : "",
-      charter != nullptr ? charter->cluster.voters().size() : 0, call.lines.reached().size()));
+  call.reply.verbatim(
+      fmt::format("# Server\r\nredis_version:{}\r\nsherd_version:{}\r\nredis_mode:standalone\r\n\r\n"
+                  "# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n\r\n"
+                  "# Dealer\r\ntenant:{}\r\nveil:{:d}\r\n{}",
+                  redis_version, SHERD_VERSION, call.settings.tenant, call.settings.veil, call.backend.describe()));
 }
 
 using enum Entry::Flag;

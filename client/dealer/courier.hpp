@@ -13,9 +13,6 @@ namespace sherd::dealer {
 
 class Courier {
  public:
-  /// One result for each transaction, or none if they will never be known.
-  using Settle = std::function<void(std::span<const partition::Result>)>;
-
   Courier(Lines& lines, Randomness& randomness, CoefficientSource coefficients)
       : lines_(lines), randomness_(randomness), coefficients_(coefficients) {}
 

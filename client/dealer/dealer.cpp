@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "client/dealer/dialogue.hpp"
-#include "client/dealer/exporter.hpp"
 #include "client/dealer/keyspace.hpp"
 
 namespace sherd::dealer {
@@ -11,33 +10,17 @@ namespace sherd::dealer {
 struct Dealer::Parts {
   Parts(ControlNetwork& network, Randomness& randomness, Settings given)
       : settings(std::move(given)),
-        lines(network, randomness, settings,
-              [this](NodeId from, partition::ToDealer&& message) { route(from, std::move(message)); }),
-        courier(lines, randomness, settings.coefficients),
-        writes(courier),
-        reads(lines),
-        keyspace(settings, randomness, lines, courier, reads, writes) {}
-
-  void route(NodeId from, partition::ToDealer&& message) {
-    if (const auto* outcome = std::get_if<partition::Outcome>(&message)) {
-      courier.take(*outcome, now);
-    } else if (auto* answer = std::get_if<partition::Answer>(&message)) {
-      if (!exporters.empty()) exporters.front().take(from, *answer);
-      reads.take(from, std::move(*answer), now);
-    } else if (const auto* listing = std::get_if<partition::Listing>(&message)) {
-      if (!exporters.empty()) exporters.front().take(from, *listing, now);
-    }
-  }
+        backend((settings.council ? make_byzantine_backend
+                                  : make_partitioned_backend)({network, randomness, settings, inquiries, errands})),
+        writes(*backend, most_integers(settings)),
+        keyspace(*backend, {settings, randomness, inquiries, writes, errands}) {}
 
   Settings settings;
-  Lines lines;
-  Courier courier;
+  Inquiries inquiries;
+  Errands errands;
+  std::unique_ptr<Backend> backend;
   WriteQueue writes;
-  ReadQueue reads;
   Keyspace keyspace;
-  /// They take turns, since a node lists for one at a time.
-  std::list<Exporter> exporters;
-  Instant now{};
   uint64_t conversations = 0;
 };
 
@@ -47,38 +30,26 @@ Dealer::Dealer(ControlNetwork& network, Randomness& randomness, Settings setting
 Dealer::~Dealer() = default;
 
 std::unique_ptr<Conversation> Dealer::open() {
-  return std::make_unique<Dialogue>(++parts_->conversations, parts_->settings, parts_->lines,
+  return std::make_unique<Dialogue>(++parts_->conversations, parts_->settings, *parts_->backend,
                                     [&keyspace = parts_->keyspace](const auto& agenda) { keyspace.attend(agenda); });
 }
 
 void Dealer::export_everything(std::function<void(Export)> done) {
-  parts_->exporters.emplace_back(parts_->lines, parts_->settings.deadline, std::move(done));
+  parts_->backend->export_everything(std::move(done));
 }
 
-std::string Dealer::obstacle() const { return parts_->lines.obstacle(); }
+std::string Dealer::obstacle() const { return parts_->backend->obstacle(); }
 
 bool Dealer::poll(Instant now) {
   Parts& parts = *parts_;
-  parts.now = now;
   parts.keyspace.set_time(now);
-  bool worked = parts.lines.receive(now);
+  bool worked = parts.backend->receive(now);
   worked |= parts.keyspace.poll();
-  parts.courier.poll(now);
   worked |= parts.writes.poll(now);
-  worked |= parts.reads.poll(now);
-  if (!parts.exporters.empty()) {
-    worked |= parts.exporters.front().poll(now);
-    if (parts.exporters.front().finished()) parts.exporters.pop_front();
-  }
-  worked |= parts.lines.flush(now);
+  worked |= parts.backend->send(now);
   return worked;
 }
 
-Instant Dealer::deadline() const {
-  const Parts& parts = *parts_;
-  const Instant earliest =
-      std::min({parts.lines.deadline(), parts.courier.deadline(), parts.reads.deadline(), parts.keyspace.deadline()});
-  return parts.exporters.empty() ? earliest : std::min(earliest, parts.exporters.front().deadline());
-}
+Instant Dealer::deadline() const { return std::min(parts_->backend->deadline(), parts_->keyspace.deadline()); }
 
 }  // namespace sherd::dealer

@@ -1,6 +1,7 @@
-// The client's side of the partitioned keyspace. It takes Redis commands, deals their shares straight to the voters,
-// and gives RESP replies. Commands are linearizable across all of a tenant's dealers. An error that starts with
-// NOQUORUM means that the command was not applied, and UNCERTAIN that it may have been, or may still be.
+// The client's side of the partitioned keyspace, and of a Byzantine store. It takes Redis commands, deals their shares
+// straight to the voters, and gives RESP replies. Commands are linearizable across all of a tenant's dealers. An error
+// that starts with NOQUORUM means that the command was not applied, and UNCERTAIN that it may have been, or may still
+// be.
 //
 // It reads no clock and makes no system call. It and its conversations belong to one thread.
 #pragma once
@@ -52,8 +53,8 @@ class Dealer final : public Stage {
 
   std::unique_ptr<Conversation> open();
 
-  /// Needs an administrator's certificate. `done` runs once, within poll(). It fails once it has made no progress for
-  /// as long as a command's deadline.
+  /// Needs an administrator's certificate, and a cluster that is not Byzantine. `done` runs once, within poll(). It
+  /// fails once it has made no progress for as long as a command's deadline.
   void export_everything(std::function<void(Export)> done);
 
   /// What keeps it from reaching a leader and a quorum, for an operator. Empty if nothing does.

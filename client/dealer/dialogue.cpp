@@ -11,8 +11,8 @@ constexpr std::string_view ok = "+OK\r\n";
 
 }  // namespace
 
-Dialogue::Dialogue(uint64_t id, const Settings& settings, const Lines& lines, Attend attend)
-    : settings_(settings), lines_(lines), attend_(std::move(attend)), caller_{id, !settings.password} {}
+Dialogue::Dialogue(uint64_t id, const Settings& settings, const Backend& backend, Attend attend)
+    : settings_(settings), backend_(backend), attend_(std::move(attend)), caller_{id, !settings.password} {}
 
 Dialogue::~Dialogue() {
   agenda_->abandoned = true;
@@ -86,6 +86,10 @@ const Entry& Dialogue::admit(Arguments arguments) {
     quitting_ = is_word(arguments[0], "post") || is_word(arguments[0], "host:");
     throw Objection{fmt::format("ERR unknown command '{}': the dealer does not offer it", excerpt(arguments[0]))};
   }
+  if (!entry->is_offered(settings_)) {
+    throw Objection{fmt::format("ERR unknown command '{}': the dealer {} in a Byzantine cluster", entry->name,
+                                settings_.council ? "does not offer it" : "offers it only")};
+  }
   if (!entry->takes(arguments.size())) throw Objection{arity_error(entry->name)};
   if (!caller_.authenticated && !entry->has(Entry::before_password)) throw Objection{"NOAUTH Authentication required."};
   if (transaction_ && entry->has(Entry::not_in_multi)) {
@@ -98,7 +102,7 @@ Command Dialogue::prepare(const Entry& entry, Arguments arguments) {
   if (entry.parse != nullptr) return entry.parse(arguments);
   Buffer reply;
   resp::ReplyWriter writer(reply, caller_.version);
-  LocalCall call{arguments, writer, caller_, settings_, lines_};
+  LocalCall call{arguments, writer, caller_, settings_, backend_};
   entry.local(call);
   return Command::saying(text_of(reply.view()));
 }
@@ -108,6 +112,10 @@ void Dialogue::check_limits(const Order& order) const {
   if (order.dealt_bytes > limits::dealing_bytes) {
     throw Objection{fmt::format("ERR what the {} writes is over the limit of {} bytes",
                                 is_transaction ? "transaction" : "command", limits::dealing_bytes)};
+  }
+  if (order.integers > most_integers(settings_)) {
+    throw Objection{
+        fmt::format("ERR the transaction is over the limit of {} integers written", most_integers(settings_))};
   }
   if (is_transaction && order.keys + watched_keys_ > limits::dealing_keys) {
     throw Objection{fmt::format("ERR the transaction is over the limit of {} keys", limits::dealing_keys)};

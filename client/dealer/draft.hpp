@@ -1,6 +1,8 @@
 // Transactions in the clear, before they are dealt.
 #pragma once
 
+#include <functional>
+
 #include "client/dealer/body.hpp"
 #include "protocol/partition/docket.hpp"
 
@@ -27,5 +29,8 @@ struct Draft {
   /// Neither is an evaluation.
   void append(const Draft& other);
 };
+
+/// Gets one result for each transaction of a draft, or none if they will never be known.
+using Settle = std::function<void(std::span<const partition::Result>)>;
 
 }  // namespace sherd::dealer

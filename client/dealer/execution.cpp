@@ -24,10 +24,13 @@ void report_integer(Element value, ReplyWriter& reply) {
   reply.error("ERR the integer is outside the signed 64-bit range");
 }
 
-/// An absent key counts as zero. Nothing for a string.
-std::optional<Element> integer_in(const Cell& cell) {
+/// An absent key counts as zero. Replies only if there is none.
+std::optional<Element> integer_in(const Cell& cell, ReplyWriter& reply) {
   if (cell.type == Type::absent) return Element{};
-  return cell.type == Type::integer ? std::optional(cell.integer) : std::nullopt;
+  if (cell.type == Type::integer && cell.integer) return cell.integer;
+  reply.error(cell.type == Type::integer ? "ERR the integer is damaged: it was written outside the range of 2^126"
+                                         : errors::wrong_type);
+  return std::nullopt;
 }
 
 void increment(Cell& cell, int64_t amount, ReplyWriter& reply) {
@@ -56,8 +59,8 @@ void erase(const Command& command, Overlay& overlay, ReplyWriter& reply) {
 void add_up(const Command& command, Overlay& overlay, ReplyWriter& reply) {
   Element total;
   for (size_t index = 0; index < command.tags.size(); ++index) {
-    const std::optional<Element> term = integer_in(overlay[command.tags[index]]);
-    if (!term) return reply.error(errors::wrong_type);
+    const std::optional<Element> term = integer_in(overlay[command.tags[index]], reply);
+    if (!term) return;
     total = command.verb == Verb::integer_compare && index == 1 ? total - *term : total + *term;
   }
   report_sum(command, total, reply);
@@ -80,8 +83,8 @@ void execute_on_one(const Command& command, Cell& cell, ReplyWriter& reply) {
     default:
       break;
   }
-  const std::optional<Element> integer = integer_in(cell);
-  if (!integer) return reply.error(errors::wrong_type);
+  const std::optional<Element> integer = integer_in(cell, reply);
+  if (!integer) return;
   if (command.verb == Verb::integer_get)
     return cell.type == Type::absent ? reply.null() : report_integer(*integer, reply);
   SHERD_ASSERT(command.verb == Verb::integer_add);

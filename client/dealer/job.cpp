@@ -19,7 +19,7 @@ Instant Job::expire() {
     if (!run.agenda) continue;
     if (const Instant due = run.due(workshop_.settings.deadline); due > workshop_.now) {
       next = std::min(next, due);
-    } else if (submission_ && submission_->dealt) {
+    } else if ((submission_ && submission_->dealt) || (errand_ && errand_->dealt)) {
       give_up_on(run, "the nodes gave no outcome in time");
     } else {
       retry();
@@ -54,6 +54,16 @@ void Job::refuse(std::string_view error) {
   succeed();
 }
 
+void Job::divide_or_refuse(std::string_view error) {
+  if (runs_.size() == 1 && runs_[0].length == 1) return refuse(error);
+  for (Run& run : runs_) {
+    run.alone = true;
+    run.looks_inside = false;
+    if (runs_.size() == 1) run.shorten();
+  }
+  retry();
+}
+
 void Job::give_up() {
   for (Run& run : runs_) {
     if (run.agenda) give_up_on(run, "the nodes have ended this dealer's session");
@@ -83,6 +93,7 @@ void Job::finish(std::vector<Run>& destination) {
   runs_.clear();
   inquiry_.reset();
   submission_.reset();
+  errand_.reset();
   workshop_.finished.push_back(this);
 }
 

@@ -1,7 +1,6 @@
 // One try at carrying out some runs. It answers the orders that it can, and hands each run back for what is left.
 #pragma once
 
-#include "client/dealer/read_queue.hpp"
 #include "client/dealer/run.hpp"
 #include "client/dealer/write_queue.hpp"
 
@@ -13,8 +12,9 @@ class Job;
 struct Workshop {
   const Settings& settings;
   Randomness& randomness;
-  ReadQueue& reads;
+  Inquiries& reads;
   WriteQueue& writes;
+  Errands& errands;
   Instant now{};
 
   /// Runs that are to be tried again, which go before all others, and those that have got on.
@@ -38,6 +38,8 @@ class Job {
   void retry_after_conflict();
   /// Every order gets that error.
   void refuse(std::string_view error);
+  /// An order is refused only for what it does by itself, so if there are several they are tried apart.
+  void divide_or_refuse(std::string_view error);
   /// What was dealt may or may not take effect.
   void give_up();
   /// Every order has been answered.
@@ -48,6 +50,7 @@ class Job {
   std::vector<Run> runs_;
   std::shared_ptr<Inquiry> inquiry_;
   std::shared_ptr<Submission> submission_;
+  std::shared_ptr<Errand> errand_;
 
  private:
   void give_up_on(Run& run, std::string_view reason);
@@ -61,5 +64,7 @@ std::unique_ptr<Job> make_blind_job(Workshop& workshop, std::vector<Run> runs);
 /// Reads, executes the runs one after another, and commits what they wrote as one transaction.
 std::unique_ptr<Job> make_overlay_job(Workshop& workshop, std::vector<Run> runs);
 std::unique_ptr<Job> make_evaluation_job(Workshop& workshop, std::vector<Run> runs);
+/// Has draws made, or one decree.
+std::unique_ptr<Job> make_errand_job(Workshop& workshop, std::vector<Run> runs);
 
 }  // namespace sherd::dealer

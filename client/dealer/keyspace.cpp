@@ -21,15 +21,14 @@ void answer_locally(Agenda& agenda) {
 
 }  // namespace
 
-Keyspace::Keyspace(const Settings& settings, Randomness& randomness, const Lines& lines, Courier& courier,
-                   ReadQueue& reads, WriteQueue& writes)
-    : lines_(lines),
-      courier_(courier),
-      workshop_{settings, randomness, reads, writes},
-      key_(reads, writes, randomness, settings.tenant, [this](std::string_view error) {
-        key_error_ = error;
-        unblocks_ = true;
-      }) {}
+Keyspace::Keyspace(Backend& backend, Workshop workshop)
+    : backend_(backend),
+      workshop_(std::move(workshop)),
+      key_(workshop_.reads, workshop_.writes, workshop_.randomness, workshop_.settings.tenant,
+           [this](std::string_view error) {
+             key_error_ = error;
+             unblocks_ = true;
+           }) {}
 
 void Keyspace::attend(const std::shared_ptr<Agenda>& agenda) {
   if (agenda->size() != 0 && !std::exchange(agenda->engaged, true)) workshop_.advanced.push_back({agenda});
@@ -93,7 +92,7 @@ bool Keyspace::answer_without_nodes(Run& run) {
     if (std::exchange(agenda.paused, false)) agenda.served_at = workshop_.now;
     if (!needs_nodes(agenda[0], agenda)) {
       answer_locally(agenda);
-    } else if (!key_error_.empty()) {
+    } else if (!key_error_.empty() && !is_errand(agenda[0].nature)) {
       agenda.fail(key_error_);
     } else if (const Instant due = run.due(workshop_.settings.deadline); due <= workshop_.now) {
       agenda.fail("NOQUORUM " + why_overdue(run));
@@ -108,19 +107,21 @@ bool Keyspace::answer_without_nodes(Run& run) {
 }
 
 std::string Keyspace::why_overdue(const Run& run) const {
-  if (!lines_.serving()) return lines_.obstacle();
+  if (std::string obstacle = backend_.obstacle(); !obstacle.empty()) return obstacle;
   if (run.losses > 1) return fmt::format("too many conflicts: others changed its keys {} times in a row", run.losses);
-  return "the nodes did not answer in time";
+  const std::string cause = backend_.why_slow();
+  return cause.empty() ? "the nodes did not answer in time" : cause;
 }
 
 void Keyspace::place(Run run) {
-  if (key_.tagger() == nullptr) {
-    // The session is registered meanwhile, so that the first write does not wait for it.
-    courier_.begin();
+  // The session is registered while the key is fetched, so that the first write does not wait for it.
+  backend_.begin();
+  if (key_.tagger() == nullptr && !is_errand(run[0].nature)) {
     key_.fetch();
     return block(std::move(run));
   }
-  run.plan(*key_.tagger());
+  run.plan(key_.tagger());
+  if (is_errand(run.nature)) return start_alone(std::move(run));
   const bool pauses = run.not_before > workshop_.now;
   const bool claims_keys = run.nature == Nature::change;
   if (run.nature == Nature::read || (!claims_keys && !pauses && claims_.empty())) return start_alone(std::move(run));
@@ -149,6 +150,7 @@ void Keyspace::start_alone(Run run) {
 void Keyspace::start(Nature nature, std::vector<Run> runs, std::vector<partition::Tag> claimed) {
   const auto make = nature == Nature::blind        ? make_blind_job
                     : nature == Nature::evaluation ? make_evaluation_job
+                    : is_errand(nature)            ? make_errand_job
                                                    : make_overlay_job;
   const auto place = active_.insert(active_.end(), {make(workshop_, std::move(runs)), std::move(claimed)});
   places_.emplace(place->job.get(), place);

@@ -9,8 +9,7 @@ namespace sherd::dealer {
 
 class Keyspace {
  public:
-  Keyspace(const Settings& settings, Randomness& randomness, const Lines& lines, Courier& courier, ReadQueue& reads,
-           WriteQueue& writes);
+  Keyspace(Backend& backend, Workshop workshop);
 
   /// It has new orders, or room for replies again.
   void attend(const std::shared_ptr<Agenda>& agenda);
@@ -37,8 +36,7 @@ class Keyspace {
   void start_alone(Run run);
   std::string why_overdue(const Run& run) const;
 
-  const Lines& lines_;
-  Courier& courier_;
+  Backend& backend_;
   Workshop workshop_;
   TenantKey key_;
   /// The error that the last try to fetch it ended with, for the orders that were waiting.

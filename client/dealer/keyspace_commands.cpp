@@ -133,7 +133,7 @@ constexpr auto entries = std::to_array<Entry>({
     keyed("int.get", 2, reads, only_keys<Verb::integer_get>),
     keyed("int.sum", -2, reads, only_keys<Verb::integer_sum>, -1),
     keyed("int.cmp", 3, reads, only_keys<Verb::integer_compare>, 2),
-    {"int.eval", -3, writes | not_in_multi, evaluate},
+    {"int.eval", -3, writes | not_in_multi | not_byzantine, evaluate},
 });
 
 }  // namespace

@@ -20,23 +20,23 @@ constexpr size_t longest_reason = 500;
 bool Line::dial_if_due(ControlNetwork& network, Instant now) {
   if (channel_ || now < dial_at_) return false;
   channel_.emplace(network.connect(endpoint_));
-  channel_->set_frame_limit(partition::dealer_frame_bytes);
+  channel_->set_frame_limit(frame_bytes_);
   heard_at_ = now;
   return true;
 }
 
-void Line::greet(const partition::DealerGreeting& greeting, Instant now) {
-  channel_->send(Partitioned{encode(partition::Greeting{.from = greeting})});
+void Line::greet(const partition::Greeting& greeting, Instant now) {
+  channel_->send(Partitioned{encode(greeting)});
   greeted_ = true;
   ping_at_ = now + ping_interval;
 }
 
-void Line::send(const partition::FromDealer& message) {
+void Line::send(Bytes message) {
   if (backlog() > most_backlog_bytes) return close("it does not keep up");
-  channel_->send(Partitioned{encode(message)});
+  channel_->send(Partitioned{std::move(message)});
 }
 
-std::optional<partition::ToDealer> Line::receive(Instant now) {
+std::optional<Bytes> Line::receive(Instant now) {
   if (!channel_) return std::nullopt;
   const std::optional<ControlMessage> frame = channel_->receive();
   peer_ = channel_->stream().peer();
@@ -49,23 +49,27 @@ std::optional<partition::ToDealer> Line::receive(Instant now) {
     return std::nullopt;
   }
   const auto* wrapped = std::get_if<Partitioned>(&*frame);
-  auto message = wrapped != nullptr && greeted_ ? decode<partition::ToDealer>(wrapped->message) : std::nullopt;
-  if (!message) {
-    close("it sent what a dealer does not understand. Does it run an older Sherd?");
-  } else if (std::holds_alternative<partition::Bulletin>(*message)) {
-    pause_ = {};
-    failure_.clear();
-    refused_ = false;
-  }
-  return message;
+  if (wrapped != nullptr && greeted_) return wrapped->message;
+  note_nonsense();
+  return std::nullopt;
 }
 
-bool Line::flush(const partition::Session& session, Instant now) {
+void Line::note_bulletin() {
+  pause_ = {};
+  failure_.clear();
+  refused_ = false;
+}
+
+void Line::note_nonsense() { close("it sent what a dealer does not understand. Does it run an older Sherd?"); }
+
+bool Line::take_ping(Instant now) {
+  if (now < ping_at_) return false;
+  ping_at_ = now + ping_interval;
+  return true;
+}
+
+bool Line::flush(Instant now) {
   if (!channel_) return false;
-  if (now >= ping_at_) {
-    send(partition::Ping{session});
-    ping_at_ = now + ping_interval;
-  }
   const bool moved = channel_->flush();
   // Pings wait behind a long dealing, so a peer that makes room for more of it counts as heard.
   if (moved && congested_) heard_at_ = now;

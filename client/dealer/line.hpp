@@ -1,4 +1,5 @@
-// A dealer's connection to one address. It dials again when it breaks, pings, and gives up on a peer that is silent.
+// A dealer's connection to one address. It dials again when it breaks, says when to ping, and gives up on a peer that
+// is silent.
 #pragma once
 
 #include "base/clock.hpp"
@@ -9,7 +10,7 @@ namespace sherd::dealer {
 
 class Line {
  public:
-  explicit Line(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
+  Line(Endpoint endpoint, size_t frame_bytes) : endpoint_(std::move(endpoint)), frame_bytes_(frame_bytes) {}
 
   const Endpoint& endpoint() const { return endpoint_; }
   bool connected() const { return channel_.has_value(); }
@@ -24,12 +25,17 @@ class Line {
   uint64_t bytes_received() const { return received_; }
 
   bool dial_if_due(ControlNetwork& network, Instant now);
-  void greet(const partition::DealerGreeting& greeting, Instant now);
+  void greet(const partition::Greeting& greeting, Instant now);
   /// Closes a line whose backlog is past all reason, so that one slow node holds nothing up.
-  void send(const partition::FromDealer& message);
-  std::optional<partition::ToDealer> receive(Instant now);
-  /// Pings if that is due, and writes. True if any bytes went.
-  bool flush(const partition::Session& session, Instant now);
+  void send(Bytes message);
+  std::optional<Bytes> receive(Instant now);
+  /// What was received is a Bulletin, or cannot be decoded.
+  void note_bulletin();
+  void note_nonsense();
+  /// True once for each ping that is due.
+  bool take_ping(Instant now);
+  /// True if any bytes went.
+  bool flush(Instant now);
   void close(std::string reason);
   /// Drops the connection if it is closed or silent, and then returns true.
   bool reap(Instant now);
@@ -37,6 +43,7 @@ class Line {
 
  private:
   Endpoint endpoint_;
+  size_t frame_bytes_;
   std::optional<ControlChannel> channel_;
   const Identity* peer_ = nullptr;
   bool greeted_ = false;

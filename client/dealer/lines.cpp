@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/codec.hpp"
+
 namespace sherd::dealer {
 namespace {
 
@@ -33,10 +35,16 @@ bool Lines::attend(Contact& contact, Instant now) {
   bool worked = contact.wanted && line.dial_if_due(network_, now);
   const uint64_t before = line.bytes_received();
   for (size_t count = 0; count < messages_per_poll; ++count) {
-    std::optional<partition::ToDealer> message = line.receive(now);
-    if (!message) break;
+    const std::optional<Bytes> frame = line.receive(now);
+    if (!frame) break;
     worked = true;
+    std::optional<partition::ToDealer> message = decode<partition::ToDealer>(*frame);
+    if (!message) {
+      line.note_nonsense();
+      break;
+    }
     if (auto* bulletin = std::get_if<partition::Bulletin>(&*message)) {
+      line.note_bulletin();
       hear(contact, std::move(*bulletin));
     } else if (contact.voter != NodeId{}) {
       receiver_(contact.voter, std::move(*message));
@@ -62,7 +70,7 @@ void Lines::greet(Contact& contact, Instant now) {
       return contact.line.close(fmt::format("it is {}, which is also at {}", peer.name, other.line.endpoint().text()));
     }
   }
-  contact.line.greet(greeting_, now);
+  contact.line.greet({.from = greeting_}, now);
 }
 
 void Lines::hear(Contact& contact, partition::Bulletin bulletin) {
@@ -120,12 +128,20 @@ void Lines::choose_whom_to_dial() {
 
 void Lines::want(const Endpoint& endpoint) {
   const auto known = std::ranges::find(contacts_, endpoint, [](const Contact& each) { return each.line.endpoint(); });
-  (known != contacts_.end() ? *known : contacts_.emplace_back(Contact{Line(endpoint)})).wanted = true;
+  (known != contacts_.end() ? *known : contacts_.emplace_back(Contact{Line(endpoint, partition::dealer_frame_bytes)}))
+      .wanted = true;
+}
+
+void Lines::send(NodeId voter, const partition::FromDealer& message) {
+  voters_[voter.value]->line.send(encode(message));
 }
 
 bool Lines::flush(Instant now) {
   bool worked = false;
-  for (Contact& contact : contacts_) worked |= contact.line.flush(session_, now);
+  for (Contact& contact : contacts_) {
+    if (contact.line.take_ping(now)) contact.line.send(encode(partition::FromDealer(partition::Ping{session_})));
+    worked |= contact.line.flush(now);
+  }
   return worked;
 }
 

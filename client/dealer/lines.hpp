@@ -43,7 +43,7 @@ class Lines {
   /// These three are of a voter that is reached. What was sent under an earlier number may have been lost.
   uint64_t connection(NodeId voter) const { return voters_[voter.value]->number; }
   size_t backlog(NodeId voter) const { return voters_[voter.value]->line.backlog(); }
-  void send(NodeId voter, const partition::FromDealer& message) { voters_[voter.value]->line.send(message); }
+  void send(NodeId voter, const partition::FromDealer& message);
 
   /// For the pings.
   void set_session(const partition::Session& session) { session_ = session; }

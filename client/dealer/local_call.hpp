@@ -13,14 +13,14 @@ struct Caller {
   std::string name;
 };
 
-class Lines;
+class Backend;
 
 struct LocalCall {
   Arguments arguments;
   resp::ReplyWriter& reply;
   Caller& caller;
   const Settings& settings;
-  const Lines& lines;
+  const Backend& backend;
 };
 
 }  // namespace sherd::dealer

@@ -1,11 +1,15 @@
 # It makes no system call, so the simulator can link it.
-dealer_libraries = [docket_dep, link_dep, openssl, xxhash]
+dealer_libraries = [council_dep, docket_dep, link_dep, openssl, xxhash]
 dealer_lib = static_library('dealer',
   'agenda.cpp', 'blind_job.cpp', 'body.cpp', 'claims.cpp', 'combiner.cpp', 'connection_commands.cpp', 'courier.cpp',
-  'dealer.cpp', 'dialogue.cpp', 'draft.cpp', 'evaluation_job.cpp', 'execution.cpp', 'exporter.cpp', 'expression.cpp',
-  'job.cpp', 'keyspace.cpp', 'keyspace_commands.cpp', 'line.cpp', 'lines.cpp', 'order.cpp', 'overlay.cpp',
-  'overlay_job.cpp', 'read_queue.cpp', 'roster.cpp', 'run.cpp', 'tagger.cpp', 'tally.cpp', 'tenant_key.cpp',
-  'vocabulary.cpp', 'write_queue.cpp',
+  'dealer.cpp', 'dialogue.cpp', 'draft.cpp', 'errand_commands.cpp', 'errand_job.cpp', 'evaluation_job.cpp',
+  'execution.cpp', 'exporter.cpp', 'expression.cpp', 'inquiries.cpp', 'job.cpp', 'keyspace.cpp',
+  'keyspace_commands.cpp', 'line.cpp', 'lines.cpp', 'order.cpp', 'overlay.cpp', 'overlay_job.cpp',
+  'partitioned_backend.cpp', 'read_queue.cpp', 'rights.cpp', 'roster.cpp', 'run.cpp', 'tagger.cpp', 'tally.cpp',
+  'tenant_key.cpp', 'vocabulary.cpp', 'write_queue.cpp',
+  'byzantine/byzantine_backend.cpp', 'byzantine/council_lines.cpp', 'byzantine/draft_writer.cpp',
+  'byzantine/errand_runner.cpp', 'byzantine/inquest.cpp', 'byzantine/opener.cpp', 'byzantine/parcel.cpp',
+  'byzantine/readings.cpp', 'byzantine/sequencer.cpp', 'byzantine/wary_decoding.cpp',
   dependencies: dealer_libraries)
 dealer_dep = declare_dependency(link_with: dealer_lib, dependencies: dealer_libraries)
 

@@ -44,6 +44,14 @@ Nature Command::nature(bool veil) const {
       return Nature::change;
     case Verb::evaluate:
       return Nature::evaluation;
+    case Verb::threshold_draw:
+      return Nature::threshold_draw;
+    case Verb::agreed_draw:
+      return Nature::agreed_draw;
+    case Verb::amend_policy:
+    case Verb::list_rules:
+    case Verb::tell_memory_limit:
+      return Nature::decree;
     default:
       return Nature::read;
   }
@@ -64,8 +72,9 @@ size_t Command::dealt_bytes(bool veil) const {
 void Order::account_for(const Command& part, bool veil) {
   const Nature added = part.nature(veil);
   if (added != Nature::local) nature = nature == Nature::local || nature == added ? added : Nature::change;
-  writes |= added != Nature::local && part.nature(false) != Nature::read;
+  writes |= added != Nature::local && part.nature(false) != Nature::read && part.verb <= Verb::amend_policy;
   keys += part.keys();
+  integers += part.verb == Verb::integer_set || part.verb == Verb::integer_add ? 1 : 0;
   dealt_bytes += part.dealt_bytes(veil);
   held_bytes += sizeof part + part.words.bytes();
   if (part.evaluation) held_bytes += part.evaluation->circuit.gates.size() * sizeof(Gate);

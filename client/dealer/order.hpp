@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/clock.hpp"
-#include "protocol/partition/docket.hpp"
+#include "protocol/byzantine/request.hpp"
 #include "protocol/resp/reply_writer.hpp"
 
 namespace sherd::dealer {
@@ -48,10 +48,18 @@ enum class Verb : uint8_t {
   watch,
   /// Stands for `Order::queued`.
   exec,
+  // From here on they touch no key.
+  threshold_draw,
+  agreed_draw,
+  amend_policy,
+  list_rules,
+  tell_memory_limit,
 };
 
 /// What it takes to carry a command out.
-enum class Nature : uint8_t { local, blind, read, change, evaluation };
+enum class Nature : uint8_t { local, blind, read, change, evaluation, threshold_draw, agreed_draw, decree };
+
+inline bool is_errand(Nature nature) { return nature >= Nature::threshold_draw; }
 
 struct Evaluation {
   Circuit circuit;
@@ -60,12 +68,25 @@ struct Evaluation {
   std::vector<Element> arguments;
 };
 
+/// Both ends are in it.
+struct Range {
+  int64_t low = 0;
+  int64_t high = 0;
+};
+
+/// The arguments of an errand. A draw of bytes has none.
+struct Petition {
+  std::optional<Range> range;
+  byzantine::Decree decree;
+};
+
 struct Command {
   Verb verb = Verb::say;
   /// Its keys, each followed by its value if it sets strings.
   Words words;
   int64_t number = 0;
   std::unique_ptr<const Evaluation> evaluation;
+  std::unique_ptr<const Petition> petition;
   /// One for each key, once it is first in a run.
   std::vector<partition::Tag> tags;
 
@@ -88,11 +109,13 @@ struct Order {
   std::vector<Command> queued;
   /// For a transaction, that is if it watches nothing.
   Nature nature = Nature::local;
-  /// It may change a key.
+  /// It may change a key or a rule, or use up a draw.
   bool writes = false;
   bool ends_watches = false;
   resp::Version version = resp::Version::resp2;
   size_t keys = 0;
+  /// That it writes, with repetitions.
+  size_t integers = 0;
   size_t dealt_bytes = 0;
   size_t held_bytes = 0;
   Instant arrived;

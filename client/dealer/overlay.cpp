@@ -45,7 +45,7 @@ void add_step(Draft& draft, const Cell& cell) {
     draft.add(cell.tag, Action::put_string, {cell.key, cell.text}, expected);
   } else if (cell.type == Cell::Type::integer) {
     draft.add(cell.tag, Action::put_integer, {cell.key, ""}, expected);
-    draft.secrets.push_back(cell.integer);
+    draft.secrets.push_back(*cell.integer);
   } else {
     // To erase what is absent raises no version, and a watcher must see that the key has come and gone.
     if (cell.kind == Kind::absent) draft.add(cell.tag, Action::put_string, {cell.key, ""}, expected);

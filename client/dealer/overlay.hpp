@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "client/dealer/draft.hpp"
-#include "client/dealer/read_queue.hpp"
+#include "client/dealer/inquiries.hpp"
 #include "client/dealer/tagger.hpp"
 
 namespace sherd::dealer {
@@ -33,7 +33,8 @@ struct Cell {
 
   Type type = Type::absent;
   std::string_view text;
-  Element integer;
+  /// Nothing if what was stored is too large to be one, or is no number at all.
+  std::optional<Element> integer;
   bool written = false;
   /// What `text` may point into.
   Plaintext body;

@@ -5,6 +5,7 @@
 #include "client/dealer/errors.hpp"
 #include "client/dealer/execution.hpp"
 #include "client/dealer/job.hpp"
+#include "client/dealer/rights.hpp"
 
 namespace sherd::dealer {
 namespace {
@@ -46,6 +47,7 @@ class OverlayJob final : public Job {
   }
 
   void take(const Readout& readout) {
+    if (readout.denied) return deny_reading();
     if (readout.too_large) return divide_or_refuse(over_limit("reads", limits::dealing_bytes));
     if (std::ranges::any_of(readout.totals, [](const auto& total) { return !total; })) {
       runs_[0].looks_inside = true;
@@ -62,7 +64,18 @@ class OverlayJob final : public Job {
     Draft draft = overlay_.draft(is_meant_to_write() && workshop_.writes.leaves_doubt());
     if (draft.transactions == 0) return answer();
     if (draft.bytes() > limits::dealing_bytes) return divide_or_refuse(over_limit("writes", limits::dealing_bytes));
+    // Only several runs together can pass this.
+    if (draft.secrets.size() > most_integers(workshop_.settings))
+      return divide_or_refuse("ERR too many integers are written");
     submission_ = workshop_.writes.submit(std::move(draft), [this](auto results) { settle(results); });
+  }
+
+  void deny_reading() {
+    const Run& run = runs_[0];
+    const std::string error = denial(byzantine::may_read, workshop_.settings.tenant);
+    if (run.nature == Nature::read) return refuse(error);
+    // An addition needs no right to read. It is here only because the nodes found no integer to add to.
+    divide_or_refuse(run.looks_inside && run[0].nature == Nature::blind ? errors::wrong_type : error);
   }
 
   bool is_meant_to_write() const {
@@ -116,6 +129,7 @@ class OverlayJob final : public Job {
     if (results.empty()) return give_up();
     if (results[0] == Result::done) return answer();
     if (results[0] == Result::out_of_memory) return divide_or_refuse(errors::out_of_memory);
+    if (results[0] == Result::denied) return divide_or_refuse(denial(byzantine::may_write, workshop_.settings.tenant));
     retry_after_conflict();
   }
 
@@ -136,16 +150,6 @@ class OverlayJob final : public Job {
     for (size_t index = 0; index < command.tags.size(); ++index) {
       agenda.watches.try_emplace(std::string(command.key(index)), overlay_[command.tags[index]].unchanged_since);
     }
-  }
-
-  /// An order is refused only for what it does by itself.
-  void divide_or_refuse(std::string_view error) {
-    if (runs_.size() == 1 && runs_[0].length == 1) return refuse(error);
-    for (Run& run : runs_) {
-      run.alone = true;
-      if (runs_.size() == 1) run.shorten();
-    }
-    retry();
   }
 
   static std::string over_limit(std::string_view what, size_t bytes) {

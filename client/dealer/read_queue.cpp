@@ -5,7 +5,6 @@
 namespace sherd::dealer {
 namespace {
 
-constexpr size_t batch_tags = 2048;
 constexpr size_t batches_in_flight = 4;
 constexpr size_t attempts_kept = 6;
 constexpr Duration least_patience = 50ms;
@@ -13,30 +12,12 @@ constexpr Duration longest_patience = 2s;
 
 }  // namespace
 
-std::shared_ptr<Inquiry> ReadQueue::submit(Inquiry inquiry) {
-  size_t tags = inquiry.lookups.size();
-  for (const partition::Sum& sum : inquiry.sums) tags += sum.added.size() + sum.subtracted.size();
-  SHERD_ASSERT(tags <= limits::dealing_keys);
-  auto shared = std::make_shared<Inquiry>(std::move(inquiry));
-  waiting_.push_back({shared, shared->lookups.size(), shared->sums.size(), tags});
-  return shared;
-}
-
 bool ReadQueue::poll(Instant now) {
-  const auto taken_back = [](const Part& part) { return part.inquiry.expired(); };
-  std::erase_if(batches_, [&](const Batch& batch) { return std::ranges::all_of(batch.parts, taken_back); });
-  while (!waiting_.empty() && taken_back(waiting_.front())) waiting_.pop_front();
-  if (!lines_.serving()) return false;
-
-  while (!waiting_.empty() && batches_.size() < batches_in_flight) {
-    std::vector<Part> parts;
-    for (size_t tags = 0; !waiting_.empty(); waiting_.pop_front()) {
-      tags += waiting_.front().tags;
-      if (tags > batch_tags && !parts.empty()) break;
-      parts.push_back(std::move(waiting_.front()));
-    }
-    add_batch(parts);
+  std::erase_if(batches_, [](const Batch& batch) { return !batch.questionnaire.wanted(); });
+  while (inquiries_.any_waiting() && lines_.serving() && batches_.size() < batches_in_flight) {
+    add_batch(inquiries_.take());
   }
+  if (!lines_.serving()) return false;
   bool worked = false;
   for (Batch& batch : batches_) {
     if (now < batch.ask_at && batch.asked == lines_.leader()) continue;
@@ -52,16 +33,9 @@ Instant ReadQueue::deadline() const {
   return lines_.serving() ? earliest : never;
 }
 
-void ReadQueue::add_batch(std::span<const Part> parts) {
-  Batch batch;
-  for (const Part& part : parts) {
-    const std::shared_ptr<Inquiry> inquiry = part.inquiry.lock();
-    if (!inquiry) continue;
-    batch.read.lookups.insert(batch.read.lookups.end(), inquiry->lookups.begin(), inquiry->lookups.end());
-    batch.read.sums.insert(batch.read.sums.end(), inquiry->sums.begin(), inquiry->sums.end());
-    batch.parts.push_back(part);
-  }
-  if (!batch.parts.empty()) batches_.push_back(std::move(batch));
+void ReadQueue::add_batch(Questionnaire questionnaire) {
+  partition::Read read{.lookups = std::move(questionnaire.lookups), .sums = std::move(questionnaire.sums)};
+  batches_.push_back({std::move(questionnaire), std::move(read)});
 }
 
 void ReadQueue::ask(Batch& batch, Instant now) {
@@ -97,7 +71,7 @@ void ReadQueue::take(NodeId from, partition::Answer answer, Instant now) {
     if (attempt == batch->attempts.end()) continue;
     if (answer.epoch != roster.epoch() || batch->epoch != roster.epoch()) return;
     if (answer.too_large) {
-      split(*batch);
+      for (Questionnaire& half : batch->questionnaire.split()) add_batch(std::move(half));
       batches_.erase(batch);
       return;
     }
@@ -107,7 +81,7 @@ void ReadQueue::take(NodeId from, partition::Answer answer, Instant now) {
     if (!roster.is_q2(tally.answered())) return;
     if (const std::optional<Figures> figures = tally.combine(batch->read, roster.threshold(), combiner_)) {
       rank(*attempt, tally, now);
-      deliver(*batch, *figures);
+      batch->questionnaire.deliver(*figures);
       batches_.erase(batch);
     } else if (batch->attempts.size() == 1 && !attempt->holders.empty() &&
                tally.answered().contains_all(attempt->holders & lines_.reached())) {
@@ -127,28 +101,6 @@ void ReadQueue::rank(const Attempt& attempt, const Tally& tally, Instant now) {
   std::vector<NodeId> ahead = tally.arrivals();
   std::erase_if(ahead, let_down);
   ranking_.insert(ranking_.begin(), ahead.begin(), ahead.end());
-}
-
-void ReadQueue::split(const Batch& batch) {
-  const std::span parts(batch.parts);
-  if (parts.size() > 1) {
-    add_batch(parts.first(parts.size() / 2));
-    add_batch(parts.subspan(parts.size() / 2));
-  } else if (const std::shared_ptr<Inquiry> inquiry = parts[0].inquiry.lock()) {
-    inquiry->done({.too_large = true});
-  }
-}
-
-void ReadQueue::deliver(const Batch& batch, const Figures& figures) {
-  std::span findings(figures.findings);
-  std::span totals(figures.totals);
-  for (const Part& part : batch.parts) {
-    if (const std::shared_ptr<Inquiry> inquiry = part.inquiry.lock()) {
-      inquiry->done({.findings = findings.first(part.lookups), .totals = totals.first(part.sums)});
-    }
-    findings = findings.subspan(part.lookups);
-    totals = totals.subspan(part.sums);
-  }
 }
 
 }  // namespace sherd::dealer

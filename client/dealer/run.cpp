@@ -6,6 +6,7 @@ namespace sherd::dealer {
 namespace {
 
 constexpr size_t run_keys = 1024;
+static_assert(run_keys <= limits::committed_integers, "a run of several orders must fit one dealing");
 constexpr size_t run_bytes = 256 * KiB;
 /// A stretch of reads, or of blind writes, that is worth a trip of its own.
 constexpr size_t long_stretch = 16;
@@ -18,6 +19,12 @@ struct Outlook {
   size_t length = 0;
   size_t stretches = 0;
 };
+
+/// Draws of one kind go together, and with nothing else. A decree goes alone.
+bool may_follow(Nature first, Nature next) {
+  if (next == Nature::local) return true;
+  return is_errand(first) || is_errand(next) ? next == first && first != Nature::decree : true;
+}
 
 Outlook look_ahead(Agenda& agenda, size_t longest) {
   Outlook outlook;
@@ -33,6 +40,7 @@ Outlook look_ahead(Agenda& agenda, size_t longest) {
     keys += order.keys + (guarded ? agenda.watches.size() : 0);
     bytes += order.dealt_bytes;
     if (index != 0 && (keys > run_keys || bytes > run_bytes || nature == Nature::evaluation)) break;
+    if (index != 0 && !may_follow(outlook.first, nature)) break;
     if (nature != Nature::local && std::exchange(current, nature) != nature) ++outlook.stretches;
     // WATCH must learn versions that are committed, so it goes only with reads.
     met_watch |= order.command.verb == Verb::watch;
@@ -70,7 +78,7 @@ bool sets_and_adds_to_one_key(const Run& run) {
 
 }  // namespace
 
-void Run::plan(Tagger& tagger) {
+void Run::plan(Tagger* tagger) {
   const Outlook outlook = look_ahead(*agenda, longest);
   // Reads and writes by turns would cost a trip each, and as one transaction they cost two in all.
   const bool mixes =
@@ -85,10 +93,10 @@ void Run::plan(Tagger& tagger) {
     Order& order = (*this)[index];
     for (Command& command : order.commands()) {
       while (command.tags.size() < command.keys())
-        command.tags.push_back(tagger.tag_of(command.key(command.tags.size())));
+        command.tags.push_back(tagger->tag_of(command.key(command.tags.size())));
     }
     if (watching && order.command.verb == Verb::exec) {
-      for (const auto& [key, version] : agenda->watches) watched.push_back(tagger.tag_of(key));
+      for (const auto& [key, version] : agenda->watches) watched.push_back(tagger->tag_of(key));
     }
     watching &= !order.ends_watches;
     keys += order.keys;

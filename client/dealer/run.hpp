@@ -32,8 +32,8 @@ struct Run {
   Order& operator[](size_t index) const { return (*agenda)[index]; }
   Instant due(Duration deadline) const { return std::max((*this)[0].arrived, agenda->served_at) + deadline; }
 
-  /// The first order is one that needs the nodes.
-  void plan(Tagger& tagger);
+  /// The first order is one that needs the nodes. Only errands can do without a tagger.
+  void plan(Tagger* tagger);
   /// With repetitions.
   std::vector<partition::Tag> tags() const;
   void shorten() { longest = std::max<size_t>(length / 2, 1); }

@@ -1,6 +1,7 @@
 // What a dealer is told when it starts. It learns all else from the nodes.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "base/endpoint.hpp"
+#include "base/limits.hpp"
 #include "sharing/scheme.hpp"
 
 namespace sherd::byzantine {
@@ -37,5 +39,16 @@ struct Settings {
   /// Exactly for a Byzantine cluster. The seeds then name every member.
   std::shared_ptr<const byzantine::Council> council;
 };
+
+/// Of a tenant or a keyspace.
+inline bool is_plain_name(std::string_view name) {
+  const auto plain = [](char letter) { return letter > ' ' && letter <= '~'; };
+  return !name.empty() && name.size() <= limits::name_bytes && std::ranges::all_of(name, plain);
+}
+
+/// That one dealing may write. In a Byzantine cluster, any dealing may come to need a commitment for each.
+inline size_t most_integers(const Settings& settings) {
+  return settings.council ? limits::committed_integers : SIZE_MAX;
+}
 
 }  // namespace sherd::dealer

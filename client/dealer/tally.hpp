@@ -2,23 +2,9 @@
 #pragma once
 
 #include "client/dealer/combiner.hpp"
-#include "protocol/partition/dealer_messages.hpp"
+#include "client/dealer/inquiries.hpp"
 
 namespace sherd::dealer {
-
-struct Finding {
-  partition::Version version;
-  partition::Kind kind = partition::Kind::absent;
-  /// As far as they were asked for.
-  Plaintext body;
-  Element integer;
-};
-
-struct Figures {
-  std::vector<Finding> findings;
-  /// Nothing where a key is of the wrong type.
-  std::vector<std::optional<Element>> totals;
-};
 
 class Tally {
  public:

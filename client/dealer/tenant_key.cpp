@@ -1,6 +1,9 @@
 #include "client/dealer/tenant_key.hpp"
 
+#include <fmt/core.h>
+
 #include "client/dealer/errors.hpp"
+#include "client/dealer/rights.hpp"
 #include "sharing/wipe.hpp"
 
 namespace sherd::dealer {
@@ -16,6 +19,7 @@ void TenantKey::read() {
 }
 
 void TenantKey::take(const Readout& readout) {
+  if (readout.denied) return finish(fmt::format("NOPERM this client has no right in keyspace '{}'", tenant_));
   const Finding finding = readout.too_large ? Finding{.kind = Kind::string} : readout.findings[0];
   if (finding.kind == Kind::absent) return create(finding.version);
   const std::optional<Contents> contents = read_body(finding.body.bytes.view());
@@ -34,6 +38,9 @@ void TenantKey::create(Version absence) {
   draft.end_transaction();
   submission_ = writes_.submit(std::move(draft), [this](std::span<const Result> results) {
     if (!results.empty() && results[0] == Result::out_of_memory) return finish(errors::out_of_memory);
+    if (!results.empty() && results[0] == Result::denied) {
+      return finish(denial(byzantine::may_write, tenant_) + ", which its first user needs to make its tag key");
+    }
     read();
   });
 }

@@ -2,7 +2,6 @@
 // only what is read back is ever used.
 #pragma once
 
-#include "client/dealer/read_queue.hpp"
 #include "client/dealer/tagger.hpp"
 #include "client/dealer/write_queue.hpp"
 
@@ -11,7 +10,7 @@ namespace sherd::dealer {
 class TenantKey {
  public:
   /// `done` gets an error reply, or nothing once tagger() has one.
-  TenantKey(ReadQueue& reads, WriteQueue& writes, Randomness& randomness, std::string tenant,
+  TenantKey(Inquiries& reads, WriteQueue& writes, Randomness& randomness, std::string tenant,
             std::function<void(std::string_view error)> done)
       : reads_(reads), writes_(writes), randomness_(randomness), tenant_(std::move(tenant)), done_(std::move(done)) {}
 
@@ -25,7 +24,7 @@ class TenantKey {
   void create(partition::Version absence);
   void finish(std::string_view error);
 
-  ReadQueue& reads_;
+  Inquiries& reads_;
   WriteQueue& writes_;
   Randomness& randomness_;
   std::string tenant_;

@@ -5,9 +5,24 @@
 #include <algorithm>
 
 namespace sherd::dealer {
+namespace {
+
+auto families() { return std::array{keyspace_commands(), errand_commands(), connection_commands()}; }
+
+}  // namespace
+
+std::vector<const Entry*> offered_commands(const Settings& settings) {
+  std::vector<const Entry*> offered;
+  for (const std::span<const Entry> family : families()) {
+    for (const Entry& entry : family) {
+      if (entry.is_offered(settings)) offered.push_back(&entry);
+    }
+  }
+  return offered;
+}
 
 const Entry* find_command(std::string_view name) {
-  for (const std::span<const Entry> family : {keyspace_commands(), connection_commands()}) {
+  for (const std::span<const Entry> family : families()) {
     for (const Entry& entry : family) {
       if (is_word(name, entry.name)) return &entry;
     }

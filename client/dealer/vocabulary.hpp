@@ -4,6 +4,7 @@
 #include <string>
 
 #include "client/dealer/order.hpp"
+#include "client/dealer/settings.hpp"
 
 namespace sherd::dealer {
 
@@ -17,13 +18,20 @@ struct Objection {
 struct Entry {
   /// Who deals with it: one of the two functions, or else the dialogue itself.
   enum class Role : uint8_t { plain, multi, exec, discard, unwatch, quit };
-  enum Flag : uint8_t { writes = 1, reads = 2, before_password = 4, not_in_multi = 8 };
+  enum Flag : uint8_t {
+    writes = 1,
+    reads = 2,
+    before_password = 4,
+    not_in_multi = 8,
+    only_byzantine = 16,
+    not_byzantine = 32
+  };
 
   std::string_view name;
   /// The number of arguments with the name, or its negative if there may be more.
   int arity = 0;
   unsigned flags = 0;
-  /// For a command on keys. It may throw Objection.
+  /// For a command that needs the nodes. It may throw Objection.
   Command (*parse)(Arguments) = nullptr;
   void (*local)(LocalCall&) = nullptr;
   Role role = Role::plain;
@@ -33,13 +41,16 @@ struct Entry {
   } keys;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
+  bool is_offered(const Settings& settings) const { return !has(settings.council ? not_byzantine : only_byzantine); }
   bool takes(size_t arguments) const {
     return arity < 0 ? arguments >= static_cast<size_t>(-arity) : arguments == static_cast<size_t>(arity);
   }
 };
 
 std::span<const Entry> keyspace_commands();
+std::span<const Entry> errand_commands();
 std::span<const Entry> connection_commands();
+std::vector<const Entry*> offered_commands(const Settings& settings);
 /// Null if there is none.
 const Entry* find_command(std::string_view name);
 

@@ -13,16 +13,17 @@ constexpr size_t evaluations_in_flight = 2;
 
 }  // namespace
 
-std::shared_ptr<Submission> WriteQueue::submit(Draft draft, Courier::Settle settle) {
-  SHERD_ASSERT(draft.transactions != 0);
+std::shared_ptr<Submission> WriteQueue::submit(Draft draft, Settle settle) {
+  SHERD_ASSERT(draft.transactions != 0 && draft.secrets.size() <= most_integers_);
   auto submission = std::make_shared<Submission>(Submission{std::move(draft), std::move(settle)});
   const Draft& kept = submission->draft;
   if (kept.circuit) {
     evaluations_.push_back(submission);
   } else {
-    entries_.push_back({submission, kept.steps.size(), kept.bytes(), kept.transactions});
+    entries_.push_back({submission, kept.steps.size(), kept.bytes(), kept.transactions, kept.secrets.size()});
     steps_ += kept.steps.size();
     bytes_ += kept.bytes();
+    integers_ += kept.secrets.size();
   }
   return submission;
 }
@@ -47,7 +48,7 @@ bool WriteQueue::deal_evaluations(Instant now) {
   for (; !evaluations_.empty(); evaluations_.pop_front()) {
     const std::shared_ptr<Submission> next = evaluations_.front().lock();
     if (!next) continue;
-    if (evaluating_ == evaluations_in_flight || !courier_.can_deal(next->draft.bytes())) break;
+    if (evaluating_ == evaluations_in_flight || !backend_.can_deal(next->draft.bytes())) break;
     next->dealt = worked = true;
     ++evaluating_;
     auto settle = [this,
@@ -57,7 +58,7 @@ bool WriteQueue::deal_evaluations(Instant now) {
       --evaluating_;
       if (const std::shared_ptr<Submission> submission = owner.lock()) submission->settle(results);
     };
-    courier_.deal(std::move(next->draft), std::move(settle), now);
+    backend_.deal(std::move(next->draft), std::move(settle), now);
   }
   return worked;
 }
@@ -70,9 +71,9 @@ bool WriteQueue::leaves_doubt() const {
 
 bool WriteQueue::has_room() const {
   const Entry& first = entries_.front();
-  const bool full = steps_ >= batch_steps || bytes_ >= batch_bytes;
-  return (full || courier_.in_flight() - evaluating_ < short_batches_in_flight) &&
-         courier_.can_deal(std::max(first.bytes, batch_bytes));
+  const bool full = steps_ >= batch_steps || bytes_ >= batch_bytes || integers_ >= most_integers_;
+  return (full || backend_.drafts_in_flight() - evaluating_ < short_batches_in_flight) &&
+         backend_.can_deal(std::max(first.bytes, batch_bytes));
 }
 
 WriteQueue::Entry WriteQueue::pop() {
@@ -80,6 +81,7 @@ WriteQueue::Entry WriteQueue::pop() {
   entries_.pop_front();
   steps_ -= entry.steps;
   bytes_ -= entry.bytes;
+  integers_ -= entry.integers;
   return entry;
 }
 
@@ -91,6 +93,7 @@ void WriteQueue::deal_batch(Instant now) {
   while (!entries_.empty()) {
     const Entry& next = entries_.front();
     if (batch.steps.size() + next.steps > batch_steps || batch.bytes() + next.bytes > batch_bytes) break;
+    if (batch.secrets.size() + next.integers > most_integers_) break;
     Entry entry = pop();
     const std::shared_ptr<Submission> submission = entry.submission.lock();
     if (!submission) continue;
@@ -108,7 +111,7 @@ void WriteQueue::deal_batch(Instant now) {
       if (const std::shared_ptr<Submission> submission = part.submission.lock()) submission->settle(own);
     }
   };
-  courier_.deal(std::move(batch), std::move(settle), now);
+  backend_.deal(std::move(batch), std::move(settle), now);
 }
 
 }  // namespace sherd::dealer

@@ -211,8 +211,8 @@ sherd_status sherd_replay_next(sherd_replay* replay, uint32_t timeout_ms, sherd_
                                const void** data, size_t* size);
 void sherd_replay_free(sherd_replay* replay);
 
-// The partitioned keyspace, which needs no trusted node. A dealer splits values into shares in this process, and sends
-// them straight to the voters. It has one thread of its own, which takes no signals.
+// The partitioned keyspace and the Byzantine store, which need no trusted node. A dealer splits values into shares in
+// this process, and sends them straight to the voters. It has one thread of its own, which takes no signals.
 
 typedef struct sherd_dealer sherd_dealer;
 typedef struct sherd_conversation sherd_conversation;
@@ -224,6 +224,10 @@ typedef struct sherd_conversation sherd_conversation;
 /// for any node, so it succeeds while the cluster is down. Threads may share a dealer. After fork() it works in both
 /// processes, since the child's first call starts afresh from the bundle.
 sherd_status sherd_dealer_open(const char* bundle, uint32_t flags, uint32_t timeout_ms, sherd_dealer** dealer);
+/// The same for a tenant's keyspace, which in a Byzantine cluster may be another's: its access rules then decide each
+/// command. With null it is the bundle's own.
+sherd_status sherd_dealer_open_keyspace(const char* bundle, const char* keyspace, uint32_t flags, uint32_t timeout_ms,
+                                        sherd_dealer** dealer);
 /// Only when no other thread uses it. Its conversations must still be closed.
 void sherd_dealer_close(sherd_dealer* dealer);
 /// As sherd_command, for any command that a dealer offers but those of a transaction.
