@@ -1,7 +1,7 @@
 subdir('config')
 
 node_deps = [dataplane_dep, controlplane_dep, sidecar_dep, dealer_dep]
-node_lib = static_library('node', 'node.cpp', 'partitioned_salvage.cpp', 'process.cpp', 'salvage.cpp', 'threads.cpp',
+node_lib = static_library('node', 'byzantine_node.cpp', 'node.cpp', 'own_folder.cpp', 'partitioned_salvage.cpp', 'process.cpp', 'salvage.cpp', 'threads.cpp',
   dependencies: node_deps)
 node_dep = declare_dependency(link_with: node_lib, dependencies: node_deps)
 

@@ -3,45 +3,10 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "controlplane/partition/depot.hpp"
+#include "node/own_folder.hpp"
 
 namespace sherd {
 namespace {
-
-/// A node that voted from any other folder would have forgotten its promises, or would mix two holders' shares.
-void require_own_folder(BlockDevice& disk, const NodeConfig& config) {
-  const FolderIdentity identity = read_identity(disk);
-  const Member& self = config.cluster.member(config.self);
-  const std::string where = disk.location();
-  if (identity.cluster.id != config.cluster.id) {
-    throw Error("the data folder {} belongs to another cluster; point this node at its own", where);
-  }
-  if (identity.node != config.self) {
-    throw Error("the data folder {} belongs to {}, not to {}; point this node at its own", where,
-                identity.cluster.member(identity.node).name, self.name);
-  }
-  if (identity.folder() != self.folder) {
-    throw Error("the data folder {} is not the one with which {} joined the cluster, so it may not vote", where,
-                self.name);
-  }
-  if (identity.cluster != config.cluster) {
-    throw Error(
-        "the [cluster] or [[member]] tables differ from those that the data folder {} was formatted with; "
-        "members, threshold, scheme and quorums cannot be changed by editing them, so undo the edit and use `sherd "
-        "member` or `sherd quorum`",
-        where);
-  }
-}
-
-void require_own_folder(const Tenure& tenure, const std::string& where, const NodeConfig& config) {
-  const Member& self = config.cluster.member(config.self);
-  if (tenure.cluster != config.cluster.id) {
-    throw Error("the data folder {} belongs to another cluster; point this node at its own", where);
-  }
-  if (tenure.folder != self.folder) {
-    throw Error("the data folder {} is not the one with which {} joined the cluster, so it may not vote", where,
-                self.name);
-  }
-}
 
 /// A node that must first rebuild its keyspace leaves the first campaign to any that need not.
 Duration first_campaign_delay(const Charter& charter, NodeId self, bool warm, const Tuning& tuning) {

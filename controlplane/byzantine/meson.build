@@ -1,1 +1,1 @@
-station_sources = files('founding.cpp')
+station_sources = files('contributor.cpp', 'desk.cpp', 'founding.cpp', 'helper.cpp', 'mender.cpp', 'station.cpp')

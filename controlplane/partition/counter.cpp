@@ -7,12 +7,6 @@
 namespace sherd::partition {
 namespace {
 
-constexpr int messages_per_turn = 16;
-/// With this much unread, a dealer is not listened to, and its reads are not answered.
-constexpr size_t most_backlog = 16 * MiB;
-constexpr size_t most_dealers_of_a_tenant = limits::dealers / 2;
-/// Unread answers and unfinished frames, of all its connections. Past this, the one with the most is closed.
-constexpr size_t most_buffered_for_a_tenant = 256 * MiB;
 constexpr size_t listing_bytes = 512 * KiB;
 
 bool is_within_limits(const Read& read) {
@@ -33,17 +27,9 @@ void Counter::take(Line line, const DealerGreeting& greeting) {
   if (!administers && tenant != identity.name)
     return refuse(*line.channel, fmt::format("this certificate is for the tenant {} alone", identity.name));
 
-  const TenantId id = tenant_named(tenant);
-  // A dealer that dials again has lost the old connection, whether or not we have noticed.
-  dealers_.remove_if([&](const Dealer& other) { return other.tenant == id && other.token == greeting.token; });
-  if (dealers_.size() >= limits::dealers)
-    return refuse(*line.channel, fmt::format("this node has {} dealers, which is the limit", limits::dealers));
-  if (std::cmp_greater_equal(std::ranges::count(dealers_, id, &Dealer::tenant), most_dealers_of_a_tenant)) {
-    return refuse(*line.channel,
-                  fmt::format("this node has {} dealers of {}, which is the limit", most_dealers_of_a_tenant, tenant));
-  }
-  line.channel->set_frame_limit(dealer_frame_bytes);
-  dealers_.push_back({std::move(line), id, greeting.token, administers});
+  if (Dealer* dealer =
+          dealers_.take({std::move(line), tenant_named(tenant), greeting.token}, tenant, dealer_frame_bytes))
+    dealer->administers = administers;
 }
 
 bool Counter::handle(Dealer& dealer, FromDealer message, Replica* replica, Instant now) {
@@ -63,40 +49,15 @@ bool Counter::handle(Dealer& dealer, FromDealer message, Replica* replica, Insta
 }
 
 bool Counter::receive(const Serving& serving, Instant now) {
-  bool worked = false;
-  for (Dealer& dealer : dealers_) {
-    ControlChannel& channel = *dealer.line.channel;
-    const uint64_t bytes_before = channel.bytes_received();
-    for (int count = 0; count < messages_per_turn && serving.has_room && channel.backlog() < most_backlog; ++count) {
-      std::optional<FromDealer> message = receive_on<FromDealer>(channel);
-      if (!message) break;
-      worked = true;
-      dealer.received_whole = channel.bytes_received();
-      if (!handle(dealer, std::move(*message), serving.replica, now))
-        refuse(channel, "a dealing or a read is malformed");
-    }
-    if (!serving.has_room) dealer.line.heard_at = now;
-    dealer.line.watch(now);
-    worked |= channel.bytes_received() != bytes_before;
-    if (channel.bytes_received() != bytes_before) bound_buffers(dealer);
-  }
-  return dealers_.remove_if([](const Dealer& dealer) { return !dealer.line.channel->closed().empty(); }) != 0 || worked;
-}
-
-void Counter::bound_buffers(const Dealer& grown) {
-  if (grown.buffered() < most_buffered_for_a_tenant / limits::dealers) return;
-  size_t total = 0;
-  const Dealer* largest = &grown;
-  for (const Dealer& dealer : dealers_) {
-    if (dealer.tenant != grown.tenant || !dealer.line.channel->closed().empty()) continue;
-    total += dealer.buffered();
-    if (dealer.buffered() > largest->buffered()) largest = &dealer;
-  }
-  if (total > most_buffered_for_a_tenant) largest->line.channel->close("its tenant has too much buffered");
+  const auto on_message = [&](Dealer& dealer, FromDealer message) {
+    if (!handle(dealer, std::move(message), serving.replica, now))
+      refuse(dealer.channel(), "a dealing or a read is malformed");
+  };
+  return dealers_.receive<FromDealer>([&](const Dealer&) { return serving.has_room; }, on_message, now);
 }
 
 void Counter::conclude(const SessionKey& session, const Outcome& outcome) {
-  for (Dealer& dealer : dealers_) {
+  for (Dealer& dealer : dealers_.all()) {
     if (dealer.tenant == session.tenant && dealer.session == session.session)
       send_on(*dealer.line.channel, ToDealer{outcome});
   }
@@ -104,10 +65,10 @@ void Counter::conclude(const SessionKey& session, const Outcome& outcome) {
 
 void Counter::answer(const Peek& peek, const Answer& answer, Holder& holder) {
   const auto dealer = std::ranges::find_if(
-      dealers_, [&](const Dealer& each) { return each.tenant == peek.tenant && each.token == peek.dealer; });
-  if (dealer == dealers_.end() || dealer->line.channel->backlog() >= most_backlog) return;
+      dealers_.all(), [&](const Dealer& each) { return each.tenant == peek.tenant && each.token == peek.dealer; });
+  if (dealer == dealers_.all().end() || dealer->line.channel->backlog() >= DealerLines<Dealer>::most_backlog) return;
   send_on(*dealer->line.channel, ToDealer{answer});
-  bound_buffers(*dealer);
+  dealers_.bound_buffers(*dealer);
   if (!peek.read.everything || !answer.current || !dealer->administers) return;
   dealer->listing = holder.open_cursor();
   dealer->listing_ticket = answer.ticket;
@@ -126,7 +87,7 @@ void Counter::list(Dealer& dealer, Holder* holder) {
 
 bool Counter::flush(const Bulletin& bulletin, const Charter* charter, const Serving& serving) {
   bool worked = false;
-  for (Dealer& dealer : dealers_) {
+  for (Dealer& dealer : dealers_.all()) {
     const bool new_epoch = std::exchange(dealer.told_epoch, bulletin.epoch) != bulletin.epoch;
     const bool new_role = std::exchange(dealer.told_leading, bulletin.leading) != bulletin.leading;
     if (std::exchange(dealer.bulletin_due, false) || new_epoch || new_role) {
@@ -138,12 +99,6 @@ bool Counter::flush(const Bulletin& bulletin, const Charter* charter, const Serv
     worked |= dealer.line.channel->flush();
   }
   return worked;
-}
-
-Instant Counter::deadline() const {
-  Instant earliest = never;
-  for (const Dealer& dealer : dealers_) earliest = std::min(earliest, dealer.line.deadline());
-  return earliest;
 }
 
 }  // namespace sherd::partition

@@ -2,9 +2,7 @@
 // scoped by that.
 #pragma once
 
-#include <list>
-
-#include "controlplane/line.hpp"
+#include "controlplane/dealer_lines.hpp"
 #include "protocol/partition/replica.hpp"
 
 namespace sherd::partition {
@@ -23,17 +21,14 @@ class Counter {
   bool receive(const Serving& serving, Instant now);
   /// `charter` is that of the bulletin's epoch.
   bool flush(const Bulletin& bulletin, const Charter* charter, const Serving& serving);
-  Instant deadline() const;
+  Instant deadline() const { return dealers_.deadline(); }
 
   void conclude(const SessionKey& session, const Outcome& outcome);
   void answer(const Peek& peek, const Answer& answer, Holder& holder);
-  size_t size() const { return dealers_.size(); }
+  size_t size() const { return dealers_.all().size(); }
 
  private:
-  struct Dealer {
-    Line line;
-    TenantId tenant;
-    DealerToken token{};
+  struct Dealer : DealerLine {
     bool administers = false;
     Session session;
 
@@ -42,18 +37,12 @@ class Counter {
     Ballot told_leading;
     std::shared_ptr<Catalog::Cursor> listing;
     uint64_t listing_ticket = 0;
-    /// What had arrived by its last whole message.
-    uint64_t received_whole = 0;
-
-    size_t buffered() const { return line.channel->backlog() + line.channel->bytes_received() - received_whole; }
   };
-
-  void bound_buffers(const Dealer& grown);
 
   static bool handle(Dealer& dealer, FromDealer message, Replica* replica, Instant now);
   static void list(Dealer& dealer, Holder* holder);
 
-  std::list<Dealer> dealers_;
+  DealerLines<Dealer> dealers_;
 };
 
 }  // namespace sherd::partition

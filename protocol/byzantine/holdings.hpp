@@ -95,9 +95,44 @@ enum class Shelf : uint8_t {
   session = 4,
 };
 
+/// A keyspace's name stands for this in a path.
+using KeyspaceId = partition::TenantId;
+
+Path path_of_record(KeyspaceId keyspace, const Tag& tag);
+Path path_of_absence(KeyspaceId keyspace, const Tag& tag);
+Path path_of(SharingId sharing);
+Path path_of(const SessionKey& session);
+SharingId sharing_at(const Path& path);
+
+/// A value on the heap. Most entries are records, which are a third of the size of a sharing.
+template <typename T>
+class Boxed {
+ public:
+  Boxed(T value = {}) : value_(std::make_unique<T>(std::move(value))) {}
+  Boxed(const Boxed& other) : Boxed(*other) {}
+  Boxed(Boxed&&) noexcept = default;
+  Boxed& operator=(const Boxed& other) { return *this = Boxed(other); }
+  Boxed& operator=(Boxed&&) noexcept = default;
+
+  T& operator*() const { return *value_; }
+  static auto fields(auto& self) { return std::tie(*self); }
+
+ private:
+  std::unique_ptr<T> value_;
+};
+
+inline constexpr size_t entry_weight = 320;
+inline constexpr size_t term_weight = 64;
+inline constexpr size_t sharing_weight = 2 * entry_weight;
+
 struct Entry {
   Path path{};
-  std::variant<Record, Sharing, SessionState> holding;
+  std::variant<Record, Boxed<Sharing>, SessionState> holding;
+
+  /// Each is null if it holds something else.
+  const Record* record() const { return std::get_if<Record>(&holding); }
+  const Sharing* sharing() const { return holding.index() == 1 ? &*std::get<1>(holding) : nullptr; }
+  const SessionState* session() const { return std::get_if<SessionState>(&holding); }
 
   Entry without_shares() const;
   /// Of all but its shares.
@@ -157,6 +192,11 @@ struct Tidying {
   static auto fields(auto& self) { return std::tie(self.bare_through, self.committed_through, self.expired); }
 };
 
+inline constexpr size_t requests_per_batch = 32;
+/// A batch's last request may take it past this.
+inline constexpr size_t bytes_per_batch = 4 * MiB;
+inline constexpr size_t sessions_per_survey = 32;
+
 /// What fills a slot. A request that is not its session's next, when its turn comes, is void.
 struct Batch {
   std::vector<Header> requests;
@@ -166,10 +206,16 @@ struct Batch {
   static auto fields(auto& self) { return std::tie(self.requests, self.tidying); }
 };
 
+/// Within the limits that bound what a peer can make a node keep. These take anything at all.
+bool well_formed(const SessionKey& session);
+bool well_formed(const Batch& batch);
+
 /// Those that a batch needs. Each serves all its draws of that kind.
 struct Coins {
   std::optional<Digest> threshold;
   std::optional<Digest> agreed;
+
+  bool operator==(const Coins&) const = default;
   static auto fields(auto& self) { return std::tie(self.threshold, self.agreed); }
 };
 

@@ -9,10 +9,6 @@
 namespace sherd::byzantine {
 
 inline constexpr size_t headers_per_attestation = 16;
-inline constexpr size_t requests_per_batch = 32;
-/// A batch's last request may take it past this.
-inline constexpr size_t bytes_per_batch = 4 * MiB;
-inline constexpr size_t sessions_per_survey = 32;
 
 // What may be ordered.
 
@@ -157,7 +153,8 @@ struct Pulse {
 
 // Catching up.
 
-/// The sender has executed this. Word from f + 1 is as good as a quorum of Commits.
+/// The sender knows this to be decided. Word from f + 1 is as good as a quorum of Commits. Until the sender has
+/// executed it, it has no coins.
 struct Executed {
   Slot slot;
   Batch batch;
@@ -205,7 +202,7 @@ using Consensus =
 
 // Recovering shares. Whoever asks is the target, and can only ever get its own point.
 
-inline constexpr size_t sharings_per_recovery = 16;
+inline constexpr size_t sharings_per_recovery = 8;
 
 struct WantHelp {
   uint64_t ticket = 0;

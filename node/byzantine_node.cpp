@@ -1,0 +1,39 @@
+#include "node/byzantine_node.hpp"
+
+#include "base/error.hpp"
+#include "node/own_folder.hpp"
+
+namespace sherd {
+namespace {
+
+void require_own_council(const NodeConfig& config, const byzantine::Council& council,
+                         const byzantine::Secrets& secrets) {
+  const Cluster& cluster = config.cluster;
+  const auto has_seat = [&](const Member& member) { return council.find(member.name) == member.id; };
+  if (council.constitution().cluster != cluster.id || council.size() != cluster.members.size() ||
+      !std::ranges::all_of(cluster.members, has_seat))
+    throw Error("the constitution is that of another cluster; give this node its own");
+  if (!council.belong_to(secrets, config.self))
+    throw Error("the Byzantine key is not that of {}; give this node its own", council.name_of(config.self));
+}
+
+}  // namespace
+
+ByzantineNode::ByzantineNode(const NodeConfig& config, const byzantine::Council& council,
+                             const byzantine::Secrets& secrets, World world, LogSettings log_settings)
+    : archive_(world.disk, world.randomness, log_settings) {
+  require_own_council(config, council, secrets);
+  require_own_folder(archive_.folder(), config);
+  station_.emplace(first_charter(config.cluster, config.control_addresses), config.self, council, secrets,
+                   config.tuning, config.sidecar.snapshot_after, archive_.folder(),
+                   byzantine::Station::Wiring{world.network, world.randomness, world.keeper});
+  archive_.resume(nullptr, true);
+  station_->attach(archive_.current()->rings);
+}
+
+void ByzantineNode::finish() {
+  station_->finish();
+  archive_.current()->log.finish();
+}
+
+}  // namespace sherd
