@@ -24,10 +24,10 @@ ByzantineNode::ByzantineNode(const NodeConfig& config, const byzantine::Council&
     : archive_(world.disk, world.randomness, log_settings) {
   require_own_council(config, council, secrets);
   require_own_folder(archive_.folder(), config);
-  station_.emplace(first_charter(config.cluster, config.control_addresses), config.self, council, secrets,
-                   config.tuning, config.sidecar.snapshot_after, archive_.folder(),
-                   byzantine::Station::Wiring{world.network, world.randomness, world.keeper});
   archive_.resume(nullptr, true);
+  station_.emplace(first_charter(config.cluster, config.control_addresses), config.self, council, secrets,
+                   config.tuning, config.sidecar.snapshot_after, *archive_.current()->shelf,
+                   byzantine::Station::Wiring{world.network, world.randomness, world.keeper});
   station_->attach(archive_.current()->rings);
 }
 

@@ -25,13 +25,15 @@ bool Pool::take(const Attestation& attestation, Trust trust) {
     Backers& backers = backers_[header];
     backers.emplace(signer, kept);
     if (backers.size() == needed_for(header)) certified_.insert(header);
-    std::deque<Header>& recent = recent_[signer];
-    recent.push_back(header);
-    if (recent.size() <= headers_of_a_node) continue;
-    withdraw(signer, recent.front());
-    recent.pop_front();
+    recent_[signer].push_back(header);
   }
   return true;
+}
+
+void Pool::trim() {
+  for (auto& [signer, recent] : recent_) {
+    for (; recent.size() > headers_of_a_node; recent.pop_front()) withdraw(signer, recent.front());
+  }
 }
 
 /// One that is certified stays. Correct nodes hold it against its client's quota, which bounds those.

@@ -25,6 +25,8 @@ class Pool {
   /// What should follow these batches, which are ordered or proposed, and not yet executed. Sessions take turns.
   std::vector<Header> choose(std::span<const Batch* const> ahead);
 
+  /// After each message, and not within one, whose evidence must not crowd itself out.
+  void trim();
   void drop_spent(const SessionKey& owner);
   void drop_spent();
 

@@ -86,6 +86,7 @@ void Replica::on_message(NodeId from, Consensus message) {
                  [&](Branches& branches) { transfer_.take(from, branches); },
              },
              message);
+  pool_.trim();
 }
 
 bool Replica::on_evidence(const std::vector<Attestation>& attestations) {
