@@ -16,7 +16,9 @@
 #include "link/aead/gcm.hpp"
 #include "link/tls/tls_network.hpp"
 #include "link/udp/udp_port.hpp"
+#include "node/byzantine_node.hpp"
 #include "node/client_ports.hpp"
+#include "node/config/council_files.hpp"
 #include "node/host_keeper.hpp"
 #include "node/metrics_server.hpp"
 #include "node/node.hpp"
@@ -122,81 +124,165 @@ Vitals vitals_of(Node& node) {
   return {node.steward().status(), node.steward().details(), node.sidecar_rings().gauges.latency_nanoseconds.get()};
 }
 
-void reload(HostKeeper& keeper, bool from_files, Node& node, ClientPorts* clients) {
-  try {
-    if (from_files) keeper.reload();
-    if (keeper.clients_outdated()) {
-      node.sidecar()->set_users(keeper.take_users());
-      clients->reload_certificate();
+/// What a node of either kind runs on. Made before any other thread, so that all inherit its mask of signals.
+class Host {
+  // First, since the public members refer to them.
+  Descriptor stop_signals_ = catch_stop_signals();
+  Descriptor reload_signal_ = catch_reload_signal();
+  SystemClock clock_;
+
+ public:
+  /// What differs between the kinds.
+  struct Guest {
+    /// For the log.
+    std::string ports;
+    std::function<Vitals()> vitals;
+    /// Puts its stages on the threads, each time that they are about to run.
+    std::function<void()> place;
+    std::function<bool()> wants_pause = [] { return false; };
+    /// These two run while no stage does.
+    std::function<void()> rearrange = [] {};
+    std::function<void()> take_credentials = [] {};
+    std::function<void()> finish;
+  };
+
+  explicit Host(const NodeConfig& config)
+      : threads(clock_),
+        on(placement(config.cores)),
+        // The folder's lock comes first: a second start of one node must not touch the first one's port.
+        disk(open_folder(config.data_folder, on.log)),
+        network(open_tls_network(config.credentials, config.control_listen, on.control)),
+        keeper(config, *network),
+        config_(config) {}
+
+  /// Until SIGTERM or SIGINT.
+  void run(const Guest& guest) {
+    bool stopping = false;
+    bool reloading = false;
+    const Watch stopper(threads.main(), stop_signals_.get(), EPOLLIN, [&](uint32_t) { stopping = true; });
+    const Watch reloader(threads.main(), reload_signal_.get(), EPOLLIN, [&](uint32_t) {
+      signalfd_siginfo taken{};
+      reloading |= read(reload_signal_.get(), &taken, sizeof taken) > 0;
+    });
+    const auto metrics =
+        config_.metrics_address ? serve_metrics(*config_.metrics_address, on.control, guest.vitals) : nullptr;
+    Pauser pauser(threads.main(), [&] { return stopping || reloading || guest.wants_pause(); });
+    log::info("up: control on {}, {}", config_.control_listen.text(), guest.ports);
+    if (!config_.recovered_name.empty()) log::info("the other nodes know this one as {}", config_.recovered_name);
+    notify_supervisor("READY=1");
+    while (!stopping) {
+      threads.reset();
+      guest.place();
+      on.control.add(keeper);
+      if (metrics) on.control.add(*metrics);
+      on.control.add(pauser);
+      threads.run();
+      guest.rearrange();
+      reload(std::exchange(reloading, false), guest);
     }
-    if (from_files) log::info("credentials reloaded");
-  } catch (const Error& error) {
-    log::error("cannot reload credentials, so the old ones stay in use: {}", error.what());
+    notify_supervisor("STOPPING=1");
+    guest.finish();
+    log::info("stopped");
   }
-}
 
-}  // namespace
+  Threads threads;
+  Placement on;
+  std::unique_ptr<BlockDevice> disk;
+  std::unique_ptr<TlsNetwork> network;
+  HostKeeper keeper;
+  SystemRandomness randomness;
 
-void run_on_host(const NodeConfig& config) {
-  const Descriptor stop_signals = catch_stop_signals();
-  const Descriptor reload_signal = catch_reload_signal();
+ private:
+  Placement placement(const CoreSettings& cores) {
+    Placement made{threads.on(cores.dataplane), threads.on(cores.log), threads.on(cores.sidecar), threads.main()};
+    for (const unsigned core : cores.sharing) made.workers.push_back(&threads.on(core));
+    return made;
+  }
+
+  void reload(bool from_files, const Guest& guest) {
+    try {
+      if (from_files) keeper.reload();
+      guest.take_credentials();
+      if (from_files) log::info("credentials reloaded");
+    } catch (const Error& error) {
+      log::error("cannot reload credentials, so the old ones stay in use: {}", error.what());
+    }
+  }
+
+  const NodeConfig& config_;
+};
+
+void run_standard_node(const NodeConfig& config) {
   const bool trusted = config.cluster.member(config.self).trusted;
   if (trusted) {
     forbid_core_dumps();
     keep_out_of_swap();
   }
   allow_descriptors(limits::dealers + (trusted ? config.sidecar.max_connections : 0));
-  keep_batch_memory();
 
-  const SystemClock clock;
-  Threads threads(clock);
-  const CoreSettings& cores = config.cores;
-  Placement on{threads.on(cores.dataplane), threads.on(cores.log), threads.on(cores.sidecar), threads.main()};
-  for (const unsigned core : cores.sharing) on.workers.push_back(&threads.on(core));
-  bool stopping = false;
-  bool reloading = false;
-  const Watch stopper(threads.main(), stop_signals.get(), EPOLLIN, [&](uint32_t) { stopping = true; });
-  const Watch reloader(threads.main(), reload_signal.get(), EPOLLIN, [&](uint32_t) {
-    signalfd_siginfo taken{};
-    reloading |= read(reload_signal.get(), &taken, sizeof taken) > 0;
-  });
-
-  // The folder's lock comes first: a second start of one node must not touch the first one's port.
-  const auto disk = open_folder(config.data_folder, on.log);
-  const auto network = open_tls_network(config.credentials, config.control_listen, on.control);
-  HostKeeper keeper(config, *network);
-  const auto clients = trusted ? std::make_unique<ClientPorts>(config, on.sidecar) : nullptr;
+  Host host(config);
+  const auto clients = trusted ? std::make_unique<ClientPorts>(config, host.on.sidecar) : nullptr;
   const auto open_kernel_port = config.port.filter.enabled ? open_filtered_udp_port : open_udp_port;
   const auto open_port = config.port.driver == PortDriver::udp ? open_kernel_port : open_dpdk_port;
-  const auto port = open_port(config.port, packets_for(config, *disk), on.dataplane);
+  const auto port = open_port(config.port, packets_for(config, *host.disk), host.on.dataplane);
   const auto ciphers = make_aead_source();
-  SystemRandomness randomness;
   const auto unix_milliseconds = [] { return std::chrono::system_clock::now().time_since_epoch() / 1ms; };
+  Node node(
+      config,
+      {*port, *host.network, *host.disk, host.randomness, *ciphers, clients.get(), unix_milliseconds, &host.keeper},
+      config.storage);
+  const auto update_clients = [&] {
+    if (!host.keeper.clients_outdated()) return;
+    node.sidecar()->set_users(host.keeper.take_users());
+    clients->reload_certificate();
+  };
+  host.run({.ports = fmt::format("data on {} ({}){}", port->address().text(), port->kind(),
+                                 trusted ? ", Redis protocol on " + config.resp_address->text() : ""),
+            .vitals = [&] { return vitals_of(node); },
+            .place = [&] { place(node, host.on); },
+            .wants_pause = [&] { return host.keeper.clients_outdated() || node.wants_rearranging(); },
+            .rearrange = [&] { node.rearrange(); },
+            .take_credentials = update_clients,
+            .finish = [&] { node.finish(); }});
+}
 
-  Node node(config, {*port, *network, *disk, randomness, *ciphers, clients.get(), unix_milliseconds, &keeper},
-            config.storage);
-  const auto metrics = config.metrics_address
-                           ? serve_metrics(*config.metrics_address, on.control, [&] { return vitals_of(node); })
-                           : nullptr;
-  Pauser pauser(threads.main(),
-                [&] { return stopping || reloading || keeper.clients_outdated() || node.wants_rearranging(); });
-  log::info("up: control on {}, data on {} ({}){}", config.control_listen.text(), port->address().text(), port->kind(),
-            trusted ? ", Redis protocol on " + config.resp_address->text() : "");
-  if (!config.recovered_name.empty()) log::info("the other nodes know this one as {}", config.recovered_name);
-  notify_supervisor("READY=1");
-  while (!stopping) {
-    threads.reset();
-    place(node, on);
-    on.control.add(keeper);
-    if (metrics) on.control.add(*metrics);
-    on.control.add(pauser);
-    threads.run();
-    node.rearrange();
-    reload(keeper, std::exchange(reloading, false), node, clients.get());
-  }
-  notify_supervisor("STOPPING=1");
-  node.finish();
-  log::info("stopped");
+void place(ByzantineNode& node, const Placement& on) {
+  on.control.add(node.station());
+  on.log.add(node.archive());
+  join_log(node.archive().current()->rings, on.control, on);
+}
+
+/// In the terms of the alerts that both kinds share. A primary knows only that its peers are connected.
+Vitals vitals_of(const byzantine::Station& station, NodeId self) {
+  Vitals vitals{station.status(), station.details()};
+  vitals.status.applied = vitals.status.committed;
+  if (!vitals.details.ready) vitals.status.role = Role::candidate;
+  vitals.details.answering = vitals.status.links;
+  vitals.details.answering.push_back(self);
+  return vitals;
+}
+
+void run_byzantine_node(const NodeConfig& config) {
+  // A dump would hold its signing key, and travel further than its folder does.
+  forbid_core_dumps();
+  allow_descriptors(limits::dealers);
+  const std::unique_ptr<byzantine::Council> council = load_council(config.credentials, config.cluster);
+  const byzantine::Secrets secrets = load_secrets(config, *council);
+
+  Host host(config);
+  ByzantineNode node(config, *council, secrets, {*host.network, *host.disk, host.randomness, &host.keeper},
+                     config.storage);
+  host.run({.ports = fmt::format("as one of {} Byzantine nodes", council->size()),
+            .vitals = [&] { return vitals_of(node.station(), config.self); },
+            .place = [&] { place(node, host.on); },
+            .finish = [&] { node.finish(); }});
+}
+
+}  // namespace
+
+void run_on_host(const NodeConfig& config) {
+  keep_batch_memory();
+  config.cluster.is_byzantine() ? run_byzantine_node(config) : run_standard_node(config);
 }
 
 }  // namespace sherd
