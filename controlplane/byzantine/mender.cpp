@@ -21,6 +21,7 @@ const Sharing* Mender::lacking(const Item& item) const {
 }
 
 bool Mender::poll() {
+  if (try_ && work_out_one()) return true;
   if (around_.now < deadline()) return false;
   if (!try_) {
     begin();
@@ -105,43 +106,49 @@ bool Mender::expects(NodeId from, uint64_t ticket, size_t count, bool blinds) {
 
 void Mender::take(NodeId from, const Help& help) {
   if (!expects(from, help.ticket, help.contributions.size(), false)) return;
-  const verifiable::Vssr& vssr = around_.council.keys();
-  const uint8_t x = x_of(around_.self);
-  bool awaits_more = false;
   for (size_t index = 0; index < try_->items.size(); ++index) {
     Item& item = try_->items[index];
-    const Sharing* sharing = item.wanted.use == Use::key ? lacking(item) : nullptr;
-    if (sharing != nullptr && help.contributions[index]) {
-      const verifiable::From<verifiable::Contribution> offered{x_of(from), *help.contributions[index]};
-      if (!vssr.verify_contribution(sharing->transcript, x, offered)) return around_.accuse(from, Offence::false_help);
-      item.contributions.push_back(offered);
-      const auto share = item.contributions.size() >= around_.council.witnesses()
-                             ? vssr.recover(sharing->transcript, x, item.contributions)
-                             : std::nullopt;
-      if (share && replica_.mend(item.wanted.id, *share)) ++recovered_;
-    }
-    awaits_more |= sharing != nullptr && lacking(item) != nullptr;
+    const Sharing* sharing = item.wanted.use == Use::key && help.contributions[index] ? lacking(item) : nullptr;
+    if (sharing == nullptr) continue;
+    const verifiable::From<verifiable::Contribution> offered{x_of(from), *help.contributions[index]};
+    if (!around_.council.keys().verify_contribution(sharing->transcript, x_of(around_.self), offered))
+      return around_.accuse(from, Offence::false_help);
+    item.contributions.push_back(offered);
+    item.has_news = item.contributions.size() >= around_.council.witnesses();
   }
-  if (!awaits_more) act_at_ = around_.now;
 }
 
 void Mender::take(NodeId from, const BlindedHelp& help) {
   if (!expects(from, help.ticket, help.sums.size(), true)) return;
-  bool awaits_more = false;
   for (size_t index = 0; index < try_->items.size(); ++index) {
     Item& item = try_->items[index];
-    if (const Sharing* sharing = help.sums[index] ? lacking(item) : nullptr) {
-      const verifiable::Vss& vss = vss_for(around_.council, sharing->use);
-      const Commitment& commitment = sharing->transcript.commitment;
-      const verifiable::From<verifiable::Blinded> offered{x_of(from), *help.sums[index]};
-      if (!verify_blinded(vss, commitment, offered)) return around_.accuse(from, Offence::false_help);
-      item.sums.push_back(offered);
-      const auto share = unblind(vss, commitment, x_of(around_.self), item.sums);
-      if (share && replica_.mend(item.wanted.id, *share)) ++blinded_;
-    }
-    awaits_more |= lacking(item) != nullptr;
+    const Sharing* sharing = help.sums[index] ? lacking(item) : nullptr;
+    if (sharing == nullptr) continue;
+    const verifiable::From<verifiable::Blinded> offered{x_of(from), *help.sums[index]};
+    if (!verify_blinded(vss_for(around_.council, sharing->use), sharing->transcript.commitment, offered))
+      return around_.accuse(from, Offence::false_help);
+    item.sums.push_back(offered);
+    item.has_news = item.sums.size() >= around_.council.witnesses();
   }
-  if (!awaits_more) act_at_ = around_.now;
+}
+
+/// One at a turn, since under KZG liars can make it a search.
+bool Mender::work_out_one() {
+  const auto item = std::ranges::find(try_->items, true, &Item::has_news);
+  if (item == try_->items.end()) return false;
+  item->has_news = false;
+  if (const Sharing* sharing = lacking(*item)) {
+    const uint8_t x = x_of(around_.self);
+    const std::optional<Opening> share =
+        try_->blinds ? unblind(vss_for(around_.council, sharing->use), sharing->transcript.commitment, x, item->sums)
+                     : around_.council.keys().recover(sharing->transcript, x, item->contributions);
+    if (share && replica_.mend(item->wanted.id, *share)) ++(try_->blinds ? blinded_ : recovered_);
+  }
+  const auto may_yet_come = [&](const Item& each) {
+    return (try_->blinds || each.wanted.use == Use::key) && lacking(each) != nullptr;
+  };
+  if (std::ranges::none_of(try_->items, may_yet_come)) act_at_ = around_.now;
+  return true;
 }
 
 }  // namespace sherd::byzantine

@@ -30,6 +30,7 @@ class Mender {
     Wanted wanted;
     std::vector<verifiable::From<verifiable::Contribution>> contributions;
     std::vector<verifiable::From<verifiable::Blinded>> sums;
+    bool has_news = false;
   };
   struct Try {
     std::vector<Item> items;
@@ -42,6 +43,7 @@ class Mender {
   void ask_for_help();
   void ask_for_blinds();
   void choose_blinders();
+  bool work_out_one();
   void end();
   bool expects(NodeId from, uint64_t ticket, size_t count, bool blinds);
   /// Null once it is no longer lacking.
