@@ -147,8 +147,11 @@ class Client:
 
 
 class Dealer:
-    def __init__(self, bundle, flags=0, timeout=0):
-        self.handle = made("dealer_open", str(bundle).encode(), flags, timeout)
+    def __init__(self, bundle, flags=0, timeout=0, keyspace=None):
+        if keyspace is None:
+            self.handle = made("dealer_open", str(bundle).encode(), flags, timeout)
+        else:
+            self.handle = made("dealer_open_keyspace", str(bundle).encode(), keyspace.encode(), flags, timeout)
 
     def __enter__(self):
         return self

@@ -25,11 +25,11 @@ TRANSFER = "ok = KEYS[1] >= ARGV[1]; KEYS[1] = KEYS[1] - ok * ARGV[1]; KEYS[2] =
 
 
 class Site:
-    """Five nodes, and dealers that are started as they are asked for."""
+    """Five nodes unless it is told otherwise, and dealers that are started as they are asked for."""
 
-    def __init__(self, processes, password=False):
+    def __init__(self, processes, password=False, layout=("--trusted", 1, "--untrusted", 4)):
         self.processes = processes
-        self.cluster = Cluster(processes, "--trusted", 1, "--untrusted", 4, password=password)
+        self.cluster = Cluster(processes, *layout, password=password)
         self.ports = itertools.count(self.cluster.base_port + 8)
 
     def dealer(self, *flags, folder=None):
@@ -191,6 +191,10 @@ def test_racing_dealers_lose_no_update(site):
 
 @pytest.mark.parametrize("depth", [1, 100])
 def test_integers(site, depth):
+    check_integers(site, depth, evaluates=True)
+
+
+def check_integers(site, depth, evaluates):
     a, b, text, none = (f"{name}{depth}" for name in ("a", "b", "text", "none"))
     wrong = ("-", b"WRONGTYPE Operation against a key holding the wrong kind of value")
     too_large = ("-", b"ERR the integer is outside the signed 64-bit range")
@@ -212,7 +216,7 @@ def test_integers(site, depth):
         (["SET", text, 1], OK),
         *[([name, text, 1], wrong) for name in ("INT.ADD", "INT.SUM", "INT.CMP")],
         (["INT.GET", text], wrong),
-        (["INT.EVAL", "KEYS[1] = KEYS[2]", 2, a, text], wrong),
+        *[(["INT.EVAL", "KEYS[1] = KEYS[2]", 2, a, text], wrong)] * evaluates,
         (["GET", a], wrong),
         (["INCR", a], wrong),
         (["MGET", a, text], ("*", [NIL, ("$", b"1")])),
