@@ -145,7 +145,9 @@ def main() -> int:
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    setting = Setting(1, 0.3, options.faults, False) if options.short else Setting(options.rounds, 2, options.faults, True)
+    setting = (
+        Setting(1, 0.3, options.faults, False) if options.short else Setting(options.rounds, 2, options.faults, True)
+    )
     verdicts = []
     for name in [options.only] if options.only else parts:
         verdicts += parts[name](setting)
