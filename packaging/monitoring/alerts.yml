@@ -82,3 +82,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A change or a scheduled re-sharing was given up. See the log of {{ $labels.instance }}."
+      # A Byzantine node's metrics are only its word, so these two ask what f + 1 nodes say.
+      - alert: SherdNodeCaught
+        expr: count by (job) (sherd_byzantine_accused_nodes > 0) >= quantile by (job) (0.5, sherd_threshold)
+        labels: {severity: critical}
+        annotations:
+          summary: "A correct node holds something against a peer. sherd status names it."
+      - alert: SherdFrequentViewChanges
+        expr: count by (job) (delta(sherd_byzantine_view[15m]) > 5) >= quantile by (job) (0.5, sherd_threshold)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Primaries keep changing. Look at the links between the nodes, and at their disks."
+      - alert: SherdSharesLacking
+        expr: sherd_byzantine_lacking_shares > 0 or sherd_byzantine_lost_records > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} lacks shares, so some records can take one fault less."

@@ -52,9 +52,23 @@ def test_metrics_are_clean_follow_the_cluster_and_cover_the_rules_and_the_dashbo
     served = {series.split("{")[0] for series in samples(cluster, leader)}
     for file in (MONITORING / "alerts.yml", MONITORING / "dashboard.json"):
         used = set(re.findall(r"\bsherd_\w+", file.read_text()))
-        assert len(used) > 5 and used <= served
+        assert len(used) > 5 and {series for series in used if "byzantine" not in series} <= served
     documented = set(re.findall(r"`(sherd_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
     assert {re.sub("_(bucket|sum|count)$", "", series) for series in served} <= documented
+
+
+def test_a_byzantine_nodes_metrics_are_clean_and_cover_its_rules_and_it_is_ready_only_with_a_quorum(processes):
+    cluster = Cluster(processes, "--byzantine").start()
+    eventually(lambda: all(get(cluster, name, "/readyz")[0] == 200 for name in cluster.names))
+    assert promtool("check", "metrics", given=get(cluster, "b2", "/metrics")[1]) == ""
+    served = {series.split("{")[0] for series in samples(cluster, "b2")}
+    used = set(re.findall(r"\bsherd_byzantine_\w+", (MONITORING / "alerts.yml").read_text()))
+    assert used and used | {"sherd_threshold", "sherd_disk_full"} <= served
+    assert served <= set(re.findall(r"`(sherd_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
+    eventually(lambda: samples(cluster, cluster.status()["leader"])["sherd_failures_tolerated"] == 1)
+    processes.kill("b3", "b4")
+    eventually(lambda: all(get(cluster, name, "/readyz")[0] == 503 for name in ("b1", "b2")))
+    assert get(cluster, "b2", "/livez") == (200, "live\n")
 
 
 def test_the_alerts_fire_when_they_should_and_the_dashboards_queries_parse(tmp_path):

@@ -98,7 +98,8 @@ def test_every_command_has_a_man_page_that_renders(unpacked):
     ("line", "offers"),
     [
         ("sherd re", ["reshare", "recover"]),
-        ("sherd member re", ["replace", "remove"]),
+        ("sherd member re", ["replace", "remove", "reformat"]),
+        ("sherd init c --checking q", ["quorum"]),
         ("sherd member add u5 --pr", ["--provider", "--prepare"]),
         ("sherd dev --net a", ["auto", "af_xdp"]),
         ("sherd-node --c", ["--config"]),
@@ -118,4 +119,4 @@ def test_bash_completes_commands_flags_and_choices(unpacked, line, offers):
 def test_zsh_completes_commands(unpacked):
     script = '_describe() { print -l -- ${(P)2} }; words=(sherd member ""); CURRENT=3; try() { source $1 }; try $0'
     lines = run("zsh", "-fc", script, unpacked / "usr/share/zsh/vendor-completions/_sherd").stdout.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["add", "replace", "remove", "list"]
+    assert [line.split(":")[0] for line in lines] == ["add", "replace", "remove", "list", "pardon", "reformat"]

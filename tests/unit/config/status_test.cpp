@@ -4,8 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "cli/status_byzantine.hpp"
 #include "link/control_channel.hpp"
 #include "link/tls/certificates.hpp"
+#include "node/config/text_file.hpp"
 #include "protocol/layout/plan.hpp"
 #include "tests/unit/tls/scratch.hpp"
 
@@ -22,6 +24,8 @@ struct MockNode final : Stage {
   std::vector<ControlMessage> answers;
   /// As after SIGSTOP: the kernel still takes connections.
   bool paused = false;
+  /// Never stops talking.
+  bool chatters = false;
   std::list<std::pair<ControlChannel, bool>> callers;
 
   bool poll(Instant) override {
@@ -36,6 +40,7 @@ struct MockNode final : Stage {
           for (const ControlMessage& answer : std::span(answers).subspan(1)) channel.send(answer);
         }
       }
+      while (chatters && greeted && channel.closed().empty() && channel.backlog() < 64 * KiB) channel.send(KeepAlive{});
       channel.flush();
     }
     return false;
@@ -47,13 +52,14 @@ struct MockCluster {
   Credential authority = make_authority("test");
   SystemClock clock;
   EventLoop loop{clock};
-  std::array<ReservedPort, 6> ports;
+  std::array<ReservedPort, 7> ports;
   std::list<MockNode> nodes;
-  AdminConfig admin{{cluster_from({})}, files_for({Authority::administrator, "admin"})};
+  AdminConfig admin;
   /// The mocks are nodes of the first release, which have no details to give.
   Hello hello{.newest_version = 1};
 
-  MockCluster() {
+  explicit MockCluster(Cluster cluster = cluster_from({}))
+      : admin{{std::move(cluster)}, files_for({Authority::administrator, "admin"})} {
     hello.cluster.fill(7);
     admin.description.cluster.id = hello.cluster;
     for (const Member& member : admin.description.cluster.members) {
@@ -188,6 +194,122 @@ TEST_CASE_METHOD(MockCluster, "nonsense from a node breaks neither the JSON nor 
   CHECK(node["role"] == "unknown");
   CHECK(node["links"][0] == "999");
   CHECK_THAT(format_table(report), Contains("?[2J?"));
+}
+
+/// Seven nodes, of which two may lie.
+struct MockCouncil : MockCluster {
+  MockCouncil() : MockCluster(byzantine_cluster(2)) { hello.newest_version = newest_control_version; }
+
+  static NodeStatus in_view(uint32_t view, uint64_t executed = 100) {
+    return {.leader = {view + 1, NodeId(static_cast<uint16_t>(view % 7 + 1))}, .committed = Slot(executed)};
+  }
+
+  MockNode& seat(int number, const NodeStatus& status, std::vector<Accusation> held = {},
+                 const Details& details = {.credentials = {.expires_unix_seconds = INT64_MAX}}) {
+    MockNode& node = start(fmt::format("b{}", number), status);
+    node.answers.insert(node.answers.end(), {details, Accusations{std::move(held)}});
+    return node;
+  }
+
+  Json json(Duration timeout = 30s) { return Json::parse(format_json(ask(timeout))); }
+};
+
+TEST_CASE_METHOD(MockCouncil, "two liars neither choose the primary, nor hide it, nor make others look behind") {
+  for (int number = 1; number <= 5; ++number) seat(number, in_view(8));
+  NodeStatus lie = GENERATE(in_view(5), in_view(UINT32_MAX - 1), NodeStatus{}, leading(9, 6));
+  lie.role = Role::leader;
+  lie.committed = Slot(UINT64_MAX);
+  lie.counters = {{"partitioned_epoch", 3}, {"partitioned_leading", 1}};
+  seat(6, lie);
+  seat(7, lie);
+  const Json report = json();
+  CHECK(report["leader"] == "b2");
+  CHECK(report["byzantine"]["view"] == 8);
+  CHECK(report["partitioned"].is_null());
+  CHECK(report["cluster"]["failures_left"] == 2);
+  for (const Json& node : report["nodes"]) {
+    CHECK((node["role"] == "leader") == (node["name"] == "b2"));
+    CHECK(node["lag"] == 0);
+  }
+}
+
+TEST_CASE_METHOD(MockCouncil, "liars and stragglers together do not bring a deposed primary back") {
+  for (int number = 1; number <= 7; ++number) seat(number, number <= 4 ? in_view(0, 40) : in_view(1));
+  const ClusterReport report = ask();
+  CHECK(report.leader() == nullptr);
+  CHECK(report.lag_of(report.nodes[0]) == 60U);
+  CHECK_THAT(format_table(report), Contains("No primary is serving: a view change may be under way. 7 of 7 nodes up."));
+}
+
+TEST_CASE_METHOD(MockCouncil, "a primary that does not answer serves only if more than f are connected to it") {
+  const int connected = GENERATE(2, 3);
+  for (int number = 2; number <= 7; ++number) {
+    NodeStatus status = in_view(0);
+    if (number - 2 < connected) status.links.assign(5, NodeId(1));
+    seat(number, status);
+  }
+  const ClusterReport report = ask();
+  CHECK(Json::parse(format_json(report))["leader"] == (connected == 3 ? Json("b1") : Json()));
+  CHECK_THAT(format_table(report), Contains(connected == 3 ? "b1 is the primary" : "No primary"));
+}
+
+TEST_CASE_METHOD(MockCouncil, "it takes more than f accusers to catch a node, however much each of them says") {
+  const Accusation seen{NodeId(7), Offence::equivocation};
+  const Accusation told{NodeId(7), Offence::wrong_share, "shop"};
+  std::vector<Accusation> slander{{NodeId(0)}, {NodeId(63)}, {NodeId(999)}, {NodeId(1), Offence{200}, "\x1b[2J\xff"}};
+  for (int each = 0; each < 500; ++each) slander.push_back({NodeId(1), Offence::forgery, std::to_string(each % 250)});
+  seat(1, in_view(0), {seen});
+  seat(2, in_view(0), {seen, told});
+  seat(3, in_view(0), {told});
+  for (int number = 4; number <= 7; ++number)
+    seat(number, in_view(0), number >= 6 ? slander : std::vector<Accusation>());
+
+  const ClusterReport report = ask();
+  const Json all = Json::parse(format_json(report));
+  CHECK(all["byzantine"]["caught"].dump() == Json::parse(R"([{"name": "b7", "by": ["b1", "b2", "b3"], "charges": [
+    {"offence": "equivocation", "witness": null, "by": ["b1", "b2"]},
+    {"offence": "wrong_share", "witness": "shop", "by": ["b2", "b3"]}]}])")
+                                                 .dump());
+  REQUIRE(all["byzantine"]["accused"].size() == 1);
+  CHECK(all["byzantine"]["accused"][0]["name"] == "b1");
+  CHECK(all["byzantine"]["accused"][0]["by"].dump() == R"(["b6","b7"])");
+  CHECK(all["cluster"]["failures_left"] == 1);
+  const std::string table = format_table(report);
+  CHECK_THAT(table, Contains("b7 is CAUGHT, by b1, b2, b3:\n  equivocation, seen by b1, b2\n"
+                             "  wrong_share, as a dealer of shop has told b2, b3\n") &&
+                        Contains("b1 is accused by b6, b7, which proves nothing") && Contains("and 247 more"));
+  CHECK(std::ranges::count(table, '\n') == 19);
+}
+
+TEST_CASE_METHOD(MockCouncil, "a liar's charter, fences and certificate are not believed") {
+  Details forged{.fences = {"a recovery"}, .credentials = {.serial = "0123", .expires_unix_seconds = 1ULL << 63}};
+  Cluster other = cluster_from({});
+  other.id = hello.cluster;
+  other.epoch = Epoch(9);
+  forged.tidings.charter = first_charter(other, admin.description.control_addresses);
+  REQUIRE(well_formed(*forged.tidings.charter));
+  for (int number = 1; number <= 7; ++number) seat(number, in_view(0), {}, number >= 6 ? forged : Details{});
+
+  const ClusterReport report = ask();
+  CHECK(report.cluster == admin.description.cluster);
+  CHECK(brought_up_to_date(admin, report).description == admin.description);
+  CHECK(report.leader() == &report.nodes[0]);
+  CHECK(report.nodes[6].details.value().credentials.serial ==
+        describe_certificates(read_text_file(folder.path() / "b7.crt")).at(0).serial);
+}
+
+TEST_CASE_METHOD(
+    MockCouncil,
+    "liars that withhold an answer, or never stop talking, hold the report up no longer than its timeout") {
+  for (int number = 1; number <= 5; ++number) seat(number, in_view(0));
+  seat(6, in_view(0)).answers.pop_back();
+  MockNode& chatterer = seat(7, in_view(0));
+  chatterer.answers.resize(1);
+  chatterer.chatters = true;
+  const ClusterReport report = ask(2s);
+  CHECK(report.leader() == &report.nodes[0]);
+  CHECK(report.nodes[6].problem == "no answer within 2s");
+  CHECK_THAT(format_table(report), Contains("b6 has not said whom it accuses."));
 }
 
 }  // namespace

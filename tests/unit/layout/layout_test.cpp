@@ -216,5 +216,32 @@ TEST_CASE("trusted nodes that do not vote count toward no quorum") {
   CHECK(failures_survived(cluster) == 1);
 }
 
+TEST_CASE("a Byzantine layout is 3f + 1 untrusted nodes in their places, of which no provider has more than f") {
+  for (uint8_t faults = 1; faults <= uint8_t{limits::byzantine_faults}; ++faults) {
+    const Cluster sound = byzantine_cluster(faults);
+    CHECK_FALSE(find_layout_fault(sound, SiteLoss::must_survive));
+    CHECK(failures_survived(sound) == faults);
+    const auto kind_after = [&](const auto& change) {
+      Cluster cluster = sound;
+      change(cluster);
+      return fault_in(cluster).kind;
+    };
+    CHECK(kind_after([](Cluster& cluster) { cluster.members.pop_back(); }) == Kind::size);
+    CHECK(kind_after([](Cluster& cluster) { ++cluster.threshold; }) == Kind::threshold);
+    CHECK(kind_after([](Cluster& cluster) { --cluster.threshold; }) == Kind::threshold);
+    CHECK(kind_after([](Cluster& cluster) { cluster.members[2].trusted = true; }) == Kind::trust);
+    CHECK(kind_after([](Cluster& cluster) { cluster.members[2].x = 99; }) == Kind::coordinate);
+    CHECK(kind_after([](Cluster& cluster) { cluster.members[2].id = NodeId(40); }) == Kind::id);
+
+    Cluster crowded = sound;
+    for (size_t index = 0; index < faults; ++index) crowded.members[index].provider = "one";
+    CHECK_FALSE(find_layout_fault(crowded, SiteLoss::must_survive));
+    crowded.members.back().provider = "ONE";
+    CHECK(fault_in(crowded).kind == Kind::provider);
+  }
+  CHECK(fault_in(byzantine_cluster(0)).kind == Kind::size);
+  CHECK(fault_in(byzantine_cluster(limits::byzantine_faults + 1)).kind == Kind::size);
+}
+
 }  // namespace
 }  // namespace sherd
