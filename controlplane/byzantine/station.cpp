@@ -91,6 +91,7 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
     for (const Accusation& accusation : around_.accusations) accused.add(accusation.node);
     status.counters = {
         {"control_refused", reception_.refused()},
+        {"short_of_space", around_.journal.short_of_space ? 1U : 0U},
         {"byzantine_view", views.view().value},
         {"byzantine_executed", ledger.executed().value},
         {"byzantine_stable", ledger.stable().slot.value},
