@@ -26,14 +26,11 @@ class Council(Cluster):
         for name in self.names:
             self.settings[name] = ["storage.segment_size=384KiB"]
 
-    def start_dealer(self, *flags, folder=None):
+    def dealer(self, *flags, folder=None, deadline="30s"):
         port = next(self.ports)
-        command = ["dealer", "--cluster", folder or self.folder, "--port", port, "--deadline", "30s", *flags]
+        command = ["dealer", "--cluster", folder or self.folder, "--port", port, "--deadline", deadline, *flags]
         self.processes.start(f"dealer{port}", BUILD / "sherd", *command)
-        return port
-
-    def dealer(self, *flags, folder=None):
-        return await_serving(self.start_dealer(*flags, folder=folder), **self.options)
+        return await_serving(port, **self.options)
 
     def counter(self, name, counter):
         return self.node(name).get("counters", {}).get(f"byzantine_{counter}")
@@ -179,20 +176,16 @@ def test_each_command_for_the_other_kind_is_refused_by_name(processes):
         f"credentials kit {scratch}",
         f"snapshot save {scratch}",
         f"sqlite restore --name a --out {scratch}",
-        f"sqlite run --name a --db {scratch} true",
         "import --from 127.0.0.1:1",
         "bench",
     ]:
         words = command.split()
-        done = (
-            sherd(*words[:-1], "--cluster", cluster.folder, "--", "true")
-            if "true" in words
-            else cluster.attempt(*words)
-        )
+        done = cluster.attempt(*words)
         assert done.returncode == 1 and re.search(f"`sherd {words[0]}.*` is not for a Byzantine", done.stderr), command
     (processes.folder / "hosts.toml").write_text(HOSTS)
     backup = ROOT / "tests/fixtures/backup-2"
     for words in [
+        ["sqlite", "run", "--cluster", cluster.folder, "--name", "a", "--db", scratch, "--", "true"],
         ["salvage", *map(cluster.bundle, cluster.names)],
         ["salvage", *map(cluster.bundle, cluster.names), "--tenant", "default"],
         ["recover", "--kit", cluster.folder / "recovery-kit", "--out", scratch],
@@ -253,11 +246,11 @@ def test_a_node_that_was_long_away_fetches_the_state_and_recovers_its_shares(pro
     assert processes.stop("b4") == 0
     cluster.settings["b4"].pop()
 
-    # With b1 blank and b2 down, only b3 and b4 have any shares.
-    processes.kill("b1", "b2")
-    shutil.rmtree(cluster.bundle("b1") / "data")
-    assert sherd("member", "reformat", cluster.bundle("b1")).returncode == 0
-    cluster.start("b1", "b4").await_caught_up()
+    # With b2 down and b3 blank, nothing can be read without the shares that b4 has recovered.
+    processes.kill("b2", "b3")
+    shutil.rmtree(cluster.bundle("b3") / "data")
+    assert sherd("member", "reformat", cluster.bundle("b3")).returncode == 0
+    cluster.start("b3", "b4").await_caught_up()
     assert_filled(client)
     assert_nobody_accused(cluster)
 
@@ -322,7 +315,7 @@ def test_access_rules_change_at_run_time_and_outlive_a_restart(processes):
     assert cluster.admin("access", "list")["rules"] == []
 
     cluster.admin("access", "set", "till", "shop", "read,add")
-    guest = cluster.dealer("--keyspace", "shop", folder=till)
+    guest = cluster.dealer("--tenant", "shop", folder=till)
     guest.execute_command("INT.ADD", "stock", -1)
     with pytest.raises(redis.exceptions.NoPermissionError):
         guest.set("stock", "gone")
@@ -344,7 +337,7 @@ def test_access_rules_change_at_run_time_and_outlive_a_restart(processes):
 def test_certificates_are_renewed_and_revoked_online(processes):
     cluster = Council(processes).start()
     bundle = cluster.admin("tenant", "add", "shop")
-    tenant = await_serving(cluster.start_dealer("--deadline", "2s", folder=bundle["folder"]))
+    tenant = cluster.dealer(folder=bundle["folder"], deadline="2s")
     client = cluster.dealer()
     fill(client, 2)
 
@@ -384,6 +377,15 @@ def test_the_doctor_the_list_of_members_and_a_pardon_work_on_running_nodes(proce
     assert states == ["down", "leader", "up", "up"]
     assert cluster.admin("member", "pardon", "b4") == {"pardoned": ["b4"], "not_reached": ["b4"]}
     assert "there is no member" in cluster.refused("member", "pardon", "b9")
+
+
+def test_status_follows_an_idle_cluster_past_a_paused_primary(processes):
+    cluster = Council(processes).start()
+    eventually(lambda: (status := cluster.status())["leader"] == "b1" and all(node["up"] for node in status["nodes"]))
+    processes.running["b1"].send_signal(signal.SIGSTOP)
+    eventually(lambda: cluster.status()["leader"] not in (None, "b1"))
+    processes.running["b1"].send_signal(signal.SIGCONT)
+    eventually(lambda: re.search(r"^b1 .* backup ", cluster.attempt("status").stdout, re.MULTILINE))
 
 
 def test_dev_leaves_a_dealer_to_connect_to_and_takes_everything_with_it(processes):

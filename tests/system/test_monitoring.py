@@ -59,6 +59,7 @@ def test_metrics_are_clean_follow_the_cluster_and_cover_the_rules_and_the_dashbo
 
 def test_a_byzantine_nodes_metrics_are_clean_and_cover_its_rules_and_it_is_ready_only_with_a_quorum(processes):
     cluster = Cluster(processes, "--byzantine").start()
+    eventually(lambda: all(node["up"] for node in cluster.status()["nodes"]))
     eventually(lambda: all(get(cluster, name, "/readyz")[0] == 200 for name in cluster.names))
     assert promtool("check", "metrics", given=get(cluster, "b2", "/metrics")[1]) == ""
     served = {series.split("{")[0] for series in samples(cluster, "b2")}
