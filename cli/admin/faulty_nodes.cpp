@@ -59,7 +59,8 @@ Outcome reformat_member(const fs::path& node) {
   const NodeConfig config = load_node_config(file, {}, Names::left);
   require_fit("member reformat", config.cluster);
   // Without its keys a new folder is of no use, and that is better learnt now.
-  load_secrets(config, *load_council(config.credentials, config.cluster));
+  const std::unique_ptr<byzantine::Council> council = load_council(config.credentials, config.cluster);
+  load_secrets(config, *council);
 
   const fs::path& data = config.data_folder;
   if (fs::create_directory(data, error)) fs::permissions(data, fs::perms::owner_all, error);
@@ -73,9 +74,9 @@ Outcome reformat_member(const fs::path& node) {
   const std::string& name = config.cluster.member(config.self).name;
   return {
       fmt::format("{} has an empty data folder. Start it:  sherd-node --config {}\nIt has forgotten its votes, so it "
-                  "counts as one of the faults until `sherd status` shows it level with the others, past a new "
-                  "checkpoint, and lacking nothing.",
-                  name, shell_word(file.string())),
+                  "counts as one of the faults until `sherd status` shows it in the others' view, and its STABLE {} "
+                  "slots past where theirs is now.",
+                  name, shell_word(file.string()), council->window()),
       {{"name", name}, {"data_folder", data.string()}}};
 }
 

@@ -1,4 +1,4 @@
-"""A Byzantine cluster as its operator meets it. Nobody lies here: the simulator has the liars."""
+"""A Byzantine cluster as its operator meets it. No node lies here: the simulator has those."""
 
 import contextlib
 import itertools
@@ -8,6 +8,8 @@ import re
 import shutil
 import signal
 import socket
+import ssl
+import struct
 import subprocess
 from pathlib import Path
 
@@ -377,6 +379,38 @@ def test_the_doctor_the_list_of_members_and_a_pardon_work_on_running_nodes(proce
     assert states == ["down", "leader", "up", "up"]
     assert cluster.admin("member", "pardon", "b4") == {"pardoned": ["b4"], "not_reached": ["b4"]}
     assert "there is no member" in cluster.refused("member", "pardon", "b9")
+
+
+def complain(cluster, bundle, to, about):
+    """As the tenant's dealer would, of a wrong share."""
+    report = sherd("doctor", "--config", cluster.bundle(to) / "node.toml", "--offline").stdout
+    council = bytes.fromhex(re.search(r"under the constitution (\w+)", report)[1])
+    context = ssl.create_default_context(cafile=bundle / "ca.crt")
+    context.check_hostname = False
+    context.load_cert_chain(bundle / "tenant.crt", bundle / "tenant.key")
+    greeting = bytes([1, 2]) + council + os.urandom(16)
+    complaint = struct.pack("<BHB", 2, cluster.names.index(about) + 1, 3)
+    with context.wrap_socket(socket.create_connection(("127.0.0.1", cluster.control_port(to)), 20)) as stream:
+        for message in (greeting, complaint):
+            stream.sendall(struct.pack("<IBI", len(message) + 5, 24, len(message)) + message)
+        eventually(lambda: cluster.counter(to, "accused") == 1)
+
+
+def test_a_complaint_names_its_client_outlasts_a_restart_and_is_pardoned(processes):
+    cluster = Council(processes).start()
+    bundle = Path(cluster.admin("tenant", "add", "shop")["folder"])
+    eventually(lambda: all(node["up"] for node in cluster.status()["nodes"]))
+    complain(cluster, bundle, to="b1", about="b3")
+    assert "b3 is accused by b1, which proves nothing" in cluster.attempt("status").stdout
+    complain(cluster, bundle, to="b2", about="b3")
+    assert processes.stop("b2") == 0
+    cluster.start("b2")
+    caught = eventually(lambda: cluster.status()["byzantine"]["caught"])
+    charge = {"offence": "wrong_share", "witness": "shop", "by": ["b1", "b2"]}
+    assert caught == [{"name": "b3", "by": ["b1", "b2"], "charges": [charge]}]
+    assert cluster.status()["cluster"]["failures_left"] == 0
+    assert cluster.admin("member", "pardon", "b3")["not_reached"] == []
+    assert_nobody_accused(cluster)
 
 
 def test_status_follows_an_idle_cluster_past_a_paused_primary(processes):
