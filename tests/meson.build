@@ -10,7 +10,7 @@ subdir('sim')
 # Each folder's meson.build adds its programs: name => {'sources': ..., 'dependencies': ...}.
 test_programs = {}
 foreach folder : ['base', 'sharing', 'aead', 'protocol', 'layout', 'link', 'ports', 'tls', 'log', 'sidecar', 'config',
-  'filter', 'doctor', 'bench', 'line_rate']
+  'filter', 'doctor', 'bench', 'line_rate', 'dealer']
   subdir('unit' / folder)
 endforeach
 subdir('scenarios')

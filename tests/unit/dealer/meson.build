@@ -1,0 +1,1 @@
+test_programs += {'dealer': {'sources': files('false_answers_test.cpp'), 'dependencies': [controlplane_dep, dealer_dep]}}
