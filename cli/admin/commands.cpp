@@ -120,7 +120,8 @@ void add_faulty_node_commands(CLI::App& group, Catalogue& catalogue) {
   add_folder(reformat, "NODE_DIR", flags.path, "The node's folder, or its node.toml")->required();
   reformat.add_flag("--json", flags.admin.json, "Print JSON");
   add_time(reformat, "--timeout", flags.admin.timeout, 100ms, longest_timeout, "Give up after this long (default 10m)");
-  reformat.footer("Example:\n  sherd member reformat /var/lib/sherd/b2\n\nRun it on the node's host, as the node's user.");
+  reformat.footer(
+      "Example:\n  sherd member reformat /var/lib/sherd/b2\n\nRun it on the node's host, as the node's user.");
   catalogue.commands.push_back({&reformat, [given = catalogue.flags] {
                                   give_up_after(given->admin.timeout, given->admin.json);
                                   return present(given->admin.json, [&] { return reformat_member(given->path); });
@@ -339,7 +340,13 @@ void add_access_commands(CLI::App& app, Catalogue& catalogue) {
   CLI::App& memory = catalogue.add(
       group, "memory", "Show or set what the records may take on each node", "sherd access memory 4GiB", DryRun::no,
       [](Administrator& admin, const Flags& given) { return limit_memory(admin, given.access); });
-  add_parsed(memory, "SIZE", flags.memory_bytes, "The new limit", "a size, such as 512MiB", parse_size)->type_name("");
+  // Catches a size whose unit was forgotten, which would refuse every write.
+  const auto parse = [](std::string_view text) {
+    const std::optional<size_t> bytes = parse_size(text);
+    return bytes >= 64 * KiB ? bytes : std::nullopt;
+  };
+  add_parsed(memory, "SIZE", flags.memory_bytes, "The new limit", "a size from 64KiB, such as 512MiB", parse)
+      ->type_name("");
 }
 
 }  // namespace

@@ -322,6 +322,7 @@ def test_access_rules_change_at_run_time_and_outlive_a_restart(processes):
     with pytest.raises(redis.exceptions.NoPermissionError):
         guest.set("stock", "gone")
     cluster.admin("access", "memory", "64MiB")
+    assert "a size from 64KiB" in cluster.attempt("access", "memory", 64).stderr
     assert "rights" in cluster.refused("access", "set", "till", "shop", "steal")
 
     processes.kill(*cluster.names)
