@@ -45,7 +45,7 @@ Outcome pardon_members(Administrator& admin, const std::vector<std::string>& nam
   for (const auto& [node, call] : calls) {
     if (has_pardoned(*call, request.pardoned)) reached.add(node);
   }
-  if (reached.size() == 0) throw Error("no node has confirmed it. See `sherd status`");
+  if (reached.empty()) throw Error("no node has confirmed it. See `sherd status`");
   const std::vector<std::string> missed = names_of(report.cluster.everyone() - reached, report);
   return {
       fmt::format("{} forgot what they held against {}.{}", count_of(reached.size(), "node"), fmt::join(names, ", "),
