@@ -68,6 +68,10 @@ inline constexpr size_t committed_integers = 1024;
 inline constexpr size_t client_sessions = 256;
 inline constexpr size_t access_rules = 4096;
 
+// CRDTs. A register's value has the limit of a partitioned one, and a name or a member that of a key.
+/// What one set takes in memory, at the node that adds to it.
+inline constexpr size_t crdt_set_bytes = 64 * MiB;
+
 // Clusters.
 inline constexpr size_t voters = 16;
 inline constexpr size_t members = 32;

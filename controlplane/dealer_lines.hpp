@@ -23,6 +23,21 @@ struct DealerLine {
   size_t buffered() const { return channel().backlog() + channel().bytes_received() - received_whole; }
 };
 
+/// The tenant for which a dealer acts, given the one that it asks for, if any. Nothing if it has been refused.
+inline std::optional<std::string> tenant_for(ControlChannel& channel, const std::string& wanted) {
+  const Identity& identity = *channel.stream().peer();
+  if (identity.authority == Authority::administrator)
+    return wanted.empty() ? std::string(partition::default_tenant) : wanted;
+  if (identity.is_node()) {
+    refuse(channel, fmt::format("{} is a node, and may not deal", identity.name));
+  } else if (!wanted.empty() && wanted != identity.name) {
+    refuse(channel, fmt::format("this certificate is for the tenant {} alone", identity.name));
+  } else {
+    return identity.name;
+  }
+  return std::nullopt;
+}
+
 template <std::derived_from<DealerLine> Dealer>
 class DealerLines {
  public:

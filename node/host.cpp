@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "bpf/filtered_port.hpp"
+#include "controlplane/crdt/exchange.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "controlplane/partition/depot.hpp"
 #include "dataplane/dpdk/dpdk_port.hpp"
@@ -79,6 +80,7 @@ void place(Node& node, const Placement& on) {
   if (term != nullptr) on.control.add(term->control_plane.value());
   on.control.add(node.steward());
   on.control.add(node.depot());
+  on.control.add(node.exchange());
   for (size_t index = 0; index < on.workers.size(); ++index) {
     on.workers[index]->add(node.workers()[index]);
     Threads::join(node.worker_rings()[index].jobs, on.dataplane, *on.workers[index]);

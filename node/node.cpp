@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "controlplane/crdt/exchange.hpp"
 #include "controlplane/partition/depot.hpp"
 #include "node/own_folder.hpp"
 
@@ -39,9 +40,10 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
       worker_rings_(config.cores.sharing.size()),
       archive_(world_.disk, world_.randomness, log_settings),
       depot_(make_depot()),
+      exchange_(make_exchange()),
       steward_(first_charter(config.cluster, config.control_addresses), config.self, std::string(world_.port.kind()),
                config.tuning,
-               {world_.network, sidecar_rings_, archive_, *depot_, world_.randomness,
+               {world_.network, sidecar_rings_, archive_, *depot_, *exchange_, world_.randomness,
                 [this] { return static_cast<uint64_t>(world_.unix_milliseconds() / 1000); }, world_.keeper}) {
   SHERD_ASSERT(listed().trusted == (world_.clients != nullptr));
   std::optional<Charter> charter;
@@ -56,6 +58,7 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
     archive_.resume(nullptr, true);
   }
   depot_->resume();
+  exchange_->resume();
   if (world_.clients != nullptr) {
     sidecar_.emplace(config.cluster, config.self, config.sidecar, sidecar_rings_, *world_.clients, world_.randomness,
                      world_.unix_milliseconds);
@@ -66,17 +69,29 @@ Node::Node(const NodeConfig& config, World world, LogSettings log_settings)
 
 Node::~Node() = default;
 
-std::unique_ptr<partition::Depot> Node::make_depot() {
-  const auto condemn = [this](std::string reason) {
-    if (archive_.current() == nullptr) throw Error("{}", reason);
-    std::ignore = archive_.current()->rings.condemnations.try_push(Condemnation{std::move(reason)});
-  };
-  return std::make_unique<partition::Depot>(
-      first_charter(config_.cluster, config_.control_addresses), listed().folder, config_.tuning,
-      config_.sidecar.snapshot_after, partition::Depot::Wiring{world_.network, archive_, world_.randomness, condemn});
+void Node::condemn(std::string reason) {
+  if (archive_.current() == nullptr) throw Error("{}", reason);
+  std::ignore = archive_.current()->rings.condemnations.try_push(Condemnation{std::move(reason)});
 }
 
-bool Node::wants_rearranging() const { return steward_.duty() != Steward::Duty::none || depot_->wants_rearranging(); }
+std::unique_ptr<partition::Depot> Node::make_depot() {
+  return std::make_unique<partition::Depot>(
+      first_charter(config_.cluster, config_.control_addresses), listed().folder, config_.tuning,
+      config_.sidecar.snapshot_after,
+      partition::Depot::Wiring{world_.network, archive_, world_.randomness, std::bind_front(&Node::condemn, this)});
+}
+
+std::unique_ptr<crdt::Exchange> Node::make_exchange() {
+  return std::make_unique<crdt::Exchange>(
+      first_charter(config_.cluster, config_.control_addresses), config_.self, config_.tuning,
+      config_.sidecar.snapshot_after,
+      crdt::Exchange::Wiring{world_.network, archive_, world_.randomness, world_.unix_milliseconds,
+                             std::bind_front(&Node::condemn, this)});
+}
+
+bool Node::wants_rearranging() const {
+  return steward_.duty() != Steward::Duty::none || depot_->wants_rearranging() || exchange_->wants_rearranging();
+}
 
 std::optional<NodeId> Node::place_in(const Charter& charter) const {
   if (config_.self == recovery_seat)
@@ -172,10 +187,12 @@ void Node::rearrange() {
     }
   }
   depot_->rearrange();
+  exchange_->rearrange();
 }
 
 void Node::finish() {
   depot_->finish();
+  exchange_->finish();
   for (const auto& [prefix, annex] : archive_.annexes()) annex->log.finish();
   if (!term_) return;
   // What does not fit the ring was never reported durable, so nothing rests on it.

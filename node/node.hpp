@@ -25,7 +25,7 @@ struct World {
   AeadSource& ciphers;
   /// Null on an untrusted node.
   Listener* clients = nullptr;
-  /// For the schedule of re-sharing and the expiry of keys alone. Used from those stages' threads.
+  /// For the schedule of re-sharing, the expiry of keys and last-writer-wins alone. Used from those stages' threads.
   std::function<int64_t()> unix_milliseconds;
   /// May be null.
   Keeper* keeper = nullptr;
@@ -57,8 +57,9 @@ class Node {
 
   Archive& archive() { return archive_; }
   Steward& steward() { return steward_; }
-  /// On the steward's thread.
+  /// These two are on the steward's thread.
   partition::Depot& depot() { return *depot_; }
+  crdt::Exchange& exchange() { return *exchange_; }
   /// Null unless it is a member.
   Term* term() { return term_.get(); }
   /// Null on an untrusted node.
@@ -72,7 +73,9 @@ class Node {
   std::optional<NodeId> place_in(const Charter& charter) const;
   void adopt(const Charter& charter);
   void stage_seed();
+  void condemn(std::string reason);
   std::unique_ptr<partition::Depot> make_depot();
+  std::unique_ptr<crdt::Exchange> make_exchange();
   /// `campaign_after` is for an epoch that has just begun.
   void begin_term(const std::optional<Charter>& charter, std::unique_ptr<Nursery> nursery, bool warm,
                   std::optional<Duration> campaign_after);
@@ -83,6 +86,7 @@ class Node {
   std::vector<WorkerRings> worker_rings_;
   Archive archive_;
   std::unique_ptr<partition::Depot> depot_;
+  std::unique_ptr<crdt::Exchange> exchange_;
   Steward steward_;
   std::optional<Sidecar> sidecar_;
   std::vector<SharingWorker> workers_;

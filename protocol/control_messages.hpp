@@ -146,7 +146,7 @@ struct NodeStatus {
   }
 };
 
-/// One message of a protocol that runs on control streams alone: protocol/partition/ or protocol/byzantine/. Its
+/// One message of a protocol that runs on control streams alone: protocol/partition/, byzantine/ or crdt/. Its
 /// connections start with one that holds a partition::Greeting, in place of a Hello.
 struct Partitioned {
   Bytes message;

@@ -7,3 +7,4 @@ protocol_lib = static_library('protocol',
 protocol_dep = declare_dependency(link_with: protocol_lib, dependencies: [base_dep, sharing_dep])
 subdir('partition')
 subdir('byzantine')
+subdir('crdt')

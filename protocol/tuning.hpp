@@ -23,6 +23,8 @@ struct Tuning {
   size_t partitioned_memory = 1 * GiB;
   /// After this much silence, a dealer's session is ended, and what it left half dealt is discarded.
   Duration dealer_timeout = 30s;
+  /// Past this, a node takes no updates that would make its CRDTs grow. It still merges those of other nodes.
+  size_t crdt_memory = 1 * GiB;
   /// A Byzantine node starts even if damage has taken notes from its journal. It may then contradict its own votes.
   bool accept_amnesia = false;
 };

@@ -200,15 +200,16 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
     const std::optional<partition::Greeting> greeting = decode<partition::Greeting>(first.message);
     if (!greeting || greeting->speaks != partition::version)
       return refuse(*line.channel, "this node does not speak that version");
-    std::visit(Overloaded{
-                   [&](const partition::CouncilGreeting& dealer) { desk_.take(std::move(line), dealer); },
-                   [&](const partition::PeerGreeting& peer) { mesh_.take(std::move(line), peer, now); },
-                   [&](const partition::DealerGreeting&) {
-                     refuse(*line.channel,
-                            "this cluster is a Byzantine one, and the dealer's folder has no constitution");
-                   },
-               },
-               greeting->from);
+    std::visit(
+        Overloaded{
+            [&](const partition::CouncilGreeting& dealer) { desk_.take(std::move(line), dealer); },
+            [&](const partition::PeerGreeting& peer) { mesh_.take(std::move(line), peer, now); },
+            [&](const partition::ReplicaGreeting&) { refuse(*line.channel, "a Byzantine cluster has no CRDTs"); },
+            [&](const partition::DealerGreeting&) {
+              refuse(*line.channel, "this cluster is a Byzantine one, and the dealer's folder has no constitution");
+            },
+        },
+        greeting->from);
   }
 
   bool on_call(Reception::CallerId caller, const Identity& identity, ControlMessage message, Instant) override {

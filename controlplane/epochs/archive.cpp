@@ -108,9 +108,9 @@ Archive::Store& Archive::open_annex(const std::string& prefix, const FolderIdent
   return *annexes_.at(prefix);
 }
 
-void Archive::close_annexes_but(const std::string& prefix) {
+void Archive::close_annexes_but(const std::string& prefix, std::string_view family) {
   for (auto& [name, store] : annexes_) {
-    if (name != prefix) close(store);
+    if (name != prefix && name.starts_with(family)) close(store);
   }
   std::erase_if(annexes_, [](const auto& annex) { return !annex.second; });
 }

@@ -1,5 +1,5 @@
 // The stage that owns a data folder: the log of the node's epoch, perhaps a seed for the next, the annexes that hold
-// the partitioned log, and the erasing of all else.
+// the partitioned log and the CRDTs, and the erasing of all else.
 //
 // A shelf is formatted before the folder records its epoch, and never afterwards. So a node votes in an epoch from one
 // shelf only, and does not start if that is gone.
@@ -53,7 +53,8 @@ class Archive final : public Stage {
 
   /// The shelf with that prefix. Given an identity, it is formatted if it has stored nothing.
   Store& open_annex(const std::string& prefix, const FolderIdentity* identity);
-  void close_annexes_but(const std::string& prefix);
+  /// Of those whose prefixes start with `family`.
+  void close_annexes_but(const std::string& prefix, std::string_view family);
   /// One that is closed.
   void erase_annex(const std::string& prefix);
   const std::map<std::string, std::unique_ptr<Store>>& annexes() const { return annexes_; }

@@ -3,6 +3,7 @@
 
 #include "base/codec.hpp"
 #include "base/log.hpp"
+#include "controlplane/crdt/exchange.hpp"
 #include "controlplane/partition/depot.hpp"
 
 namespace sherd {
@@ -21,7 +22,7 @@ bool Steward::poll(Instant now) {
   now_ = now;
   watch_epoch();
   bool worked = reception_.receive(now);
-  inform_depot();
+  spread_charter();
   if (std::exchange(rounds_due_, false)) plan_rounds();
   worked |= herald_.poll(now);
   worked |= tend_copy(now);
@@ -49,15 +50,23 @@ Steward::Duty Steward::duty() const {
 }
 
 Tidings Steward::tidings() const {
-  return {known_, settled_, is_current() && !wiring_.archive.holds_earlier() && !wiring_.depot.holds_earlier()};
+  return {known_, settled_,
+          is_current() && !wiring_.archive.holds_earlier() && !wiring_.depot.holds_earlier() &&
+              !wiring_.exchange.has_more_to_hand_over()};
 }
 
 void Steward::on_partitioned(Line line, const Partitioned& first, Instant now) {
-  wiring_.depot.take(std::move(line), first, now);
+  const std::optional<partition::Greeting> greeting = decode<partition::Greeting>(first.message);
+  spread_charter();
+  greeting&& wiring_.exchange.wants(*greeting) ? wiring_.exchange.take(std::move(line), *greeting, now)
+                                               : wiring_.depot.take(std::move(line), first, now);
 }
 
-void Steward::inform_depot() {
-  if (known_) wiring_.depot.observe(*known_, plane_ != nullptr ? plane_->standing().fences : known_->fences);
+void Steward::spread_charter() {
+  if (!known_) return;
+  const std::vector<std::string>& fences = plane_ != nullptr ? plane_->standing().fences : known_->fences;
+  wiring_.depot.observe(*known_, fences);
+  wiring_.exchange.observe(*known_, fences);
 }
 
 void Steward::on_tidings(const Tidings& tidings) {
@@ -97,7 +106,7 @@ void Steward::on_adopted(const std::optional<Charter>& charter, Membership membe
   holds_seed_ = seed.has_value();
   drop_seed_ = erasing_ = false;
   rounds_due_ = true;
-  inform_depot();
+  spread_charter();
 }
 
 Errand::Target Steward::target_for(const Charter& charter, const Member& member) const {

@@ -15,6 +15,9 @@
 
 namespace sherd {
 
+namespace crdt {
+class Exchange;
+}
 namespace partition {
 class Depot;
 }
@@ -26,6 +29,7 @@ class Steward final : public Stage, public ControlPlane::Overseer, Reception::Ow
     SidecarRings& sidecar;
     const Archive& archive;
     partition::Depot& depot;
+    crdt::Exchange& exchange;
     Randomness& randomness;
     std::function<uint64_t()> unix_seconds;
     /// May be null.
@@ -83,7 +87,7 @@ class Steward final : public Stage, public ControlPlane::Overseer, Reception::Ow
 
   bool is_current() const { return (known_ ? known_->epoch() : Epoch{}) == adopted_; }
   void watch_epoch();
-  void inform_depot();
+  void spread_charter();
   void plan_rounds();
   bool tend_nursery();
   void tell_seeder(Reception::CallerId caller, const SeedHeld& held);

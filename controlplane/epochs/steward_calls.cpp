@@ -2,6 +2,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
+#include "controlplane/crdt/exchange.hpp"
 #include "controlplane/epochs/steward.hpp"
 #include "controlplane/partition/depot.hpp"
 
@@ -134,6 +135,7 @@ NodeStatus Steward::status() const {
     if (counter.name == "control_refused") counter.value += reception_.refused();
   }
   std::ranges::move(wiring_.depot.counters(), std::back_inserter(status.counters));
+  std::ranges::move(wiring_.exchange.counters(), std::back_inserter(status.counters));
   if (!self_.trusted) return status;
   const SidecarGauges& gauges = wiring_.sidecar.gauges;
   status.counters.insert(status.counters.end(), {{"keys", gauges.keys.get()},

@@ -18,18 +18,11 @@ bool is_within_limits(const Read& read) {
 }  // namespace
 
 void Counter::take(Line line, const DealerGreeting& greeting) {
-  const Identity& identity = *line.channel->stream().peer();
-  const bool administers = identity.authority == Authority::administrator;
-  std::string tenant = !greeting.tenant.empty() ? greeting.tenant
-                       : administers            ? std::string(default_tenant)
-                                                : identity.name;
-  if (identity.is_node()) return refuse(*line.channel, fmt::format("{} is a node, and may not deal", identity.name));
-  if (!administers && tenant != identity.name)
-    return refuse(*line.channel, fmt::format("this certificate is for the tenant {} alone", identity.name));
-
+  const std::optional<std::string> tenant = tenant_for(*line.channel, greeting.tenant);
+  if (!tenant) return;
   if (Dealer* dealer =
-          dealers_.take({std::move(line), tenant_named(tenant), greeting.token}, tenant, dealer_frame_bytes))
-    dealer->administers = administers;
+          dealers_.take({std::move(line), tenant_named(*tenant), greeting.token}, *tenant, dealer_frame_bytes))
+    dealer->administers = dealer->channel().stream().peer()->authority == Authority::administrator;
 }
 
 bool Counter::handle(Dealer& dealer, FromDealer message, Replica* replica, Instant now) {

@@ -28,7 +28,7 @@ void Depot::take(Line line, const Partitioned& first, Instant now) {
   std::visit(Overloaded{
                  [&](const DealerGreeting& dealer) { counter_.take(std::move(line), dealer); },
                  [&](const PeerGreeting& peer) { mesh_.take(std::move(line), peer, now); },
-                 [&](const CouncilGreeting&) { refuse(*line.channel, "this cluster is not a Byzantine one"); },
+                 [&](const auto&) { refuse(*line.channel, "this cluster is not a Byzantine one"); },
              },
              greeting->from);
 }

@@ -223,7 +223,7 @@ void Depot::adopt(Era era) {
     begin_term(landing_->take_holder(), landing_->take_scribe(), {}, false);
   }
   landing_.reset();
-  archive.close_annexes_but(landed_here ? shelf.prefix() : "");
+  archive.close_annexes_but(landed_here ? shelf.prefix() : "", Shelf::family);
   if (self != nullptr && !landed_here) resume_from_shelf();
   if (!era_->began_blank()) log::info("the partitioned log has moved to epoch {}", era_->epoch().value);
   announce();
@@ -232,7 +232,7 @@ void Depot::adopt(Era era) {
 void Depot::stage_landing() {
   const Era& era = landing_->era();
   const Shelf staged = Shelf::of(era);
-  wiring_.archive.close_annexes_but(term_ ? Shelf::of(*era_).prefix() : "");
+  wiring_.archive.close_annexes_but(term_ ? Shelf::of(*era_).prefix() : "", Shelf::family);
   // Its leader served with no move activated, so none of those before it from that era ever will be.
   std::erase_if(shelves_, [&](const Shelf& shelf) {
     const bool dead = shelf.from == staged.from && shelf < staged && shelf.epoch > era_->epoch();

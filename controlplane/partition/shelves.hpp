@@ -14,6 +14,8 @@ inline constexpr const char* era_file = "partitioned";
 
 /// Of two that are for later epochs than the log is in, the lower can no longer be activated.
 struct Shelf {
+  /// What every prefix starts with.
+  static constexpr std::string_view family = "p";
   Epoch from;
   SeedId move;
   Epoch epoch;

@@ -47,10 +47,21 @@ struct CouncilGreeting {
   static auto fields(auto& self) { return std::tie(self.council, self.token); }
 };
 
+/// From a dealer to its replica of the CRDTs: see protocol/crdt/dealer_messages.hpp.
+struct ReplicaGreeting {
+  /// It names the session, and is drawn anew for each node.
+  DealerToken token{};
+  /// As in a DealerGreeting.
+  std::string tenant;
+  /// The node has welcomed this session before.
+  bool resumes = false;
+  static auto fields(auto& self) { return std::tie(self.token, self.tenant, self.resumes); }
+};
+
 /// The first frame from whoever dials. A node that does not take it answers with a Refusal, and closes.
 struct Greeting {
   uint8_t speaks = version;
-  std::variant<DealerGreeting, PeerGreeting, CouncilGreeting> from;
+  std::variant<DealerGreeting, PeerGreeting, CouncilGreeting, ReplicaGreeting> from;
   static auto fields(auto& self) { return std::tie(self.speaks, self.from); }
 };
 

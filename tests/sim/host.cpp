@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "controlplane/crdt/exchange.hpp"
 #include "controlplane/log/data_folder.hpp"
 #include "controlplane/partition/depot.hpp"
 
@@ -79,7 +80,7 @@ void Host::launch() {
 void Host::list_stages() {
   Node& own = node();
   std::vector<Stage*>& stages = process_->stages;
-  stages = {&own.archive(), &own.steward(), &own.depot()};
+  stages = {&own.archive(), &own.steward(), &own.depot(), &own.exchange()};
   if (Node::Term* term = own.term()) stages.insert(stages.end(), {&term->dataplane, &term->control_plane.value()});
   if (own.sidecar() != nullptr) stages.push_back(own.sidecar());
   for (SharingWorker& worker : own.workers()) stages.push_back(&worker);

@@ -1,0 +1,1 @@
+exchange_sources = files('booth.cpp', 'exchange.cpp', 'gossip.cpp')
