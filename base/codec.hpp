@@ -128,6 +128,9 @@ class Reader {
     rest_ = {};
   }
 
+  /// It fails once the items of its lists take more memory than this. An empty one may be a single byte of input.
+  void limit_lists(size_t bytes) { list_bytes_ = bytes; }
+
   size_t remaining() const { return rest_.size(); }
   bool ok() const { return ok_; }
   bool finished() const { return ok_ && rest_.empty(); }
@@ -157,7 +160,11 @@ class Reader {
   template <typename T>
   void get(std::vector<T>& items) {
     items.clear();
-    for (auto count = read<uint32_t>(); count != 0 && ok_; --count) get(items.emplace_back());
+    for (auto count = read<uint32_t>(); count != 0 && ok_; --count) {
+      if (list_bytes_ < sizeof(T)) return fail();
+      list_bytes_ -= sizeof(T);
+      get(items.emplace_back());
+    }
   }
   template <typename T>
   void get(std::optional<T>& value) {
@@ -173,6 +180,7 @@ class Reader {
 
   ByteView rest_;
   const Bytes* source_ = nullptr;
+  size_t list_bytes_ = SIZE_MAX;
   bool ok_ = true;
 };
 
@@ -183,10 +191,11 @@ Bytes encode(const T& value) {
   return Bytes(std::move(out));
 }
 
-/// Nothing unless `input` is exactly one T.
+/// Nothing unless `input` is exactly one T, whose lists take no more than `list_bytes`.
 template <typename T, typename Input>
-std::optional<T> decode(const Input& input) {
+std::optional<T> decode(const Input& input, size_t list_bytes = SIZE_MAX) {
   Reader reader(input);
+  reader.limit_lists(list_bytes);
   T value = reader.read<T>();
   if (!reader.finished()) return std::nullopt;
   return value;

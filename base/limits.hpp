@@ -62,7 +62,7 @@ inline constexpr size_t circuit_comparisons = 64;
 
 // The Byzantine store. The limits of a dealing hold there too.
 inline constexpr size_t byzantine_faults = 5;
-/// The integers that one command or transaction writes with commitments, each of which takes arithmetic on a curve.
+/// The integers with commitments that one command or transaction writes or sums. Each takes arithmetic on a curve.
 inline constexpr size_t committed_integers = 1024;
 /// One client's dealers. Those that have gone count until they expire.
 inline constexpr size_t client_sessions = 256;
@@ -105,6 +105,8 @@ inline constexpr size_t datagram_message_bytes = entry_bytes + entry_public_byte
 /// A control frame between trusted nodes, which may carry a forwarded command or its reply.
 inline constexpr size_t trusted_frame_bytes = 144 * MiB;
 inline constexpr size_t frame_bytes = 2 * page_bytes;
+/// What the lists in one message may take in memory, beside its byte strings.
+inline constexpr size_t list_bytes = 16 * MiB;
 /// A node's answer to `sherd status`.
 inline constexpr size_t status_bytes = 64 * KiB;
 /// Control connections that have not yet shown a member's certificate, admin calls among them.

@@ -18,9 +18,11 @@ struct DealerLine {
   partition::DealerToken token{};
   /// What had arrived by its last whole message.
   uint64_t received_whole = 0;
+  /// What else is kept in memory for it.
+  size_t held_bytes = 0;
 
   ControlChannel& channel() const { return *line.channel; }
-  size_t buffered() const { return channel().backlog() + channel().bytes_received() - received_whole; }
+  size_t buffered() const { return held_bytes + channel().backlog() + channel().bytes_received() - received_whole; }
 };
 
 /// The tenant for which a dealer acts, given the one that it asks for, if any. Nothing if it has been refused.
@@ -45,7 +47,9 @@ class DealerLines {
   Dealer* take(DealerLine dealer, std::string_view tenant, size_t frame_bytes) {
     // A dealer that dials again has lost the old connection, whether or not we have noticed.
     all_.remove_if([&](const Dealer& other) { return other.tenant == dealer.tenant && other.token == dealer.token; });
-    if (all_.size() >= limits::dealers) {
+    // Tenants must not be able to shut out whoever could stop them.
+    const bool administers = dealer.channel().stream().peer()->authority == Authority::administrator;
+    if (all_.size() >= limits::dealers + (administers ? places_for_administrators : 0)) {
       refuse(dealer.channel(), fmt::format("this node has {} dealers, which is the limit", limits::dealers));
     } else if (std::cmp_greater_equal(std::ranges::count(all_, dealer.tenant, &Dealer::tenant), most_of_a_tenant)) {
       refuse(dealer.channel(),
@@ -107,6 +111,7 @@ class DealerLines {
 
  private:
   static constexpr int messages_per_turn = 16;
+  static constexpr size_t places_for_administrators = 16;
   static constexpr size_t most_of_a_tenant = limits::dealers / 2;
   /// Unread answers and unfinished frames, of all its connections. Past this, the one with the most is closed.
   static constexpr size_t most_buffered_for_a_tenant = 256 * MiB;

@@ -25,7 +25,7 @@ template <typename Message>
 std::optional<Message> receive_on(ControlChannel& channel) {
   const std::optional<Bytes> encoded = receive_encoded(channel);
   if (!encoded) return std::nullopt;
-  std::optional<Message> message = decode<Message>(*encoded);
+  std::optional<Message> message = decode<Message>(*encoded, limits::list_bytes);
   if (!message) channel.close("it sent a malformed message");
   return message;
 }

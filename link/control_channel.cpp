@@ -84,7 +84,7 @@ std::optional<ControlMessage> ControlChannel::take_frame() {
     next.append(rest.subspan(length_bytes + length));
     frame = Bytes(std::exchange(input_, std::move(next))).slice(std::exchange(consumed_, 0) + length_bytes, length);
   }
-  std::optional<ControlMessage> message = decode<ControlMessage>(frame);
+  std::optional<ControlMessage> message = decode<ControlMessage>(frame, limits::list_bytes);
   if (!message) close("it sent a malformed control message");
   return message;
 }

@@ -1,4 +1,5 @@
-sharing_sources = files('circuit.cpp', 'counter_mode.cpp', 'dealing.cpp', 'field.cpp', 'linear.cpp', 'prime_field.cpp',
+sharing_sources = files('circuit.cpp', 'counter_mode.cpp', 'dealing.cpp', 'field.cpp', 'linear.cpp', 'paillier.cpp',
+  'prime_field.cpp',
   'reed_solomon.cpp', 'scheme.cpp', 'shamir.cpp', 'split.cpp', 'ssms.cpp', 'kernels/choice.cpp', 'kernels/portable.cpp')
 
 # Without LINUX, IPsec-MB's header drops the alignment that its code relies on.

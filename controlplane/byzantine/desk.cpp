@@ -43,9 +43,11 @@ void Desk::handle(Dealer& dealer, FromDealer message, Replica& replica) {
                  },
                  [&](Deal& deal) {
                    dealer.key.session = deal.session;
+                   const size_t bytes = deal.body.size() + deal.shares.bare.bytes();
                    Replica::Receipt receipt = replica.on_deal(dealer.key.client, std::move(deal));
                    if (receipt.malformed) return refuse(dealer.channel(), "a request is malformed");
                    dealer.inspection = std::move(receipt.inspection);
+                   dealer.held_bytes = dealer.inspection ? bytes : 0;
                    inspect(dealer, replica);
                  },
                  [&](const Complaint& complaint) {
@@ -67,6 +69,7 @@ void Desk::inspect(Dealer& dealer, Replica& replica) {
       ? replica.store(dealer.inspection->take())
       : refuse(dealer.channel(), "the shares of a request do not match its commitments");
   dealer.inspection.reset();
+  dealer.held_bytes = 0;
 }
 
 bool Desk::attends(const SessionKey& session) const {
@@ -84,8 +87,7 @@ void Desk::conclude(const SessionKey& session, const Outcome& outcome) {
 bool Desk::flush(const Replica& replica) {
   bool worked = false;
   for (Dealer& dealer : dealers_.all()) {
-    if (std::exchange(dealer.bulletin_due, false))
-      send_on(dealer.channel(), ToDealer{replica.bulletin(dealer.key.client)});
+    if (std::exchange(dealer.bulletin_due, false)) send_on(dealer.channel(), ToDealer{replica.bulletin(dealer.key)});
     worked |= dealer.channel().flush();
   }
   return worked;

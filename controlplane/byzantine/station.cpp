@@ -177,7 +177,8 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
     if (member == nullptr || !around_.linked.contains(member->id)) return false;
     const NodeId from = member->id;
     if (around_.shuns(from)) return true;
-    std::optional<PeerMessage> message = decode<PeerMessage>(encoded);
+    // A record may have any number of terms, and each takes less than twice its encoding.
+    std::optional<PeerMessage> message = decode<PeerMessage>(encoded, limits::list_bytes + 2 * encoded.size());
     if (!message) return false;
     const Overloaded on_mending{
         [&](Help& help) { mender_.take(from, help); },

@@ -34,7 +34,7 @@ void Booth::take(Line line, const partition::ReplicaGreeting& greeting) {
 
 bool Booth::has_room(const Dealer& dealer) const {
   return effort_ != 0 && journal_.backlog() < most_backlog_on_disk &&
-         dealer.held_bytes + dealer.channel().backlog() < most_answered_bytes;
+         dealer.held_bytes - dealer.call_bytes + dealer.channel().backlog() < most_answered_bytes;
 }
 
 bool Booth::serve(const Circumstances& circumstances, Instant now) {
@@ -59,6 +59,8 @@ void Booth::begin(Dealer& dealer, Calls calls) {
   const auto is_sound = [](const Call& call) { return call.verb <= Verb::rights && call.tag != tag_of_modulus; };
   if (!std::ranges::all_of(calls.calls, is_sound)) return refuse(dealer.channel(), "a call is malformed");
   dealer.clerk->use_modulus(calls.modulus);
+  for (const Call& call : calls.calls) dealer.call_bytes += sizeof call + call.value.size() + call.credit.size();
+  dealer.held_bytes += dealer.call_bytes;
   dealer.calls = std::move(calls);
   dealer.next_call = 0;
 }
@@ -97,7 +99,10 @@ bool Booth::carry_out(Dealer& dealer, const Circumstances& circumstances) {
     effort_ -= std::min(effort_, effort);
   }
   if (!progress.statuses.empty()) store_.record(std::move(progress));
-  if (dealer.next_call == calls.calls.size()) calls = {};
+  if (dealer.next_call == calls.calls.size()) {
+    calls = {};
+    dealer.held_bytes -= std::exchange(dealer.call_bytes, 0);
+  }
   in_sequence ? hold(dealer, std::move(answers)) : refuse(dealer.channel(), "an update is out of sequence");
   return true;
 }

@@ -29,8 +29,8 @@ class Booth {
     /// Nothing more is read from it until these are all carried out.
     Calls calls;
     size_t next_call = 0;
+    size_t call_bytes = 0;
     std::deque<Held> held;
-    size_t held_bytes = 0;
   };
 
   bool has_room(const Dealer& dealer) const;

@@ -48,6 +48,7 @@ std::vector<config::TableSchema> node_schema() {
       {"storage", {"snapshot_after", "segment_size", "scrub_rate", "scrub_pause"}},
       {"tuning", {"heartbeat", "election_timeout", "spare_interval", "coefficients"}},
       {"partitioned", {"fast_rounds", "max_memory", "dealer_timeout"}},
+      {"crdt", {"max_memory"}},
       {"byzantine", {"accept_amnesia"}},
       {"cores", {"dataplane", "log", "sidecar", "sharing"}},
       {"metrics", {"address"}},
@@ -278,6 +279,7 @@ void refuse_crash_settings(const config::Document& document) {
       {"cores", "dataplane", "has no dataplane"},
       {"tuning", "spare_interval", "sends every vote to every peer"},
       {"tuning", "coefficients", "deals no data"},
+      {"crdt", "", "has no CRDTs"},
       {"partitioned", "fast_rounds", "has no fast rounds"},
       {"partitioned", "max_memory", "takes its memory limit from `sherd access memory`"},
   });
@@ -338,6 +340,7 @@ NodeConfig load_node_config(const std::filesystem::path& file, const std::vector
   read_storage(document.section("storage"), node);
   node.tuning = read_tuning(document.section("tuning"));
   read_partitioned(document.section("partitioned"), node.tuning);
+  node.tuning.crdt_memory = read_size(document.section("crdt"), "max_memory", least_size, node.tuning.crdt_memory);
   read_byzantine(document.section("byzantine"), node);
   node.cores = read_cores(document.section("cores"), self);
   node.log_level = document.section("log").choice("level", config::log_levels, node.log_level);

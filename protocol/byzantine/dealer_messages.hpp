@@ -45,10 +45,12 @@ struct Bulletin {
   Slot executed;
   /// A BareWrite would wait, or add to terms that cannot be folded: it has no link to some node, or one does not help.
   bool wants_commitments = false;
-  /// What keeps this node from taking the client's requests, if anything.
+  /// It takes no request that has shares.
+  bool disk_is_full = false;
+  /// What keeps this node from beginning the dealer's session, if anything.
   std::string obstacle;
   static auto fields(auto& self) {
-    return std::tie(self.view, self.serving, self.executed, self.wants_commitments, self.obstacle);
+    return std::tie(self.view, self.serving, self.executed, self.wants_commitments, self.disk_is_full, self.obstacle);
   }
 };
 
@@ -99,7 +101,7 @@ struct Sighting {
 
 /// The part of a reading that is the same on every correct node.
 struct Findings {
-  /// The bodies would pass limits::dealing_bytes, so the lists are empty.
+  /// The bodies would pass limits::dealing_bytes, or the sums limits::committed_integers, so the lists are empty.
   bool too_large = false;
   std::vector<Sighting> sightings;
   /// One for each sum. Nothing where a key is of the wrong type.

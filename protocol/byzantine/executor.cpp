@@ -3,7 +3,8 @@
 namespace sherd::byzantine {
 namespace {
 
-constexpr int slots_per_turn = 4;
+constexpr int slots_per_turn = 2;
+constexpr size_t most_bytes_ahead = 16 * MiB;
 constexpr size_t bodies_per_fetch = 256;
 
 }  // namespace
@@ -60,6 +61,7 @@ void Executor::take(NodeId from, CoinShares shares) {
 }
 
 bool Executor::has_bodies(const Batch& batch) {
+  take_fetched(batch);
   if (ledger_.has_bodies(batch)) {
     blocked_ = {};
     return true;
@@ -79,6 +81,8 @@ void Executor::fetch_bodies() {
   fetch_pause_ = std::clamp(2 * fetch_pause_, around_.tuning.heartbeat, around_.tuning.election_timeout);
   fetch_at_ = around_.now + fetch_pause_;
   wanted_.clear();
+  fetched_.clear();
+  fetched_bytes_ = 0;
   WantBodies want;
   size_t bytes = 0;
   for (Slot slot = blocked_; const Batch* batch = agreement_.decided(slot); ++slot) {
@@ -86,7 +90,7 @@ void Executor::fetch_bodies() {
     for (const Header& header : batch->requests) {
       const Digest id = header.id();
       if (ledger_.vault().find(id) != nullptr || ledger_.state().is_spent(header) ||
-          !wanted_.emplace(id, header).second)
+          !wanted_.emplace(id, Wanted{header.body, slot == blocked_}).second)
         continue;
       want.requests.push_back(id);
       bytes += header.bytes;
@@ -99,11 +103,23 @@ void Executor::take(NodeId from, FetchedBody fetched) {
   const auto wanted = wanted_.find(fetched.request);
   if (wanted == wanted_.end()) return;
   if (digest_of_body(fetched.body.view()) != wanted->second.body) return around_.accuse(from, Offence::wrong_state);
-  const Header header = wanted_.extract(wanted).mapped();
-  // A header that nobody had to attest to, since it was spent by its slot, may stand for anything.
-  std::optional<Body> decoded = decode<Body>(fetched.body);
-  if (decoded && ledger_.vault().find(fetched.request) == nullptr && ledger_.needs(header))
-    ledger_.deposit({{header, std::move(fetched.body)}, std::move(*decoded)});
+  const bool fits = wanted->second.is_next || fetched_bytes_ + fetched.body.size() <= most_bytes_ahead;
+  wanted_.erase(wanted);
+  if (!fits) return;
+  fetched_bytes_ += fetched.body.size();
+  fetched_.emplace(fetched.request, std::move(fetched.body));
+}
+
+/// Only now is a header sure to have been attested to. One that is spent by its slot needs no evidence, and may be made
+/// up.
+void Executor::take_fetched(const Batch& batch) {
+  if (fetched_.empty()) return;
+  for (const Header& header : batch.requests) {
+    const auto body = fetched_.extract(header.id());
+    if (body.empty() || ledger_.state().is_spent(header) || ledger_.vault().find(body.key()) != nullptr) continue;
+    if (std::optional<Body> decoded = decode<Body>(body.mapped()))
+      ledger_.deposit({{header, body.mapped()}, std::move(*decoded)});
+  }
 }
 
 void Executor::serve(NodeId peer, const WantBodies& want) const {

@@ -29,9 +29,16 @@ class Executor {
     std::optional<CoinShares> own_shares;
   };
 
+  struct Wanted {
+    Digest body{};
+    /// It is of the slot that waits, and not of a later one.
+    bool is_next = false;
+  };
+
   bool execute_next();
   bool has_bodies(const Batch& batch);
   void fetch_bodies();
+  void take_fetched(const Batch& batch);
   std::optional<Coins> coins_for(Slot slot, const Batch& batch);
 
   Surroundings& around_;
@@ -42,7 +49,9 @@ class Executor {
   std::optional<Current> current_;
   std::map<Slot, std::map<NodeId, CoinShares>> early_shares_;
 
-  std::map<Digest, Header> wanted_;
+  std::map<Digest, Wanted> wanted_;
+  std::map<Digest, Bytes> fetched_;
+  size_t fetched_bytes_ = 0;
   Slot blocked_;
   Instant fetch_at_ = never;
   Duration fetch_pause_{};

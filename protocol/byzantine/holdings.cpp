@@ -73,7 +73,10 @@ size_t Entry::weight() const {
     return entry_weight + held->body_bytes + term_weight * (held->bare.size() + held->committed.size());
   if (const Sharing* shared = sharing())
     return sharing_weight + (1 + shared->transcript.masks.size()) * (128 + shared->transcript.commitment.bytes.size());
-  return 0;
+  size_t bytes = entry_weight;
+  for (const Verdict& verdict : session()->verdicts)
+    bytes += sizeof verdict + verdict.results.size() + verdict.value.size();
+  return bytes;
 }
 
 bool well_formed(const SessionKey& session) { return session.client.name.size() <= limits::name_bytes; }

@@ -137,7 +137,7 @@ struct Entry {
   Entry without_shares() const;
   /// Of all but its shares.
   Digest digest() const;
-  /// What it counts for against the memory limit.
+  /// About what it takes in memory, and the same on every node.
   size_t weight() const;
   static auto fields(auto& self) { return std::tie(self.path, self.holding); }
 };
@@ -195,6 +195,7 @@ struct Tidying {
 inline constexpr size_t requests_per_batch = 32;
 /// A batch's last request may take it past this.
 inline constexpr size_t bytes_per_batch = 4 * MiB;
+/// Of one client in a survey, and of all in a tidying.
 inline constexpr size_t sessions_per_survey = 32;
 
 /// What fills a slot. A request that is not its session's next, when its turn comes, is void.

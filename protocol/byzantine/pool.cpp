@@ -68,7 +68,7 @@ std::vector<Header> Pool::due() const {
   std::vector<Header> all;
   for (auto first = certified_.begin(); first != certified_.end(); first = next_session(first)) {
     const Header* next = find(first->owner, state_.next_of(first->owner).value_or(0));
-    if (next != nullptr && state_.admits(*next)) all.push_back(*next);
+    if (next != nullptr && state_.is_in_turn(*next)) all.push_back(*next);
   }
   return all;
 }

@@ -20,7 +20,7 @@ class Pool {
   /// Adds what shows that a certified request is.
   void show(const Header& header, Evidence& evidence) const;
 
-  /// Each session's certified request that would take effect in the next slot.
+  /// Each session's certified request whose turn it is.
   std::vector<Header> due() const;
   /// What should follow these batches, which are ordered or proposed, and not yet executed. Sessions take turns.
   std::vector<Header> choose(std::span<const Batch* const> ahead);

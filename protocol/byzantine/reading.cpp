@@ -18,7 +18,7 @@ class Clerk {
   Clerk(const Snapshot& state, const Council& council, KeyspaceId keyspace)
       : state_(state), council_(council), keyspace_(keyspace) {}
 
-  /// False if that is too much.
+  /// These two are false if that is too much.
   bool look_up(const Lookup& lookup) {
     const Record* record = state_.record(path_of_record(keyspace_, lookup.tag));
     if (record == nullptr) {
@@ -36,10 +36,11 @@ class Clerk {
     return true;
   }
 
-  void add_up(const Sum& sum) {
+  bool add_up(const Sum& sum) {
     Value total{{}, CommittedSum(council_.pedersen())};
     const bool integers = take(sum.added, Sign::plus, total) && take(sum.subtracted, Sign::minus, total);
     findings_.totals.push_back(integers ? std::optional(report(total)) : std::nullopt);
+    return summed_ <= limits::committed_integers;
   }
 
   Reading finish() { return {encode(findings_), std::move(portion_)}; }
@@ -83,6 +84,7 @@ class Clerk {
       if (record->kind != Kind::integer) return false;
       const auto& [bare, committed] = value_of(*record);
       if (bare.any) total.bare.take(bare.share, sign);
+      if (committed.commitment && ++summed_ > limits::committed_integers) return false;
       if (committed.commitment) total.committed.take(*committed.commitment, committed.share, sign);
     }
     return true;
@@ -103,6 +105,7 @@ class Clerk {
   Findings findings_;
   Portion portion_;
   size_t bytes_ = 0;
+  size_t summed_ = 0;
   std::map<SharingId, Place> keys_;
   std::map<const Record*, Value> values_;
 };
@@ -114,7 +117,9 @@ Reading Snapshot::read(const Council& council, KeyspaceId keyspace, const Read& 
   for (const Lookup& lookup : read.lookups) {
     if (!clerk.look_up(lookup)) return {encode(Findings{.too_large = true})};
   }
-  for (const Sum& sum : read.sums) clerk.add_up(sum);
+  for (const Sum& sum : read.sums) {
+    if (!clerk.add_up(sum)) return {encode(Findings{.too_large = true})};
+  }
   return clerk.finish();
 }
 

@@ -153,7 +153,7 @@ void Replica::on_ping(const SessionKey& session) {
 
 Replica::Receipt Replica::on_deal(const Client& client, Deal deal) {
   const SessionKey owner{client, deal.session};
-  std::optional<Body> body = decode<Body>(deal.body);
+  std::optional<Body> body = decode<Body>(deal.body, limits::list_bytes);
   const std::optional<Header> header =
       body ? admit(around_.council, owner, deal.sequence, deal.body.view(), *body, deal.shares) : std::nullopt;
   if (!header) return {true};
@@ -177,6 +177,9 @@ Replica::Receipt Replica::on_deal(const Client& client, Deal deal) {
 
 bool Replica::has_room_for(const Deposited& request) const {
   const Header& header = request.header;
+  // It could never begin, and so would never be spent.
+  if (header.owner.session.born > std::max(ledger_.executed(), ledger_.stable().slot) + 2 * around_.council.window())
+    return false;
   // What is left of the disk is for erasures, which make room.
   if (around_.journal.short_of_space &&
       (request.shares->key || !request.shares->openings.empty() || request.shares->bare.bytes() != 0))
@@ -286,14 +289,14 @@ void Replica::beat() {
   peers_had_executed_ = reached_by(around_.council.witnesses(), theirs);
 }
 
-Bulletin Replica::bulletin(const Client& client) const {
+Bulletin Replica::bulletin(const SessionKey& session) const {
   Bulletin bulletin{views_.view(), views_.begun(), ledger_.executed()};
   bulletin.wants_commitments = around_.linked.size() + 1 < around_.council.size() || around_.journal.short_of_space ||
                                state().spare_bare_terms() > most_spare_bare_terms;
-  const std::string& name = around_.council.name_of(around_.self);
-  if (state().sessions_of(client) >= limits::client_sessions)
+  bulletin.disk_is_full = around_.journal.short_of_space;
+  const Client& client = session.client;
+  if (!state().sessions().contains(session) && state().sessions_of(client) >= limits::client_sessions)
     bulletin.obstacle = fmt::format("{} has {} dealers, which is the limit", client.name, limits::client_sessions);
-  if (around_.journal.short_of_space) bulletin.obstacle = fmt::format("the disk of {} is full", name);
   return bulletin;
 }
 

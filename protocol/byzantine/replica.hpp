@@ -37,7 +37,7 @@ class Replica final : public Journaled {
   bool settle();
   Instant deadline() const { return std::min(pulse_at_, executor_.deadline()); }
 
-  Bulletin bulletin(const Client& client) const;
+  Bulletin bulletin(const SessionKey& session) const;
   const Ledger& ledger() const { return ledger_; }
   const State& state() const { return ledger_.state(); }
   const Views& views() const { return views_; }
@@ -46,7 +46,7 @@ class Replica final : public Journaled {
 
   bool can_checkpoint() const override { return ledger_.can_save(); }
   bool needs_checkpoint() const override { return ledger_.needs_saving(); }
-  size_t weight() const override { return state().weight(); }
+  size_t weight() const override { return state().weight() + state().weight_of_sessions() + ledger_.vault().weight(); }
   void begin_checkpoint() override;
   bool continue_checkpoint(size_t bytes) override { return ledger_.continue_saving(bytes); }
 

@@ -10,6 +10,9 @@
 namespace sherd::byzantine {
 namespace {
 
+/// A value, padded by the veil. A leaf of the trie must fit one message.
+constexpr size_t longest_body = 2 * limits::partitioned_value_bytes;
+
 bool is_name(const std::string& name) { return !name.empty() && name.size() <= limits::name_bytes; }
 
 struct Extent {
@@ -21,7 +24,8 @@ std::optional<Extent> extent_of(const std::vector<Step>& steps) {
   if (steps.empty() || steps.size() > limits::dealing_keys || !steps.back().ends_transaction) return std::nullopt;
   Extent extent;
   for (const Step& step : steps) {
-    if (step.action > Action::erase || keeps_body(step) != (step.body_bytes != 0)) return std::nullopt;
+    if (step.action > Action::erase || keeps_body(step) != (step.body_bytes != 0) || step.body_bytes > longest_body)
+      return std::nullopt;
     extent.bytes += step.body_bytes;
     extent.elements += step.has_element() ? 1 : 0;
   }

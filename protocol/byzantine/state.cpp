@@ -156,18 +156,21 @@ void State::record_verdict(const Deposited& request, const Verdict& verdict) {
   if (header.purpose == Purpose::contribution) return;
   const Path path = path_of(header.owner);
   if (header.purpose == Purpose::begin) put({path, SessionState{header.owner}});
-  auto& session = std::get<SessionState>(now_.trie.edit(path).holding);
+  Entry& entry = now_.trie.edit(path);
+  weight_of_sessions_ -= entry.weight();
+  auto& session = std::get<SessionState>(entry.holding);
   session.last = header.sequence;
   session.verdicts.push_back(verdict);
   const uint64_t unheard = header.sequence - request.decoded.acknowledged;
   if (session.verdicts.size() > unheard)
     session.verdicts.erase(session.verdicts.begin(), session.verdicts.end() - static_cast<ptrdiff_t>(unheard));
+  weight_of_sessions_ += entry.weight();
 }
 
 void State::count(const Entry& entry, Count way) {
   const bool in = way == Count::in;
   const auto move = [in](size_t& total, size_t by) { total = in ? total + by : total - by; };
-  move(weight_, entry.weight());
+  move(entry.session() != nullptr ? weight_of_sessions_ : weight_, entry.weight());
   if (const Record* record = entry.record()) {
     move(records_, record->kind != Kind::absent ? 1 : 0);
     move(lost_, (record->body.size() != record->body_bytes ? 1 : 0) +

@@ -41,6 +41,8 @@ class State {
   bool is_spent(const Header& header) const { return now_.is_spent(*council_, header); }
   /// Whether it would take effect in the next slot.
   bool admits(const Header& header) const;
+  /// The same, but for contributions, which it is for the primary to order and to spare.
+  bool is_in_turn(const Header& header) const;
   /// Whether f + 1 nodes have each more than so many contributions ready.
   bool has_contributions(size_t beyond = 0) const;
   bool is_changed_by(const Tidying& tidying) const;
@@ -62,6 +64,8 @@ class State {
   size_t sessions_of(const Client& client) const;
   size_t records() const { return records_; }
   size_t weight() const { return weight_; }
+  /// It does not count against the memory limit, or a full store could not be read.
+  size_t weight_of_sessions() const { return weight_of_sessions_; }
   /// Bare shares that it lacks, which only a lost disk can bring about.
   size_t lost() const { return lost_; }
 
@@ -78,7 +82,6 @@ class State {
     uint32_t element_offset = 0;
   };
 
-  bool is_in_turn(const Header& header) const;
   Verdict carry_out(const Deposited& request, const Coins& coins, size_t index);
   Verdict decree(const Client& client, const Decree& decree);
   void record_verdict(const Deposited& request, const Verdict& verdict);
@@ -107,6 +110,7 @@ class State {
 
   size_t records_ = 0;
   size_t weight_ = 0;
+  size_t weight_of_sessions_ = 0;
   size_t lost_ = 0;
   size_t spare_bare_terms_ = 0;
   /// The integers that have more than one term of that kind.

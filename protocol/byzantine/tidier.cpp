@@ -6,7 +6,7 @@ namespace {
 constexpr int heartbeats_between_surveys = 4;
 
 bool has_shape(const Survey& survey) {
-  return survey.silent.size() <= sessions_per_survey &&
+  return survey.silent.size() <= limits::dealer_sessions &&
          std::ranges::adjacent_find(survey.silent, std::greater_equal()) == survey.silent.end() &&
          std::ranges::all_of(survey.silent, [](const SessionKey& session) { return well_formed(session); });
 }
@@ -37,9 +37,12 @@ std::vector<SessionKey> Tidier::find_silent() {
   const std::set<SessionKey>& sessions = ledger_.state().sessions();
   std::erase_if(heard_, [&](const auto& each) { return !sessions.contains(each.first); });
   std::vector<SessionKey> silent;
+  // A client that is silent to some nodes only must not crowd out the sessions of others.
+  std::map<Client, size_t> listed;
   for (const SessionKey& session : sessions) {
     const Instant heard_at = heard_.try_emplace(session, around_.now).first->second;
-    if (around_.now >= heard_at + around_.tuning.dealer_timeout && silent.size() < sessions_per_survey)
+    if (around_.now >= heard_at + around_.tuning.dealer_timeout && silent.size() < limits::dealer_sessions &&
+        ++listed[session.client] <= sessions_per_survey)
       silent.push_back(session);
   }
   return silent;
@@ -50,7 +53,8 @@ void Tidier::survey() {
   survey_at_ = around_.now + heartbeats_between_surveys * around_.tuning.heartbeat;
   const State& state = ledger_.state();
   Survey survey{state.core().latest, state.committed_through(), find_silent()};
-  if (!state.has_loose_terms() && survey.silent.empty()) return;
+  const bool takes_back = std::exchange(listed_any_, !survey.silent.empty());
+  if (!state.has_loose_terms() && survey.silent.empty() && !takes_back) return;
   const Digest statement = survey.statement(around_.council);
   if (std::exchange(last_statement_, statement) == statement && around_.now < repeat_at_) return;
   repeat_at_ = around_.now + around_.tuning.election_timeout;

@@ -44,6 +44,8 @@ class Tidier {
   Instant survey_at_{};
   Digest last_statement_{};
   Instant repeat_at_{};
+  /// Its last survey called some session silent.
+  bool listed_any_ = false;
   /// Under this node's own id are the latest that each node has sent it.
   std::map<NodeId, std::vector<Survey>> offers_;
   NodeId last_chosen_;

@@ -95,7 +95,7 @@ void Transfer::ask_for_more() {
 }
 
 void Transfer::take(NodeId from, const Branches& answer) {
-  if (from != source_ || answer.ticket != ticket_ || !fetch_) return;
+  if (from != source_ || answer.ticket != ticket_ || !fetch_ || fetch_->asked == 0) return;
   size_t bytes = 0;
   bool sound = answer.branches.size() <= fetch_->asked;
   for (auto branch = answer.branches.begin(); sound && branch != answer.branches.end(); ++branch) {
@@ -106,7 +106,7 @@ void Transfer::take(NodeId from, const Branches& answer) {
   if (!sound) around_.accuse(from, Offence::wrong_state);
   // Otherwise a source could drip it out for ever.
   if (sound && (answer.branches.size() == fetch_->asked || bytes >= bytes_per_answer)) return ask_for_more();
-  ++ticket_;
+  fetch_->asked = 0;
   answer_by_ = around_.now;
 }
 

@@ -37,6 +37,12 @@ size_t Vault::charged_to(const Client& client) const {
   return found != charges_.end() ? found->second : 0;
 }
 
+size_t Vault::weight() const {
+  size_t bytes = 0;
+  for (const auto& [client, charge] : charges_) bytes += charge;
+  return bytes;
+}
+
 const Deposited& Vault::put(Deposited deposit) {
   saw_agreed_draw_ |= deposit.header.purpose == Purpose::agreed_draw;
   const Digest id = deposit.id;

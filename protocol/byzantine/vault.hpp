@@ -32,6 +32,7 @@ class Vault {
   const Deposited* find(const Source& source) const;
   const std::map<Digest, Deposited>& all() const { return deposits_; }
   size_t charged_to(const Client& client) const;
+  size_t weight() const;
   /// Whether it has held a request for the agreed coin since the node started.
   bool saw_agreed_draw() const { return saw_agreed_draw_; }
 

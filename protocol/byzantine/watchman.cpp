@@ -36,20 +36,26 @@ Watchman::Judgement Watchman::judge(Wait& wait) const {
 }
 
 bool Watchman::requests_are_overdue() {
+  const std::vector<Header> due = pool_.due();
+  std::vector<std::pair<const Header*, Wait*>> waits;
+  decltype(requests_) still;
+  for (const Header& header : due) {
+    const std::pair key(header.owner, header.sequence);
+    const auto known = requests_.find(key);
+    waits.emplace_back(&header, &(still[key] = known != requests_.end() ? known->second : Wait{around_.now}));
+  }
+  // Those that have waited longest go first, or a crowd of others could hide one.
+  std::ranges::stable_sort(waits, {},
+                           [](const auto& each) { return std::max(each.second->since, each.second->shown_at); });
+
   bool overdue = false;
   Evidence evidence;
   size_t shown = 0;
-  decltype(requests_) still;
-  for (const Header& header : pool_.due()) {
-    const std::pair key(header.owner, header.sequence);
-    const auto known = requests_.find(key);
-    Wait& wait = still[key] = known != requests_.end() ? known->second : Wait{around_.now};
-    if (shown == requests_per_batch) continue;
-    const Judgement judgement = judge(wait);
+  for (const auto& [header, wait] : waits) {
+    const Judgement judgement = judge(*wait);
     overdue |= judgement.overdue;
-    if (!judgement.shows) continue;
-    pool_.show(header, evidence);
-    ++shown;
+    if (judgement.shows) pool_.show(*header, evidence);
+    if (judgement.shows && ++shown == requests_per_batch) break;
   }
   requests_ = std::move(still);
   if (shown != 0) around_.broadcast(std::move(evidence));

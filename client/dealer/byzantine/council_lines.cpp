@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "client/dealer/byzantine/wary_decoding.hpp"
-
 namespace sherd::dealer {
 namespace {
 
@@ -67,7 +65,7 @@ void CouncilLines::greet(Contact& contact, Instant now) {
 }
 
 void CouncilLines::hear(Contact& contact, const Bytes& frame) {
-  std::optional<ToDealer> message = decode_warily(frame);
+  std::optional<ToDealer> message = decode<ToDealer>(frame, limits::list_bytes);
   if (!message) return contact.line->note_nonsense();
   if (auto* outcome = std::get_if<Outcome>(&*message))
     return receiver_(contact.node, std::move(*outcome), frame.size());
