@@ -146,6 +146,7 @@ std::function<Instant()> Network::make_arrival(HostId from, HostId to) {
 }
 
 std::unique_ptr<ControlStream> Network::connect(Control& from, HostId to) {
+  if (route) to = route(from.host, to);
   const auto wire = std::make_shared<Wire>();
   const auto listener = listeners_.find(to);
   if (listener == listeners_.end() || separated(from.host, to)) {

@@ -57,6 +57,8 @@ class Network {
   std::function<std::function<void(ByteView)>(HostId from, HostId to)> make_tap;
   /// How long the bytes now written to a control stream take, though they keep their order. If unset, no time.
   std::function<Duration(HostId from, HostId to)> stream_delay;
+  /// The host that answers when `from` dials `to`. Zero for none.
+  std::function<HostId(HostId from, HostId to)> route;
 
  private:
   class Port;

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <csignal>
@@ -20,10 +21,14 @@ namespace sherd::sim {
 namespace {
 
 constexpr std::string_view usage =
-    R"(usage: sherd-sim [--partitioned] [--seeds N | --hours H] [--first S] [--jobs J] [--failures F] [--thorough]
-       sherd-sim [--partitioned] --seed S [--verbose]
+    R"(usage: sherd-sim [SUBJECT] [--seeds N | --hours H] [--first S] [--jobs J] [--failures F] [--thorough]
+       sherd-sim [SUBJECT] --seed S [--verbose]
 
-  --partitioned run the partitioned log and its dealers, and not the sealed log
+The subject is the sealed log, or else:
+  --partitioned     the partitioned log and its dealers
+  --byzantine       the Byzantine store and its dealers, with nodes and clients that lie
+  --byzantine-real  the same, with real curves and signatures in every seed
+
   --seeds N     run N seeds (default 1000)
   --hours H     run seeds for H hours
   --first S     start at seed S (default 0)
@@ -38,9 +43,21 @@ constexpr uint64_t replay_every = 50;
 /// A seed that takes this long is stuck inside one poll.
 constexpr unsigned hang_seconds = 600;
 
+struct Subject {
+  std::string_view flag;
+  Record (*run)(uint64_t seed, bool verbose);
+  Totals (*totals)();
+};
+constexpr auto subjects = std::to_array<Subject>({
+    {"", run_seed, sealed_totals},
+    {"--partitioned", run_partitioned_seed, partitioned_totals},
+    {"--byzantine", run_byzantine_seed, byzantine_totals},
+    {"--byzantine-real", run_real_byzantine_seed, byzantine_totals},
+});
+
 struct Options {
   std::string program;
-  Subject subject = Subject::sealed_log;
+  Subject subject = subjects.front();
   std::optional<uint64_t> seed;
   std::optional<uint64_t> seeds;
   std::optional<double> hours;
@@ -56,7 +73,7 @@ struct Board {
   std::atomic<uint64_t> taken;
   std::atomic<uint64_t> passed;
   std::atomic<uint64_t> failed;
-  std::array<std::atomic<uint64_t>, tally_names.size()> totals;
+  std::array<std::atomic<uint64_t>, most_tallies> totals;
   std::array<std::atomic<uint64_t>, most_jobs> under_way;
 };
 
@@ -77,7 +94,11 @@ Options parse(std::span<char*> words) {
     const auto number = [&](auto least) {
       return parse_number(flag, ++index < words.size() ? words[index] : "", least);
     };
-    if (flag == "--seed") {
+    const auto* subject = std::ranges::find(subjects.begin() + 1, subjects.end(), flag, &Subject::flag);
+    if (subject != subjects.end()) {
+      if (!options.subject.flag.empty()) throw Error("give one subject, not {} and {}", options.subject.flag, flag);
+      options.subject = *subject;
+    } else if (flag == "--seed") {
       options.seed = number(uint64_t{0});
     } else if (flag == "--seeds") {
       options.seeds = number(uint64_t{1});
@@ -89,8 +110,6 @@ Options parse(std::span<char*> words) {
       options.jobs = std::min(number(size_t{1}), most_jobs);
     } else if (flag == "--failures") {
       options.failures = number(uint64_t{1});
-    } else if (flag == "--partitioned") {
-      options.subject = Subject::partitioned_log;
     } else if (flag == "--thorough") {
       options.thorough = true;
     } else if (flag == "--verbose") {
@@ -107,13 +126,13 @@ Options parse(std::span<char*> words) {
 }
 
 void report_failure(const Options& options, uint64_t seed, std::string_view violation) {
-  fmt::print("seed {} failed: {}\n  replay: {}{} --seed {} --verbose\n", seed, violation, options.program,
-             options.subject == Subject::partitioned_log ? " --partitioned" : "", seed);
+  fmt::print("seed {} failed: {}\n  replay: {}{}{} --seed {} --verbose\n", seed, violation, options.program,
+             options.subject.flag.empty() ? "" : " ", options.subject.flag, seed);
   std::fflush(stdout);
 }
 
 Record run_checked(const Options& options, uint64_t seed) {
-  const auto run = options.subject == Subject::partitioned_log ? run_partitioned_seed : run_seed;
+  const auto run = options.subject.run;
   Record record = run(seed, options.verbose);
   if (seed % replay_every == 0 && !record.failed()) {
     record.count(Tally::replays);
@@ -145,10 +164,10 @@ void work(const Options& options, Board& board, size_t job, Instant began) {
 /// False if it was to be thorough, and was not.
 bool print_totals(const Options& options, const Board& board) {
   bool all_exercised = true;
-  for (size_t tally = 0, printed = 0; tally < tally_names.size(); ++tally) {
-    if (!concerns(static_cast<Tally>(tally), options.subject)) continue;
+  size_t printed = 0;
+  for (const auto& [tally, name] : options.subject.totals()) {
     const uint64_t total = board.totals.at(tally);
-    fmt::print("{:>12} {:<19}{}", total, tally_names.at(tally), ++printed % 3 == 0 ? "\n" : "");
+    fmt::print("{:>12} {:<19}{}", total, name, ++printed % 3 == 0 ? "\n" : "");
     all_exercised &= total != 0;
   }
   rusage used{};

@@ -6,6 +6,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/clock.hpp"
@@ -43,13 +44,18 @@ inline constexpr auto tally_names = std::to_array<std::string_view>({
 // clang-format on
 static_assert(tally_names.size() == static_cast<size_t>(Tally::count));
 
-enum class Subject : bool { sealed_log, partitioned_log };
-/// Whether the seeds of that log count it.
-bool concerns(Tally tally, Subject subject);
+/// A subject may number tallies of its own, from Tally::count up to this.
+inline constexpr size_t most_tallies = 192;
+
+/// The tallies that the seeds of one subject count, by number, and their names.
+using Totals = std::vector<std::pair<size_t, std::string_view>>;
+Totals sealed_totals();
+Totals partitioned_totals();
 
 class Record {
  public:
-  void count(Tally tally, uint64_t amount = 1) { tallies.at(static_cast<size_t>(tally)) += amount; }
+  template <typename Kind>
+  void count(Kind tally, uint64_t amount = 1) { tallies.at(static_cast<size_t>(tally)) += amount; }
   void trace(ByteView bytes);
 
   /// It does not throw, because checks run underneath the nodes' own calls. The run ends at its next step.
@@ -59,7 +65,7 @@ class Record {
   }
   bool failed() const { return !violation.empty(); }
 
-  std::array<uint64_t, tally_names.size()> tallies{};
+  std::array<uint64_t, most_tallies> tallies{};
   uint64_t trace_hash = 0;
   std::string violation;
 };

@@ -2,10 +2,13 @@
 // It fails the run when two accounts differ.
 #pragma once
 
-#include "tests/simulator/partitioned/curve.hpp"
+#include "tests/simulator/dealt/curve.hpp"
 #include "tests/simulator/partitioned/fleet.hpp"
 
 namespace sherd::partition::simulated {
+
+using sim::dealt::Curve;
+using sim::dealt::Point;
 
 class Ledger {
  public:

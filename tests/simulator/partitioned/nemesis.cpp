@@ -5,7 +5,7 @@
 namespace sherd::partition::simulated {
 
 Nemesis::Nemesis(Fleet& fleet, Dealers& dealers, Ledger& ledger)
-    : fleet_(fleet), plan_(fleet.plan), dealers_(dealers), ledger_(ledger), random_(fleet.random) {
+    : Hazards(fleet, dealers), fleet_(fleet), plan_(fleet.plan), dealers_(dealers), ledger_(ledger) {
   if (plan_.has(Fault::site_loss) && random_.chance(0.5)) after(0s, [this] { lose_site(); });
   for (Dealers::Seat& seat : dealers.seats) after(plan_.first_use, [this, &seat] { dealers_.start(seat); });
   // The first election takes this long.
@@ -17,8 +17,8 @@ Nemesis::Nemesis(Fleet& fleet, Dealers& dealers, Ledger& ledger)
   if (random_.chance(0.2)) after(up_to(random_, plan_.length), [this] { ledger_.audit_disks(); });
 }
 
-void Nemesis::step() {
-  while (deadline() <= fleet_.now()) agenda_.extract(agenda_.begin()).mapped()();
+void Nemesis::on_restarted(sim::dealt::Box& box) {
+  after(outage(), [this, &machine = fleet_.machine(box.id)] { fleet_.inform(machine, fleet_.latest()); });
 }
 
 Machine& Nemesis::victim() {
@@ -28,14 +28,6 @@ Machine& Nemesis::victim() {
   });
   if (leader != fleet_.machines.end() && random_.chance(0.25)) return *leader;
   return fleet_.machines[random_.below(fleet_.machines.size())];
-}
-
-std::vector<HostId> Nemesis::everyone() const {
-  std::vector<HostId> hosts;
-  hosts.reserve(fleet_.machines.size() + fleet_.live_dealers.size());
-  for (const Machine& machine : fleet_.machines) hosts.push_back(machine.id);
-  for (const auto& [host, tenant] : fleet_.live_dealers) hosts.push_back(host);
-  return hosts;
 }
 
 bool Nemesis::within_budget() {
@@ -109,109 +101,11 @@ void Nemesis::strike() {
   ++strikes_;
   awaited_.reset();
   plan_strike();
-  sim::Record& record = fleet_.record;
-  const Fault fault = plan_.faults[random_.below(plan_.faults.size())];
+  const Fault fault = draw_fault();
   Machine& machine = victim();
-  const Duration length = outage();
-  fleet_.narrate("fault: {}, aimed at {}, for {} ms", fault_names.at(static_cast<size_t>(fault)), machine.member.name,
-                 length / 1ms);
-  switch (fault) {
-    case Fault::crash:
-      return crash(machine, length);
-    case Fault::crash_several:
-    case Fault::power_cut:
-      for (Machine& each : fleet_.machines) {
-        if (fault == Fault::power_cut || random_.chance(0.4)) crash(each, random_.chance(0.7) ? length / 2 : outage());
-      }
-      return;
-    case Fault::pause:
-      record.count(Tally::pauses);
-      machine.paused = machine.running();
-      return after(length, [&machine] { machine.paused = false; });
-    case Fault::isolation:
-      return isolate(machine.id, length, random_.chance(0.5));
-    case Fault::split: {
-      record.count(Tally::partitions);
-      const auto sides = random_.draw<uint64_t>();
-      const std::vector<HostId> hosts = everyone();
-      for (size_t one = 0; one < hosts.size(); ++one) {
-        for (size_t other = 0; other < one; ++other) {
-          if (((sides >> one ^ sides >> other) & 1) != 0) separate(hosts[one], hosts[other], length, sides >> 63 != 0);
-        }
-      }
-      return;
-    }
-    case Fault::stream_reset:
-      record.count(Tally::resets);
-      for (const HostId other : everyone()) {
-        if (random_.chance(0.5)) fleet_.network.reset_streams(machine.id, other);
-      }
-      return;
-    case Fault::stalled_disk:
-      record.count(Tally::disk_stalls);
-      machine.disk_stalled = true;
-      return after(length, [&machine] { machine.disk_stalled = false; });
-    case Fault::full_disk:
-      record.count(Tally::full_disks);
-      machine.disk.set_capacity(0);
-      return after(2 * length, [&machine] { machine.disk.set_capacity(UINT64_MAX); });
-    case Fault::failed_write:
-      machine.disk.fail_writes(true);
-      return after(length, [this, &machine] {
-        machine.disk.fail_writes(false);
-        fleet_.start(machine);
-      });
-    case Fault::damage:
-      return damage(machine);
-    case Fault::site_loss:
-      return lose_site();
-    default:
-      return strike_dealer(fault, length);
-  }
-}
-
-void Nemesis::strike_dealer(Fault fault, Duration length) {
-  const auto cued = std::ranges::find(dealers_.seats, cued_by_, &Dealers::Seat::host);
-  Dealers::Seat& seat = cued != dealers_.seats.end() ? *cued : dealers_.seats[random_.below(dealers_.seats.size())];
-  if (!seat.running()) return;
-  if (fault == Fault::dealer_pause) {
-    seat.paused = true;
-    return after(2 * length, [&seat] { seat.paused = false; });
-  }
-  // What is on its way to these is lost, or late.
-  const double share = pick(random_, {0.2, 0.4, 0.7});
-  const bool noticed = fault == Fault::dealer_death || random_.chance(0.5);
-  for (const Machine& machine : fleet_.machines) {
-    if (random_.chance(share)) separate(seat.host, machine.id, 2 * length, noticed);
-  }
-  if (fault != Fault::dealer_death) return;
-  dealers_.kill(seat);
-  after(length, [this, &seat] { dealers_.start(seat); });
-}
-
-void Nemesis::crash(Machine& machine, Duration down) {
-  if (!machine.running()) return;
-  // What it has sent may still arrive, or not.
-  for (const HostId other : random_.chance(0.5) ? everyone() : std::vector<HostId>{}) {
-    if (random_.chance(0.7)) fleet_.network.reset_streams(machine.id, other);
-  }
-  fleet_.crash(machine);
-  after(down, [this, &machine] {
-    fleet_.start(machine);
-    after(outage(), [this, &machine] { fleet_.inform(machine, fleet_.latest()); });
-  });
-}
-
-void Nemesis::separate(HostId one, HostId other, Duration length, bool noticed) {
-  fleet_.network.block(one, other, true);
-  if (noticed) fleet_.network.reset_streams(one, other);
-  after(length, [=, this] { fleet_.network.block(one, other, false); });
-}
-
-void Nemesis::isolate(HostId host, Duration length, bool noticed) {
-  fleet_.narrate("{} is cut off for {} ms", fleet_.machine(host).member.name, length / 1ms);
-  fleet_.record.count(Tally::partitions);
-  for (const HostId other : everyone()) separate(host, other, length, noticed);
+  inflict(fault, machine, outage());
+  if (fault == Fault::damage) damage(machine);
+  if (fault == Fault::site_loss) lose_site();
 }
 
 void Nemesis::damage(Machine& machine) {
@@ -330,15 +224,9 @@ void Nemesis::spread_news() {
 }
 
 void Nemesis::relent() {
-  fleet_.narrate("everything heals");
-  relented_ = true;
-  agenda_.clear();
-  fleet_.network.heal();
+  cease();
   for (Machine& machine : fleet_.machines) {
-    machine.disk_stalled = machine.paused = false;
-    machine.disk.fail_writes(false);
-    machine.disk.set_capacity(UINT64_MAX);
-    fleet_.start(machine);
+    revive(machine);
     fleet_.inform(machine, fleet_.latest());
   }
 }

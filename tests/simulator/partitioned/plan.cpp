@@ -28,7 +28,7 @@ Cluster draw_cluster(SeededRandomness& random, bool calm) {
 
 }  // namespace
 
-Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_cluster(random, calm)) {
+Plan::Plan(SeededRandomness& random) : Setting{.calm = random.chance(0.02)}, cluster(draw_cluster(random, calm)) {
   tuning.election_timeout = pick<Duration>(random, {100ms, 100ms, 160ms});
   tuning.heartbeat = tuning.election_timeout / 3;
   tuning.dealer_timeout = pick<Duration>(random, {300ms, 500ms});
@@ -54,7 +54,7 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
   evaluates = random.chance(0.25);
 
   const double share = pick(random, {0.15, 0.3, 0.6});
-  for (size_t index = 0; index < fault_names.size(); ++index) {
+  for (size_t index = 0; index < sim::dealt::fault_names.size(); ++index) {
     if (random.chance(share)) faults.push_back(static_cast<Fault>(index));
   }
   duels = tuning.fast_rounds && random.chance(0.4);
@@ -80,11 +80,9 @@ Plan::Plan(SeededRandomness& random) : calm(random.chance(0.02)), cluster(draw_c
 }
 
 std::string Plan::text() const {
-  std::string text =
-      fmt::format("{}, election timeout {} ms, {} dealers, {} changes, {}, faults:", sim::text_of(cluster),
-                  tuning.election_timeout / 1ms, dealers, changes, tuning.fast_rounds ? "fast" : "classic");
-  for (const Fault fault : faults) text += fmt::format(" {}", fault_names.at(static_cast<size_t>(fault)));
-  return text + (duels ? " duels" : "") + (narrow ? " narrow" : "");
+  return fmt::format("{}, election timeout {} ms, {} dealers, {} changes, {}, {}{}{}", sim::text_of(cluster),
+                     tuning.election_timeout / 1ms, dealers, changes, tuning.fast_rounds ? "fast" : "classic",
+                     text_of_faults(), duels ? " duels" : "", narrow ? " narrow" : "");
 }
 
 }  // namespace sherd::partition::simulated

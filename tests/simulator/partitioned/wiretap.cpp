@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/overloaded.hpp"
+#include "tests/simulator/dealt/unframer.hpp"
 
 namespace sherd::partition::simulated {
 namespace {
@@ -28,24 +29,16 @@ Point pad_from(const std::array<uint8_t, 32>& seed, Point shape) {
 std::function<void(ByteView)> Wiretap::make_tap(HostId from, HostId to) {
   // A dealer is not greeted back.
   return [this, from, to, greeted = is_dealer(to), era = std::make_shared<Era>(),
-          stream = std::make_shared<Buffer>()](ByteView bytes) mutable {
-    record_.trace(bytes);
-    record_.trace_hash += static_cast<uint64_t>(fleet_.now().time_since_epoch().count());
-    stream->append(bytes);
-    constexpr size_t length_bytes = sizeof(uint32_t);
-    ByteView rest = stream->view();
-    while (rest.size() >= length_bytes && rest.size() - length_bytes >= load<uint32_t>(rest.data())) {
-      const ByteView frame = rest.subspan(length_bytes, load<uint32_t>(rest.data()));
-      rest = rest.subspan(length_bytes + frame.size());
+          stream = std::make_shared<sim::dealt::Unframer>()](ByteView bytes) mutable {
+    fleet_.trace(bytes);
+    stream->feed(bytes, [&](ByteView frame) {
       if (!is_dealer(to) && !fleet_.machine(to).member.trusted &&
           text_of(frame).find(plaintext_mark) != std::string_view::npos)
         record_.fail("privacy", "{} was sent plaintext", fleet_.machine(to).member.name);
-      std::optional<ControlMessage> message = decode<ControlMessage>(frame);
-      auto* partitioned = message ? std::get_if<Partitioned>(&*message) : nullptr;
-      if (partitioned == nullptr) return record_.fail("wire", "host {} refuses host {}, or is malformed", from, to);
-      if (std::exchange(greeted, true)) frames_.push_back({from, to, std::move(partitioned->message), era});
-    }
-    stream->erase_front(stream->size() - rest.size());
+      const std::optional<ByteView> message = sim::dealt::partitioned_in(frame);
+      if (!message) return record_.fail("wire", "host {} refuses host {}, or is malformed", from, to);
+      if (std::exchange(greeted, true)) frames_.push_back({from, to, Bytes::copy_of(*message), era});
+    });
   };
 }
 
@@ -107,7 +100,7 @@ void Wiretap::check_fresh(Curve& curve, std::string_view what) {
 }
 
 void Wiretap::on_deal(HostId from, const Machine& receiver, const Deal& deal) {
-  const TenantId tenant = fleet_.live_dealers.at(from);
+  const TenantId tenant = tenant_named(fleet_.live_dealers.at(from));
   const Docket docket = decode<Docket>(deal.docket).value();
   sessions_[from] = {tenant, docket.session};
   Curve& curve =

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
+#include "tests/simulator/dealt/setting.hpp"
 #include "tests/simulator/history.hpp"
-#include "tests/simulator/partitioned/plan.hpp"
 
-namespace sherd::partition::simulated {
+namespace sherd::sim::dealt {
 
-/// As sim::take_reply gives it, where a negative number also starts with a dash.
+/// As take_reply gives it, where a negative number also starts with a dash.
 inline bool is_error(std::string_view reply) { return reply.size() > 1 && reply[0] == '-' && reply[1] >= 'A'; }
 
 /// Commands that are sent together, and what to make of their replies.
@@ -17,13 +18,13 @@ struct Script {
 
   std::vector<std::vector<std::string>> commands;
   /// The call has only its times.
-  std::function<void(Replies, sim::Call)> judge;
+  std::function<void(Replies, Call)> judge;
 };
 
 class Books {
  public:
-  Books(char tenant, const Plan& plan, SeededRandomness& random, sim::Record& record)
-      : tenant_(tenant), plan_(plan), random_(random), record_(record), registers_(plan.registers) {}
+  Books(char tenant, const Setting& setting, SeededRandomness& random, Record& record)
+      : tenant_(tenant), setting_(setting), random_(random), record_(record), registers_(setting.registers) {}
 
   Script draw();
   /// It needs no read first, unless it is veiled.
@@ -33,7 +34,6 @@ class Books {
   void check() const;
 
  private:
-  using Call = sim::Call;
   using Calls = std::vector<Call>;
   enum class Fate { done, maybe, never };
 
@@ -55,13 +55,15 @@ class Books {
   Script get_number(Calls& calls, const std::string& verb, const std::string& name);
   Script add(size_t times);
   Script transfer();
+  Script overdraw();
   Script count_money();
+  Script draw_random();
   Script draw_integers();
 
   char tenant_;
-  const Plan& plan_;
+  const Setting& setting_;
   SeededRandomness& random_;
-  sim::Record& record_;
+  Record& record_;
   uint64_t values_ = 0;
 
   std::vector<Calls> registers_;
@@ -74,6 +76,7 @@ class Books {
   Calls number_;
   /// Of an integer that each INT.ADD and each transfer adds one to, without seeing it.
   Calls sum_;
+  std::set<std::string> drawn_;
 };
 
-}  // namespace sherd::partition::simulated
+}  // namespace sherd::sim::dealt

@@ -1,17 +1,17 @@
-#include "tests/simulator/partitioned/books.hpp"
+#include "tests/simulator/dealt/books.hpp"
 
 #include <charconv>
 
-namespace sherd::partition::simulated {
+namespace sherd::sim::dealt {
 namespace {
 
-using sim::Call;
 using Replies = Script::Replies;
 
 constexpr std::string_view nil = "(nil)";
 constexpr size_t accounts = 3;
 /// Accounts start absent, and so at zero. They may go this far below it.
 constexpr int64_t credit = 100;
+constexpr size_t drawn_bytes = 16;
 
 std::string key(std::string_view name, size_t index = 0) { return fmt::format("{}{}{}", plaintext_mark, name, index); }
 
@@ -42,7 +42,7 @@ std::string check_blind_counter(std::vector<Call> calls) {
   }
   // That leaves the order of the reads, and whether enough additions had begun.
   for (Call& call : calls) call.ended = call.wrote ? Call::open : call.ended;
-  return sim::check_counter(calls);
+  return check_counter(calls);
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ void Books::note_write(Calls& calls, const std::string& reply, Call call, uint64
 
 std::string Books::text_for(uint64_t value) const {
   return fmt::format("{}{}{}", plaintext_mark, tenant_, value) +
-         std::string(value * 104'729 % (plan_.longest_padding + 1), '.');
+         std::string(value * 104'729 % (setting_.longest_padding + 1), '.');
 }
 
 uint64_t Books::value_in(const std::string& text) {
@@ -199,6 +199,17 @@ Script Books::transfer() {
           [this](Replies replies, Call call) { note_write(sum_, replies[0], call, 1); }};
 }
 
+Script Books::overdraw() {
+  const size_t from = random_.below(accounts);
+  const std::string amount = std::to_string(1 + random_.below(credit));
+  return {{{"MULTI"},
+           {"INT.ADD", key("account", from), "-" + amount},
+           {"INT.ADD", key("account", (from + 1) % accounts), amount},
+           {"INT.ADD", key("sum"), "1"},
+           {"EXEC"}},
+          [this](Replies replies, Call call) { note_write(sum_, replies.back(), call, 1); }};
+}
+
 Script Books::count_money() {
   Script script{{{"MULTI"}}};
   std::vector<std::string> sum{"INT.SUM"};
@@ -212,7 +223,7 @@ Script Books::count_money() {
     std::vector<int64_t> each;
     for (const std::string& element : elements_of(replies.back())) each.push_back(integer_in(element));
     const int64_t order = each.at(accounts + 1);
-    if (each[0] + each[1] + each[2] != 0 || each[accounts] != 0 || std::ranges::min(each) < -credit ||
+    if (each[0] + each[1] + each[2] != 0 || each[accounts] != 0 || (!setting_.overdraws && std::ranges::min(each) < -credit) ||
         order != (each[0] > each[1]   ? 1
                   : each[0] < each[1] ? -1
                                       : 0)) {
@@ -223,8 +234,23 @@ Script Books::count_money() {
   return script;
 }
 
+Script Books::draw_random() {
+  Script script{{}, [this](Replies replies, Call) {
+                  for (const std::string& reply : replies) {
+                    // Random bytes may start as an error does.
+                    if (reply.size() != drawn_bytes && fate_of(reply, false) != Fate::done) continue;
+                    if (reply.size() != drawn_bytes || !drawn_.insert(reply).second)
+                      record_.fail("coin", "tenant {} drew {} bytes that are not fresh", tenant_, reply.size());
+                  }
+                }};
+  for (uint64_t count = 1 + random_.below(3); count != 0; --count)
+    script.commands.push_back({"RANDOM", "BYTES", std::to_string(drawn_bytes), random_.chance(0.5) ? "THRESHOLD" : "AGREED"});
+  return script;
+}
+
 Script Books::draw_integers() {
-  if (plan_.evaluates && (!plan_.adds || random_.chance(0.4))) return random_.chance(0.6) ? transfer() : count_money();
+  if (setting_.overdraws && random_.chance(0.3)) return random_.chance(0.6) ? overdraw() : count_money();
+  if (setting_.evaluates && (!setting_.adds || random_.chance(0.4))) return random_.chance(0.6) ? transfer() : count_money();
   switch (random_.below(7)) {
     case 0:
       return set_number();
@@ -241,7 +267,8 @@ Script Books::draw_integers() {
 }
 
 Script Books::draw() {
-  if ((plan_.adds || plan_.evaluates) && random_.chance(0.5)) return draw_integers();
+  if (setting_.draws && random_.chance(0.25)) return draw_random();
+  if ((setting_.adds || setting_.evaluates) && random_.chance(0.5)) return draw_integers();
   const size_t index = random_.below(registers_.size());
   switch (random_.below(13)) {
     case 0:
@@ -291,13 +318,13 @@ void Books::check() const {
   const auto require = [&](std::string_view name, const std::string& fault) {
     if (!fault.empty()) record_.fail("linearizability", "the {} of tenant {}: {}", name, tenant_, fault);
   };
-  for (const Calls& calls : registers_) require("register", sim::check_register(calls));
-  require("pair", sim::check_register(pair_));
-  require("number", sim::check_register(number_));
-  require("counter", sim::check_counter(counter_));
+  for (const Calls& calls : registers_) require("register", check_register(calls));
+  require("pair", check_register(pair_));
+  require("number", check_register(number_));
+  require("counter", check_counter(counter_));
   require("sum", check_blind_counter(sum_));
   if (outran(takes_, releases_, 1)) require("lock", "it was taken twice over");
   if (outran(releases_, takes_, 0)) require("lock", "it was released twice over");
 }
 
-}  // namespace sherd::partition::simulated
+}  // namespace sherd::sim::dealt

@@ -7,14 +7,14 @@
 #include "sharing/field.hpp"
 #include "sharing/linear.hpp"
 
-namespace sherd::partition::simulated {
+namespace sherd::sim::dealt {
 
 /// Shares of bytes and of elements, to reckon with.
 struct Point {
   std::vector<uint8_t> bytes;
   std::vector<Element> elements;
 
-  static Point of(const Shares& shares) {
+  static Point of(const partition::Shares& shares) {
     return {{shares.bodies.bytes.view().begin(), shares.bodies.bytes.view().end()}, shares.elements};
   }
   Point zeroed() const { return {std::vector<uint8_t>(bytes.size()), std::vector<Element>(elements.size())}; }
@@ -75,4 +75,4 @@ class Curve {
   std::map<uint8_t, Point> points_;
 };
 
-}  // namespace sherd::partition::simulated
+}  // namespace sherd::sim::dealt
