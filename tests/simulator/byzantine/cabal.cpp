@@ -70,11 +70,6 @@ void Cabal::babble(const Word& word, const PeerMessage& model) {
 }
 
 void Cabal::overhear(const PeerMessage& message) {
-  if (const auto* mending = std::get_if<Mending>(&message)) {
-    if (const auto* request = std::get_if<WantBlinds>(mending)) {
-      for (const Wanted& wanted : request->sharings) sharings_[wanted.id] = wanted.use;
-    }
-  }
   const auto* consensus = std::get_if<Consensus>(&message);
   if (consensus == nullptr) return;
   std::visit(Overloaded{

@@ -72,7 +72,7 @@ class Cabal {
   bool twist(const Word& word, Manifest& manifest);
   bool twist(const Word& word, Branches& branches);
   void forge(NewView& opening, NodeId primary);
-  void plant_shares(Entry& entry);
+  void plant_shares(const Entry& entry);
 
   // lies_of_shares.cpp
   bool twist(const Word& word, CoinShares& shares);
@@ -105,7 +105,6 @@ class Cabal {
   std::vector<ViewChange> changes_;
   std::vector<Header> attested_;
   std::set<SessionKey> sessions_;
-  std::map<SharingId, Use> sharings_;
   std::optional<Reading> old_reading_;
   Instant pry_at_;
 };

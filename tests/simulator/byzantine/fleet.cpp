@@ -36,7 +36,7 @@ Fleet::Fleet(const Plan& seed_plan, uint64_t seed, sim::Record& run_record, bool
 void Fleet::add(const Cluster& cluster, NodeId self, std::string name) {
   Machine& machine = machines.emplace_back(static_cast<HostId>(machines.size() + 1), std::move(name), random);
   machine.config = {.self = self, .cluster = cluster, .tuning = plan.tuning};
-  machine.config.sidecar.snapshot_slack = plan.slack;
+  machine.config.sidecar.snapshot_after = plan.slack;
   for (const Member& member : cluster.members)
     machine.config.control_addresses[member.id] = sim::address_of(member.id.value);
   machine.lies = plan.liars.contains(self);
@@ -88,6 +88,14 @@ void Fleet::halt(sim::dealt::Box& box) {
   halted.node.reset();
   halted.mask = nullptr;
   halted.control.reset();
+}
+
+void Fleet::tally(const Machine& machine) {
+  if (machine.lies) return;
+  const NodeStatus status = machine.node->station().status();
+  record.count(Tally::state_transfers, sim::counter(status, "byzantine_transfers"));
+  record.count(Feat::vssr_recovery, sim::counter(status, "byzantine_recovered"));
+  record.count(Feat::compaction, sim::counter(status, "byzantine_compactions"));
 }
 
 void Fleet::poll(sim::dealt::Box& box) {

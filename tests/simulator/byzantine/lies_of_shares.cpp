@@ -1,4 +1,5 @@
 // Lies to dealers, about coins, and in the recovery of shares.
+#include "protocol/byzantine/replica.hpp"
 #include "sharing/field.hpp"
 #include "tests/simulator/byzantine/cabal.hpp"
 #include "tests/simulator/byzantine/garbage.hpp"
@@ -163,13 +164,15 @@ bool Cabal::twist(const Word& word, Blinds& blinds) {
 /// that a blind will serve two sets of blinders, or two secrets.
 void Cabal::pry(Machine& liar) {
   pry_at_ = fleet_.now() + up_to(random_, 150ms);
-  learn_sharings(liar);
-  if (sharings_.empty() || !tell(Lie::curiosity)) return;
+  std::vector<Wanted> sharings;
+  for (Trie::Cursor cursor(liar.replica().state().now().trie); const Entry* entry = cursor.next();) {
+    // It passes a contribution off as an integer, to learn the coin early.
+    if (const Sharing* sharing = entry->sharing())
+      sharings.push_back({sharing_at(entry->path), sharing->use == Use::key ? Use::key : Use::integer});
+  }
+  if (sharings.empty() || !tell(Lie::curiosity)) return;
   const NodeSet others = council_.everyone() - NodeSet{liar.self()};
-  const auto draw_wanted = [&] {
-    const auto& [id, use] = *std::next(sharings_.begin(), static_cast<ptrdiff_t>(random_.below(sharings_.size())));
-    return Wanted{id, use};
-  };
+  const auto draw_wanted = [&] { return sharings[random_.below(sharings.size())]; };
   const auto draw_blinders = [&] {
     std::vector<NodeId> blinders;
     for (const NodeId node : some_of(others, council_.witnesses(), random_)) blinders.push_back(node);

@@ -1,5 +1,4 @@
 // Lies about what has gone before: in a change of view, and to a node that is catching up.
-#include "base/overloaded.hpp"
 #include "tests/simulator/byzantine/cabal.hpp"
 #include "tests/simulator/byzantine/garbage.hpp"
 
@@ -119,19 +118,14 @@ bool Cabal::twist(const Word& word, Manifest& manifest) {
 }
 
 /// No digest covers shares, so these pass every check of a branch.
-void Cabal::plant_shares(Entry& entry) {
-  std::visit(Overloaded{
-                 [&](Record& record) {
-                   for (BareTerm& term : record.bare) term.share = Element{7};
-                   if (record.key != SharingId{}) return;
-                   Buffer body(record.body_bytes);
-                   random_.fill(body.span());
-                   record.body = Bytes(std::move(body));
-                 },
-                 [](Sharing& sharing) { sharing.share.emplace(); },
-                 [](SessionState&) {},
-             },
-             entry.holding);
+void Cabal::plant_shares(const Entry& entry) {
+  if (const Sharing* sharing = entry.sharing()) sharing->share.emplace();
+  const Record* record = entry.record();
+  if (record == nullptr || record->key != SharingId{}) return;
+  for (const BareTerm& term : record->bare) term.share = Element{7};
+  Buffer body(record->body_bytes);
+  random_.fill(body.span());
+  record->body = Bytes(std::move(body));
 }
 
 bool Cabal::twist(const Word&, Branches& branches) {
@@ -140,8 +134,8 @@ bool Cabal::twist(const Word&, Branches& branches) {
     scramble(branches.branches[random_.below(branches.branches.size())], random_);
     return true;
   }
-  for (Branch& branch : branches.branches) {
-    for (Entry& entry : branch.leaf) plant_shares(entry);
+  for (const Branch& branch : branches.branches) {
+    for (const Entry& entry : branch.leaf) plant_shares(entry);
   }
   return true;
 }

@@ -46,7 +46,7 @@ enum class Feat : uint8_t {
   end,
 };
 inline constexpr auto feat_names = std::to_array<std::string_view>({
-  "view changes", "bodies fetched", "slots caught up", "VSSR recoveries", "keys by blinding", "sums by blinding",
+  "view changes", "bodies fetched", "decisions resent", "VSSR recoveries", "keys by blinding", "sums by blinding",
   "bare writes", "redeals", "bare folds", "committed folds", "expiries", "threshold coins", "agreed coins",
   "compactions", "denials", "permissions",
   "accusations", "complaints", "sums ranked", "real seeds", "KZG seeds",

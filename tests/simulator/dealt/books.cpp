@@ -11,7 +11,7 @@ constexpr std::string_view nil = "(nil)";
 constexpr size_t accounts = 3;
 /// Accounts start absent, and so at zero. They may go this far below it.
 constexpr int64_t credit = 100;
-constexpr size_t drawn_bytes = 16;
+constexpr size_t drawn_digits = 64;
 
 std::string key(std::string_view name, size_t index = 0) { return fmt::format("{}{}{}", plaintext_mark, name, index); }
 
@@ -237,14 +237,12 @@ Script Books::count_money() {
 Script Books::draw_random() {
   Script script{{}, [this](Replies replies, Call) {
                   for (const std::string& reply : replies) {
-                    // Random bytes may start as an error does.
-                    if (reply.size() != drawn_bytes && fate_of(reply, false) != Fate::done) continue;
-                    if (reply.size() != drawn_bytes || !drawn_.insert(reply).second)
-                      record_.fail("coin", "tenant {} drew {} bytes that are not fresh", tenant_, reply.size());
+                    if (fate_of(reply, false) == Fate::done && (reply.size() != drawn_digits || !drawn_.insert(reply).second))
+                      record_.fail("coin", "tenant {} drew '{:.70}', which is not fresh", tenant_, reply);
                   }
                 }};
   for (uint64_t count = 1 + random_.below(3); count != 0; --count)
-    script.commands.push_back({"RANDOM", "BYTES", std::to_string(drawn_bytes), random_.chance(0.5) ? "THRESHOLD" : "AGREED"});
+    script.commands.push_back({"RANDOM", random_.chance(0.5) ? "THRESHOLD" : "AGREED"});
   return script;
 }
 

@@ -1,0 +1,178 @@
+// One seed of the Byzantine store: load, faults and lies; then healing, while the liars go on; then the checks that need
+// the whole story.
+#include "tests/simulator/run.hpp"
+
+#include "tests/simulator/byzantine/inspector.hpp"
+#include "tests/simulator/byzantine/nemesis.hpp"
+#include "tests/simulator/byzantine/rogue.hpp"
+
+namespace sherd::byzantine::simulated {
+namespace {
+
+/// A primary may be waited for 64 times the election timeout, and f in a row may be liars.
+constexpr Duration healing_patience = 60s;
+
+class Dealers final : public sim::dealt::Dealers {
+ public:
+  explicit Dealers(Fleet& fleet) : sim::dealt::Dealers(fleet), council_(fleet.council) {}
+
+ private:
+  void brief(dealer::Settings& settings) override {
+    settings.council = council_;
+    for (const NodeId node : council_->everyone())
+      settings.seeds.push_back({council_->name_of(node), sim::address_of(node.value)});
+  }
+
+  std::shared_ptr<const Council> council_;
+};
+
+class Run {
+ public:
+  Run(const Plan& plan, uint64_t seed, sim::Record& record, bool verbose)
+      : plan_(plan), record_(record), fleet_(plan, seed, record, verbose) {
+    fleet_.network.make_tap = [this](HostId from, HostId to) { return wiretap_.make_tap(from, to); };
+    fleet_.intercept = [this](Machine& liar, HostId to, const Bytes& message) { cabal_.intercept(liar, to, message); };
+    fleet_.on_polled = [this](const Machine& machine) {
+      inspector_.watch(machine);
+      wiretap_.read_frames();
+    };
+    dealers_.on_polled = [this] { wiretap_.read_frames(); };
+    wiretap_.on_cue = [this](Cue cue, HostId sender) { nemesis_.on_cue(cue, sender); };
+  }
+
+  void play() {
+    fleet_.narrate("{}", plan_.text());
+    if (plan_.real) record_.count(plan_.key_scheme == KeyScheme::kzg ? Feat::kzg_seed : Feat::real_seed);
+    for (Machine& machine : fleet_.machines) fleet_.start(machine);
+    run_until(fleet_.now() + plan_.length);
+    if (!record_.failed()) check_progress();
+    if (!record_.failed()) check_caught();
+    for (const Machine& machine : fleet_.machines) {
+      if (machine.lies && fleet_.random.chance(0.05) && machine.disk.contains(bytes_of(sim::plaintext_mark)))
+        record_.fail("privacy", "{} stores plaintext", machine.name);
+      if (machine.running()) fleet_.tally(machine);
+      if (machine.running() && record_.failed()) describe(machine);
+    }
+  }
+
+ private:
+  void run_until(Instant end) {
+    while (fleet_.now() < end && !record_.failed()) {
+      fleet_.step(std::min({end, dealers_.deadline(), rogue_.deadline(), nemesis_.deadline()}));
+      dealers_.step();
+      rogue_.step(minutes_.executed());
+      nemesis_.step();
+    }
+  }
+
+  void check_progress() {
+    nemesis_.relent();
+    rogue_.vanish();
+    dealers_.wind_down();
+    const Instant limit = fleet_.now() + healing_patience;
+    std::string lack;
+    while (!record_.failed() && !(lack = find_laggard()).empty() && fleet_.now() < limit)
+      run_until(fleet_.now() + 20ms);
+    // A wrong reply says more than a stall does.
+    for (Dealers::Seat& seat : dealers_.seats) dealers_.abandon_scripts(seat);
+    dealers_.check();
+    if (!lack.empty()) record_.fail("progress", "{} s after healing, {}", healing_patience / 1s, lack);
+  }
+
+  void check_caught() {
+    for (const auto& [liar, readings] : cabal_.spoiled_readings) {
+      if (readings != 0 && !inspector_.accused().contains(liar))
+        record_.fail("accusations", "b{} spoiled {} readings, and was not caught", liar.value, readings);
+    }
+  }
+
+  /// Bare terms are folded only with every node's survey, and one that forges is not listened to.
+  bool all_send_surveys() const {
+    for (auto number = static_cast<size_t>(Tally::count); number < static_cast<size_t>(Lie::wrong_share); ++number) {
+      if (plan_.told.at(number)) return false;
+    }
+    return !plan_.has(Lie::garbage) && !plan_.has(Lie::curiosity);
+  }
+
+  std::string find_lack(const Replica& replica) const {
+    const State& state = replica.state();
+    const Ledger& ledger = replica.ledger();
+    if (ledger.executed() < minutes_.executed()) return fmt::format("has not reached slot {}", minutes_.executed().value);
+    if (!state.lacking().empty()) return "still lacks a share";
+    if (ledger.executed() - ledger.stable().slot >= plan_.checkpoint_slots) return "has a checkpoint that is not stable";
+    const auto is_live = [&](const SessionKey& key) { return wiretap_.is_live(key.session); };
+    if (!std::ranges::all_of(state.sessions(), is_live)) return "still has the session of a dead dealer";
+    for (const auto& [id, deposit] : ledger.vault().all()) {
+      if (ledger.proven() && ledger.proven()->snapshot.is_spent(*fleet_.council, deposit.header))
+        return "still has a deposit that is spent";
+    }
+    for (Trie::Cursor cursor(state.now().trie); const Entry* entry = cursor.next();) {
+      const Record* record = entry->record();
+      if (record != nullptr && (record->committed.size() > 1 || (record->bare.size() > 1 && all_send_surveys())))
+        return "has terms left to fold";
+    }
+    return {};
+  }
+
+  std::string find_laggard() {
+    if (std::string lack = dealers_.find_unserved(); !lack.empty()) return lack;
+    for (const Machine& machine : fleet_.machines) {
+      if (const std::string lack = machine.lies ? "" : find_lack(machine.replica()); !lack.empty())
+        return fmt::format("{} {}", machine.name, lack);
+    }
+    return {};
+  }
+
+  void describe(const Machine& machine) const {
+    std::string text;
+    for (const sherd::Counter& counter : machine.node->station().status().counters)
+      text += fmt::format(" {}={}", counter.name.substr(counter.name.find('_') + 1), counter.value);
+    fleet_.narrate("{}{} ends with{}", machine.name, machine.lies ? ", a liar," : "", text);
+  }
+
+  const Plan& plan_;
+  sim::Record& record_;
+  Fleet fleet_;
+  Minutes minutes_{fleet_};
+  Leaks leaks_{fleet_};
+  Inspector inspector_{fleet_, minutes_, leaks_};
+  Cabal cabal_{fleet_};
+  Wiretap wiretap_{fleet_, minutes_, leaks_, cabal_};
+  Dealers dealers_{fleet_};
+  Rogue rogue_{fleet_};
+  Nemesis nemesis_{fleet_, dealers_};
+};
+
+sim::Record play(uint64_t seed, bool verbose, bool always_real) {
+  SeededRandomness random(seed);
+  const Plan plan(seed, random, always_real);
+  sim::Record record;
+  Run(plan, random.draw<uint64_t>(), record, verbose).play();
+  return record;
+}
+
+}  // namespace
+}  // namespace sherd::byzantine::simulated
+
+namespace sherd::sim {
+
+Record run_byzantine_seed(uint64_t seed, bool verbose) { return byzantine::simulated::play(seed, verbose, false); }
+Record run_real_byzantine_seed(uint64_t seed, bool verbose) { return byzantine::simulated::play(seed, verbose, true); }
+
+Totals byzantine_totals() {
+  using namespace byzantine::simulated;
+  using enum Tally;
+  Totals totals;
+  for (const Tally tally : {writes, reads, uncertain, no_quorum, slots, checkpoints, state_transfers, crashes,
+                            interrupted_writes, pauses, partitions, resets, disk_stalls, full_disks, failed_writes,
+                            dealers_killed, shares_checked, keyspaces_compared, replays})
+    totals.emplace_back(static_cast<size_t>(tally), tally_names.at(static_cast<size_t>(tally)));
+  auto number = static_cast<size_t>(count);
+  for (const std::string_view name : lie_names) totals.emplace_back(number++, name);
+  for (const std::string_view name : feat_names) totals.emplace_back(number++, name);
+  static_assert(static_cast<size_t>(Feat::kzg_seed) + 1 == static_cast<size_t>(Feat::end));
+  if (!verifiable::has_kzg()) totals.pop_back();
+  return totals;
+}
+
+}  // namespace sherd::sim
