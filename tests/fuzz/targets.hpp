@@ -25,10 +25,11 @@ Target message_target();
 Target log_target();
 Target snapshot_target();
 Target dealing_target();
+Target replica_target();
 
-inline std::array<Target, 7> targets() {
+inline std::array<Target, 8> targets() {
   return {resp_target(), payload_target(),  datagram_target(), message_target(),
-          log_target(),  snapshot_target(), dealing_target()};
+          log_target(),  snapshot_target(), dealing_target(), replica_target()};
 }
 
 }  // namespace sherd::fuzz

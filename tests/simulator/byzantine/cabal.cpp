@@ -1,6 +1,7 @@
 #include "tests/simulator/byzantine/cabal.hpp"
 
 #include "base/overloaded.hpp"
+#include "tests/sim/toy_suite.hpp"
 #include "tests/simulator/byzantine/garbage.hpp"
 
 namespace sherd::byzantine::simulated {
@@ -50,12 +51,8 @@ std::vector<Endorsement> Cabal::fake_quorum(const Digest& statement) {
 }
 
 void Cabal::sign(NodeId liar, Consensus& message) const {
-  std::visit(
-      [&](auto& each) {
-        if constexpr (requires { each.by; }) each.by = endorse(liar, each.statement(council_));
-        if constexpr (requires { each.signature; }) each.signature = endorse(liar, each.statement(council_)).signature;
-      },
-      message);
+  SHERD_ASSERT(plan_.liars.contains(liar));
+  sim::sign_as(council_, fleet_.secrets(liar), liar, message);
 }
 
 /// It stays well formed in every field here, bar a chance too small to meet.

@@ -16,8 +16,8 @@ class Cabal {
   void overhear(const PeerMessage& message);
   void overhear(HostId dealer, const Deal& deal);
 
-  /// How many readings each has sent to a dealer with every share wrong.
-  std::map<NodeId, size_t> spoiled_readings;
+  /// Each has sent a dealer a reading with every share wrong.
+  NodeSet spoilers;
 
  private:
   /// From a liar to a correct node.

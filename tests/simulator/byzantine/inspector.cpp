@@ -37,6 +37,7 @@ void Inspector::check_accusations(const Machine& machine) {
                    static_cast<int>(accusation.offence));
     if (!accused_.contains(accusation.node)) record_.count(Feat::accusation);
     accused_.add(accusation.node);
+    if (accusation.offence == Offence::wrong_share) caught_.add(accusation.node);
   }
 }
 

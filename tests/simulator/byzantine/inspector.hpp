@@ -15,8 +15,8 @@ class Inspector {
       : fleet_(fleet), council_(*fleet.council), record_(fleet.record), minutes_(minutes), leaks_(leaks) {}
 
   void watch(const Machine& machine);
-  /// By any correct node, on its own word or that of a dealer that is not the rogue.
-  NodeSet accused() const { return accused_; }
+  /// Those that a dealer has told some correct node of, for wrong shares.
+  NodeSet caught() const { return caught_; }
 
  private:
   struct Seen {
@@ -45,6 +45,7 @@ class Inspector {
   std::map<SharingId, std::vector<std::optional<Opening>>> verified_;
   std::map<Part, sim::dealt::Curve> curves_;
   NodeSet accused_;
+  NodeSet caught_;
 };
 
 }  // namespace sherd::byzantine::simulated

@@ -85,7 +85,7 @@ void Cabal::twist(Machine& liar, HostId dealer, Outcome& outcome) {
     shift(outcome.reading->portion, x_of(liar.self()), some_of(fleet_.correct, council_.faults(), dice));
   } else if (outcome.reading && tell(Lie::wrong_share, dice)) {
     if (shift(outcome.reading->portion, x_of(liar.self()), {}) && fleet_.live_dealers.contains(dealer))
-      ++spoiled_readings[liar.self()];
+      spoilers.add(liar.self());
   }
   if (truth && dice.chance(0.2)) old_reading_ = truth;
 }

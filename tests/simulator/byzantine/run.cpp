@@ -79,11 +79,17 @@ class Run {
     if (!lack.empty()) record_.fail("progress", "{} s after healing, {}", healing_patience / 1s, lack);
   }
 
+  /// Once all are caught up, each answer reaches a dealer that is waiting for it.
   void check_caught() {
-    for (const auto& [liar, readings] : cabal_.spoiled_readings) {
-      if (readings != 0 && !inspector_.accused().contains(liar))
-        record_.fail("accusations", "b{} spoiled {} readings, and was not caught", liar.value, readings);
-    }
+    // With these, its first answer to a read may be another, or come before its Bulletin.
+    const bool muddled = plan_.has(Lie::wrong_answer) || plan_.has(Lie::garbage) || plan_.has(Lie::muteness);
+    if (!plan_.has(Lie::wrong_share) || muddled || inspector_.caught().contains_all(plan_.liars)) return;
+    cabal_.spoilers = {};
+    check_progress();
+    const NodeSet spoilers = cabal_.spoilers;
+    run_until(fleet_.now() + 100ms);
+    for (const NodeId liar : spoilers - inspector_.caught())
+      record_.fail("accusations", "b{} gave a dealer wrong shares, and was not caught", liar.value);
   }
 
   /// Bare terms are folded only with every node's survey, and one that forges is not listened to.

@@ -133,6 +133,7 @@ void Dealers::wind_down() {
     if (is_stranded(seat)) kill(seat);
     seat.paused = false;
     start(seat);
+    seat.clients.front().surveyed = false;
     for (Client& client : seat.clients) client.act_at = &client == seat.clients.data() ? ground_.now() : never;
   }
 }

@@ -43,7 +43,7 @@ class Dealers {
   void hurry(Duration within);
   void step();
   Instant deadline() const;
-  /// From now on, each dealer only surveys its tenant's keys, until that has worked.
+  /// From now on, each dealer only surveys its tenant's keys, until that has worked once more.
   void wind_down();
   /// Empty once every survey has worked.
   std::string find_unserved() const;

@@ -1,0 +1,209 @@
+// What one lying node and one tenant can send to the three correct replicas of a Byzantine store. The liar's messages
+// are signed after each mutation. The three must agree, accuse only the liar, and find their state again in their
+// journals.
+#include <deque>
+
+#include "base/overloaded.hpp"
+#include "controlplane/byzantine/founding.hpp"
+#include "protocol/byzantine/replica.hpp"
+#include "tests/fuzz/targets.hpp"
+#include "tests/sim/seeded_randomness.hpp"
+#include "tests/sim/toy_suite.hpp"
+
+namespace sherd::fuzz {
+namespace {
+
+using namespace byzantine;
+
+/// The first primary.
+constexpr NodeId liar{1};
+constexpr size_t most_events = 128;
+constexpr uint8_t to_all = 0xff;
+
+struct Heartbeat {
+  static auto fields(auto&) { return std::tie(); }
+};
+
+struct Event {
+  /// Bit x stands for node x.
+  uint8_t receivers = to_all;
+  std::variant<Heartbeat, Consensus, Deal> what;
+  static auto fields(auto& self) { return std::tie(self.receivers, self.what); }
+};
+
+struct Founded {
+  Founding founding;
+  Council council{founding.constitution, sim::toy_suite()};
+  const Client tenant{Client::Role::tenant, "a"};
+};
+
+const Founded& founded() {
+  static sim::SeededRandomness random(0);
+  static const Founded once{found_council(
+      {.checking = Checking::quorum, .seats = {{"b1"}, {"b2"}, {"b3"}, {"b4"}}, .checkpoint_slots = 2}, random, sim::toy_suite())};
+  return once;
+}
+
+struct Letter {
+  NodeId from;
+  NodeSet to;
+  Consensus message;
+};
+
+struct Node final : Post {
+  Node(NodeId self, std::deque<Letter>& mail)
+      : around(founded().council, founded().founding.secrets[self.value - 1U], self, tuning, *this, journal),
+        outbox(mail) {}
+
+  void send(NodeSet peers, const PeerMessage& message) override {
+    outbox.push_back({around.self, peers, std::get<Consensus>(message)});
+  }
+  size_t backlog(NodeId) const override { return 0; }
+  bool attends(const SessionKey&) const override { return true; }
+  void conclude(const SessionKey&, Outcome) override {}
+
+  void settle() {
+    do {
+      journal.durable = journal.written;
+    } while (replica.settle() || journal.durable != journal.written);
+  }
+
+  void take(const Deal& deal) {
+    Replica::Receipt receipt = replica.on_deal(founded().tenant, deal);
+    size_t budget = SIZE_MAX;
+    if (receipt.inspection && receipt.inspection->advance(budget) == Inspection::Finding::sound)
+      replica.store(receipt.inspection->take());
+  }
+
+  void check_journal() {
+    Replay replay;
+    for (Reader notes(journal.notes.view()); notes.remaining() != 0;) replay.take(notes.read<Note>());
+    const Replica again(around, std::move(replay));
+    // A state that was fetched is in no journal until that is compacted.
+    SHERD_ASSERT(replica.transfers() != 0 || again.state().now().digest() == replica.state().now().digest());
+  }
+
+  const Tuning tuning{.heartbeat = 50ms, .election_timeout = 100ms, .dealer_timeout = 400ms};
+  Journal journal;
+  Surroundings around;
+  Replica replica{around, {}};
+  std::deque<Letter>& outbox;
+};
+
+class Bench {
+ public:
+  Bench() {
+    const NodeSet everyone = founded().council.everyone();
+    for (const NodeId self : everyone - NodeSet{liar}) {
+      Node& node = nodes_.emplace_back(self, mail_);
+      node.around.now += 1s;
+      node.replica.start();
+      for (const NodeId peer : everyone - NodeSet{self}) node.replica.on_link(peer, true);
+    }
+  }
+
+  void play(Event event) {
+    if (auto* message = std::get_if<Consensus>(&event.what))
+      sim::sign_as(founded().council, founded().founding.secrets.front(), liar, *message);
+    for (Node& node : nodes_) {
+      if ((event.receivers >> node.around.self.value & 1) == 0) continue;
+      std::visit(Overloaded{
+                     [&](Heartbeat) { node.around.now += node.tuning.heartbeat; },
+                     [&](const Consensus& message) { node.replica.on_message(liar, message); },
+                     [&](const Deal& deal) { node.take(deal); },
+                 },
+                 event.what);
+      settle(node);
+    }
+    for (; !mail_.empty(); mail_.pop_front()) {
+      for (Node& node : nodes_) {
+        if (!mail_.front().to.contains(node.around.self)) continue;
+        node.replica.on_message(mail_.front().from, mail_.front().message);
+        settle(node);
+      }
+    }
+  }
+
+  /// True if anything was executed.
+  bool finish() {
+    for (Node& node : nodes_) node.check_journal();
+    return states_.size() > 1;
+  }
+
+ private:
+  void settle(Node& node) {
+    node.settle();
+    const Snapshot& state = node.replica.state().now();
+    const Digest& agreed = states_.try_emplace(state.core.executed, state.digest()).first->second;
+    SHERD_ASSERT(agreed == state.digest());
+    for (const Accusation& accusation : node.replica.accusations()) SHERD_ASSERT(accusation.node == liar);
+  }
+
+  std::deque<Letter> mail_;
+  std::deque<Node> nodes_;
+  std::map<Slot, Digest> states_;
+};
+
+bool run(ByteView input) {
+  auto events = decode<std::vector<Event>>(input);
+  if (!events || events->size() > most_events) return false;
+  Bench bench;
+  for (Event& event : *events) bench.play(std::move(event));
+  return bench.finish();
+}
+
+/// Adds the events that deal it, and gives its header.
+Header deal(std::vector<Event>& events, uint64_t sequence, Operation operation, std::vector<Shares> shares = {}) {
+  const Body body{sequence - 1, {}, "a", std::move(operation)};
+  const Bytes encoded = encode(body);
+  shares.resize(founded().council.size());
+  for (size_t place = 1; place < shares.size(); ++place)
+    events.push_back({static_cast<uint8_t>(2U << place), Deal{{}, sequence, encoded, shares[place]}});
+  return admit(founded().council, {founded().tenant}, sequence, encoded.view(), body, shares[0]).value();
+}
+
+std::vector<Bytes> seeds() {
+  const Council& council = founded().council;
+  sim::SeededRandomness random(1);
+  const verifiable::Shared key = council.keys().share({1}, council.keys().make_key(random), random);
+  const verifiable::Dealt integer = council.pedersen().deal({2}, council.size(), random);
+  std::vector<Shares> shares;
+  for (size_t place = 0; place < council.size(); ++place)
+    shares.push_back({{}, key.holdings[place], {integer.openings[place]}});
+  const Write write{{{{1}, Action::put_string, false, {}, 2}, {{2}, Action::add, true}},
+                    Bytes::copy_of(bytes_of("ab")),
+                    key.transcript,
+                    {integer.commitment}};
+
+  // The liar proposes the first request. The others must depose it for the rest.
+  std::vector<Event> events;
+  const Batch batch{{deal(events, 1, Begin{})}};
+  events.push_back({to_all, PrePrepare{{}, Slot(1), batch}});
+  deal(events, 2, write, shares);
+  deal(events, 3, write, shares);
+  deal(events, 4, Read{{{{1}}}, {{{{2}}}}});
+  deal(events, 5, ThresholdDraw{});
+  const Header bare = deal(events, 6, BareWrite{{{{2}, Action::add, true}}}, {council.size(), {{{}, {Element{3}}}}});
+  events.resize(events.size() + 6);
+
+  const Stable stable{Slot(2), {}, {3, {liar}}};
+  const ViewChange change{View(4), {}, {{{}, Slot(1), batch, stable.endorsements}}};
+  std::vector<Bytes> all;
+  for (const Consensus& message : std::initializer_list<Consensus>{
+           Attestation{{bare}}, Survey{Version(9), Version(9), {{founded().tenant}}}, Evidence{{{{bare}}}, {{}}},
+           Prepare{View(1), Slot(3)}, Commit{View(1), Slot(3)}, CoinShares{Slot(3), {{}}, {{}}}, Checkpoint{Slot(4)},
+           stable, change, NewView{View(4), {3, change}}, Pulse{.stalled = true}, Executed{Slot(3), batch},
+           WantBodies{{bare.id()}}, FetchedBody{bare.id()}, WantState{1, {{}}}, Manifest{1, stable}, Branches{1, {{}}}}) {
+    std::vector<Event> story = events;
+    story.push_back({to_all, message});
+    story.resize(story.size() + 6);
+    all.push_back(encode(story));
+  }
+  return all;
+}
+
+}  // namespace
+
+Target replica_target() { return {"replica", run, seeds}; }
+
+}  // namespace sherd::fuzz
