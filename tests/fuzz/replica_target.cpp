@@ -39,8 +39,9 @@ struct Founded {
 
 const Founded& founded() {
   static sim::SeededRandomness random(0);
-  static const Founded once{found_council(
-      {.checking = Checking::quorum, .seats = {{"b1"}, {"b2"}, {"b3"}, {"b4"}}, .checkpoint_slots = 2}, random, sim::toy_suite())};
+  static const Founded once{
+      found_council({.checking = Checking::quorum, .seats = {{"b1"}, {"b2"}, {"b3"}, {"b4"}}, .checkpoint_slots = 2},
+                    random, sim::toy_suite())};
   return once;
 }
 
@@ -193,7 +194,8 @@ std::vector<Bytes> seeds() {
            Attestation{{bare}}, Survey{Version(9), Version(9), {{founded().tenant}}}, Evidence{{{{bare}}}, {{}}},
            Prepare{View(1), Slot(3)}, Commit{View(1), Slot(3)}, CoinShares{Slot(3), {{}}, {{}}}, Checkpoint{Slot(4)},
            stable, change, NewView{View(4), {3, change}}, Pulse{.stalled = true}, Executed{Slot(3), batch},
-           WantBodies{{bare.id()}}, FetchedBody{bare.id()}, WantState{1, {{}}}, Manifest{1, stable}, Branches{1, {{}}}}) {
+           WantBodies{{bare.id()}}, FetchedBody{bare.id()}, WantState{1, {{}}}, Manifest{1, stable},
+           Branches{1, {{}}}}) {
     std::vector<Event> story = events;
     story.push_back({to_all, message});
     story.resize(story.size() + 6);

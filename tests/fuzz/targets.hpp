@@ -29,7 +29,7 @@ Target replica_target();
 
 inline std::array<Target, 8> targets() {
   return {resp_target(), payload_target(),  datagram_target(), message_target(),
-          log_target(),  snapshot_target(), dealing_target(), replica_target()};
+          log_target(),  snapshot_target(), dealing_target(),  replica_target()};
 }
 
 }  // namespace sherd::fuzz

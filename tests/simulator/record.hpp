@@ -55,7 +55,9 @@ Totals partitioned_totals();
 class Record {
  public:
   template <typename Kind>
-  void count(Kind tally, uint64_t amount = 1) { tallies.at(static_cast<size_t>(tally)) += amount; }
+  void count(Kind tally, uint64_t amount = 1) {
+    tallies.at(static_cast<size_t>(tally)) += amount;
+  }
   void trace(ByteView bytes);
 
   /// It does not throw, because checks run underneath the nodes' own calls. The run ends at its next step.

@@ -9,8 +9,10 @@ namespace {
 Suite suite_of(const Plan& plan) { return plan.real ? Suite{} : sim::toy_suite(); }
 
 Founding found(const Plan& plan, Randomness& random) {
-  Constitution draft{
-      .cluster = {1}, .checking = plan.checking, .key_scheme = plan.key_scheme, .checkpoint_slots = plan.checkpoint_slots};
+  Constitution draft{.cluster = {1},
+                     .checking = plan.checking,
+                     .key_scheme = plan.key_scheme,
+                     .checkpoint_slots = plan.checkpoint_slots};
   for (unsigned place = 1; place <= plan.size(); ++place) draft.seats.push_back({fmt::format("b{}", place)});
   return found_council(std::move(draft), random, suite_of(plan));
 }

@@ -29,11 +29,14 @@ class Scrambler {
   }
   void change(MutableBytes bytes) {
     if (bytes.empty()) return;
-    if (random_.chance(0.4)) return random_.chance(0.3) ? random_.fill(bytes) : void(std::ranges::fill(bytes, sim::pick<uint8_t>(random_, {0, 255})));
+    if (random_.chance(0.4))
+      return random_.chance(0.3) ? random_.fill(bytes)
+                                 : void(std::ranges::fill(bytes, sim::pick<uint8_t>(random_, {0, 255})));
     bytes[random_.chance(0.5) ? 0 : random_.below(bytes.size())] ^= 1;
   }
   std::string changed(std::string text) {
-    if (random_.chance(0.5)) text.resize(sim::pick<size_t>(random_, {0, text.size() / 2, text.size() + 1, 2 * text.size(), 40}));
+    if (random_.chance(0.5))
+      text.resize(sim::pick<size_t>(random_, {0, text.size() / 2, text.size() + 1, 2 * text.size(), 40}));
     change({reinterpret_cast<uint8_t*>(text.data()), text.size()});
     return text;
   }
@@ -61,7 +64,8 @@ class Scrambler {
     if (!chosen()) {
       for (T& item : items) walk(item);
     } else if (items.empty() || random_.chance(0.4)) {
-      items.resize(items.size() + sim::pick<size_t>(random_, {1, 1, 2, 17, 70}), items.empty() ? T{} : T(items.front()));
+      items.resize(items.size() + sim::pick<size_t>(random_, {1, 1, 2, 17, 70}),
+                   items.empty() ? T{} : T(items.front()));
     } else {
       items.resize(random_.below(items.size()));
     }

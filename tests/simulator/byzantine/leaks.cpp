@@ -55,11 +55,13 @@ void Leaks::on_help(NodeId helper, NodeId target, const Help& help) {
     for (const SharingId id : asked_[{target, help.ticket}]) {
       const auto known = sharings_.find(id);
       // It may have come and gone within one turn.
-      accounted_for = accounted_for || known == sharings_.end() ||
-                      (known->second.use == Use::key &&
-                       council_.keys().verify_contribution(known->second.transcript, x_of(target), {x_of(helper), *contribution}));
+      accounted_for =
+          accounted_for || known == sharings_.end() ||
+          (known->second.use == Use::key &&
+           council_.keys().verify_contribution(known->second.transcript, x_of(target), {x_of(helper), *contribution}));
     }
-    if (!accounted_for) fleet_.record.fail("privacy", "b{} gave b{} help that is not for it", helper.value, target.value);
+    if (!accounted_for)
+      fleet_.record.fail("privacy", "b{} gave b{} help that is not for it", helper.value, target.value);
   }
 }
 
@@ -78,7 +80,8 @@ const Sharing* Leaks::find_secret(const Sums& sums, size_t index) const {
     const auto known = sharings_.find(id);
     if (known == sharings_.end()) continue;
     const Sharing& sharing = known->second;
-    if (verify_blinded(vss_of(sharing), sharing.transcript.commitment, {x_of(sums.helper), sums.help.sums[index].value()}))
+    if (verify_blinded(vss_of(sharing), sharing.transcript.commitment,
+                       {x_of(sums.helper), sums.help.sums[index].value()}))
       return &sharing;
   }
   return nullptr;
@@ -97,7 +100,8 @@ void Leaks::check_sum(const Sums& sums, size_t index) {
   bool found = false;
   for (auto dealing = dealings.rbegin(); dealing != dealings.rend() && !found; ++dealing) {
     const bool had = dealing->index == index && (dealing->to == sums.helper || dealing->from == sums.helper);
-    if (!had || std::ranges::count(candidates, dealing->commitment) != 0 || !vss.well_formed(dealing->commitment)) continue;
+    if (!had || std::ranges::count(candidates, dealing->commitment) != 0 || !vss.well_formed(dealing->commitment))
+      continue;
     candidates.push_back(dealing->commitment);
     terms = {dealing->commitment};
     found = find_terms(vss, candidates, dealing->commitment, mask, council_.faults(), terms);
@@ -114,7 +118,8 @@ void Leaks::check_sum(const Sums& sums, size_t index) {
   }
   fleet_.record.count(Feat::sum_ranked);
   if (reveals(std::move(equation)))
-    fleet_.record.fail("privacy", "with the sum from b{}, b{} can eliminate the blinds", sums.helper.value, sums.target.value);
+    fleet_.record.fail("privacy", "with the sum from b{}, b{} can eliminate the blinds", sums.helper.value,
+                       sums.target.value);
 }
 
 void Leaks::check_sums() {

@@ -1,8 +1,8 @@
 // Whether the help that correct nodes give to liars tells them more than their own shares.
 //
-// With f points of a polynomial, the liars lack one number of it. That goes for a secret's polynomial, and for a correct
-// node's blind. So each blinded sum is a linear equation in those numbers, and there is a leak exactly if the blinds can
-// be eliminated from some of the equations, and leave anything.
+// With f points of a polynomial, the liars lack one number of it. That goes for a secret's polynomial, and for a
+// correct node's blind. So each blinded sum is a linear equation in those numbers, and there is a leak exactly if the
+// blinds can be eliminated from some of the equations, and leave anything.
 #pragma once
 
 #include "protocol/byzantine/peer_messages.hpp"

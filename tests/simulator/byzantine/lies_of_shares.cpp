@@ -181,7 +181,8 @@ void Cabal::pry(Machine& liar) {
     return blinders;
   };
   WantBlinds request{random_.below(3), draw_blinders(), {draw_wanted()}};
-  for (const NodeId node : fleet_.correct) send({liar, node}, Mending(WantHelp{request.ticket, {request.sharings[0].id}}));
+  for (const NodeId node : fleet_.correct)
+    send({liar, node}, Mending(WantHelp{request.ticket, {request.sharings[0].id}}));
   for (int round = 0; round < 3; ++round) {
     for (const NodeId blinder : std::vector(request.blinders)) {
       send({liar, blinder}, Mending(request));

@@ -80,7 +80,8 @@ bool Cabal::twist(const Word& word, NewView& opening) {
 bool Cabal::twist(const Word&, Checkpoint& checkpoint) {
   if (!tell(Lie::false_checkpoint)) return true;
   checkpoint.state = {1};
-  if (random_.chance(0.3)) checkpoint.slot = checkpoint.slot + pick<uint64_t>(random_, {1, plan_.checkpoint_slots, 1000});
+  if (random_.chance(0.3))
+    checkpoint.slot = checkpoint.slot + pick<uint64_t>(random_, {1, plan_.checkpoint_slots, 1000});
   return true;
 }
 

@@ -96,8 +96,8 @@ void Minutes::check_choice(Slot slot, Place& place) {
   for (auto later = place.rounds.upper_bound(*place.chosen_in); later != place.rounds.end(); ++later) {
     for (const auto& [voter, batch] : later->second.prepared) {
       if (batch != place.batch)
-        record_.fail("agreement", "slot {} was chosen in view {}, and b{} prepared another batch in view {}", slot.value,
-                     place.chosen_in->value, voter.value, later->first.value);
+        record_.fail("agreement", "slot {} was chosen in view {}, and b{} prepared another batch in view {}",
+                     slot.value, place.chosen_in->value, voter.value, later->first.value);
     }
   }
 }
@@ -119,8 +119,10 @@ void Minutes::take(NodeId sender, const ViewChange& change) {
   for (auto place = places_.upper_bound(change.stable.slot); place != places_.end(); ++place) {
     const auto told = std::ranges::find(change.prepared, place->first, &Prepared::slot);
     for (const auto& [view, round] : place->second.rounds) {
-      if (view < change.view && round.committers.contains(sender) && (told == change.prepared.end() || told->view < view))
-        record_.fail("durability", "b{} left its commit in slot {} out of a view change", sender.value, place->first.value);
+      if (view < change.view && round.committers.contains(sender) &&
+          (told == change.prepared.end() || told->view < view))
+        record_.fail("durability", "b{} left its commit in slot {} out of a view change", sender.value,
+                     place->first.value);
     }
   }
 }

@@ -3,7 +3,11 @@
 namespace sherd::byzantine::simulated {
 
 Nemesis::Nemesis(Fleet& fleet, sim::dealt::Dealers& dealers)
-    : Hazards(fleet, dealers), fleet_(fleet), plan_(fleet.plan), dealers_(dealers), duel_at_(fleet.now() + up_to(random_, 200ms)) {
+    : Hazards(fleet, dealers),
+      fleet_(fleet),
+      plan_(fleet.plan),
+      dealers_(dealers),
+      duel_at_(fleet.now() + up_to(random_, 200ms)) {
   for (sim::dealt::Dealers::Seat& seat : dealers.seats) after(0s, [this, &seat] { dealers_.start(seat); });
   if (!plan_.faults.empty()) plan_strike();
   if (plan_.narrow) after(up_to(random_, 100ms), [this] { narrow(); });
@@ -13,7 +17,8 @@ Nemesis::Nemesis(Fleet& fleet, sim::dealt::Dealers& dealers)
 void Nemesis::plan_strike() {
   after(up_to(random_, plan_.longest_calm), [this, number = strikes_] {
     if (strikes_ != number) return;
-    awaited_ = pick(random_, {Cue::deal, Cue::attestation, Cue::proposal, Cue::prepare, Cue::prepare, Cue::commit, Cue::checkpoint});
+    awaited_ = pick(random_, {Cue::deal, Cue::attestation, Cue::proposal, Cue::prepare, Cue::prepare, Cue::commit,
+                              Cue::checkpoint});
     if (random_.chance(0.5)) dealers_.hurry(2ms);
     after(up_to(random_, 60ms), [this, number] {
       if (strikes_ == number) strike();

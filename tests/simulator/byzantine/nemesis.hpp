@@ -1,5 +1,5 @@
-// Brings about the faults of a plan, often on a cue from the wiretap. They strike correct nodes too, any number at once,
-// and none loses what was durable.
+// Brings about the faults of a plan, often on a cue from the wiretap. They strike correct nodes too, any number at
+// once, and none loses what was durable.
 #pragma once
 
 #include "tests/simulator/byzantine/wiretap.hpp"

@@ -62,7 +62,8 @@ void Plan::draw_lies(SeededRandomness& random) {
     const auto lie = static_cast<Lie>(number);
     // These leave the others little room.
     const bool sweeping = lie == Lie::muteness || lie == Lie::silence || lie == Lie::garbage;
-    told.at(number) = lie >= Lie::bad_shares ? random.chance(0.08) : count != 0 && random.chance(share / (sweeping ? 2 : 1));
+    told.at(number) =
+        lie >= Lie::bad_shares ? random.chance(0.08) : count != 0 && random.chance(share / (sweeping ? 2 : 1));
   }
   if (has(Lie::withheld_coin) || has(Lie::wrong_coin)) draws = draws || random.chance(0.5);
 
@@ -74,11 +75,11 @@ void Plan::draw_lies(SeededRandomness& random) {
 }
 
 std::string Plan::text() const {
-  std::string text = fmt::format(
-      "f={}, {}{}{}, checkpoints every {}, timeout {} ms, {} dealers, {}{}{}; liars:", tolerated,
-      checking == Checking::quorum ? "quorum" : "commitments", real ? ", real" : "",
-      key_scheme == KeyScheme::kzg ? ", KZG" : "", checkpoint_slots, tuning.election_timeout / 1ms, dealers,
-      text_of_faults(), duels ? " duels" : "", narrow ? " narrow" : "");
+  std::string text =
+      fmt::format("f={}, {}{}{}, checkpoints every {}, timeout {} ms, {} dealers, {}{}{}; liars:", tolerated,
+                  checking == Checking::quorum ? "quorum" : "commitments", real ? ", real" : "",
+                  key_scheme == KeyScheme::kzg ? ", KZG" : "", checkpoint_slots, tuning.election_timeout / 1ms, dealers,
+                  text_of_faults(), duels ? " duels" : "", narrow ? " narrow" : "");
   for (const NodeId liar : liars) text += fmt::format(" b{}", liar.value);
   text += fmt::format(", zeal {}", zeal);
   for (size_t number = 0; number < told.size(); ++number) {

@@ -44,7 +44,8 @@ void Puppet::repeat() {
     if (channel == nullptr || !channel->closed().empty()) {
       channel = std::make_unique<ControlChannel>(control_->connect(sim::address_of(static_cast<HostId>(place + 1))));
       channel->set_frame_limit(dealer_frame_bytes);
-      send_on(*channel, partition::Greeting{.from = partition::CouncilGreeting{fleet_.council->id(), {static_cast<uint8_t>(host_)}}});
+      send_on(*channel, partition::Greeting{
+                            .from = partition::CouncilGreeting{fleet_.council->id(), {static_cast<uint8_t>(host_)}}});
     }
     if (!waiting()) send_on(*channel, FromDealer(Ping{session_}));
     for (size_t index = 0; waiting() && index < parcels_[place].size(); ++index)

@@ -123,7 +123,8 @@ void Rogue::deal_bad_masks() {
 void Rogue::deal_garbage() {
   const auto [write, shares] = make_write(pick(random_, {Action::put_string, Action::put_integer, Action::add}));
   const Read read{{{write.steps[0].tag}}, {{{write.steps[0].tag}, {{1}}}}};
-  Puppet::Parcels parcels = random_.chance(0.7) ? tenant_.wrap(own_keyspace, write, shares) : tenant_.wrap(own_keyspace, read);
+  Puppet::Parcels parcels =
+      random_.chance(0.7) ? tenant_.wrap(own_keyspace, write, shares) : tenant_.wrap(own_keyspace, read);
   Body body = decode<Body>(parcels[0][0].body).value();
   scramble(body, random_);
   // That is no garbage, but a trespass that nothing here would judge.

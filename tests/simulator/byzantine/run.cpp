@@ -1,5 +1,5 @@
-// One seed of the Byzantine store: load, faults and lies; then healing, while the liars go on; then the checks that need
-// the whole story.
+// One seed of the Byzantine store: load, faults and lies; then healing, while the liars go on; then the checks that
+// need the whole story.
 #include "tests/simulator/run.hpp"
 
 #include "tests/simulator/byzantine/inspector.hpp"
@@ -14,16 +14,19 @@ constexpr Duration healing_patience = 60s;
 
 class Dealers final : public sim::dealt::Dealers {
  public:
-  explicit Dealers(Fleet& fleet) : sim::dealt::Dealers(fleet), council_(fleet.council) {}
+  explicit Dealers(Fleet& fleet) : sim::dealt::Dealers(fleet), fleet_(fleet) {}
 
  private:
   void brief(dealer::Settings& settings) override {
-    settings.council = council_;
-    for (const NodeId node : council_->everyone())
-      settings.seeds.push_back({council_->name_of(node), sim::address_of(node.value)});
+    const Plan& plan = fleet_.plan;
+    // A read and then a write must fit, when liars leave the slowest nodes to make up each quorum.
+    settings.deadline = std::max(settings.deadline, 100ms + 12 * (plan.delay + plan.jitter + plan.disk_latency));
+    settings.council = fleet_.council;
+    for (const NodeId node : fleet_.council->everyone())
+      settings.seeds.push_back({fleet_.council->name_of(node), sim::address_of(node.value)});
   }
 
-  std::shared_ptr<const Council> council_;
+  const Fleet& fleet_;
 };
 
 class Run {
@@ -103,9 +106,11 @@ class Run {
   std::string find_lack(const Replica& replica) const {
     const State& state = replica.state();
     const Ledger& ledger = replica.ledger();
-    if (ledger.executed() < minutes_.executed()) return fmt::format("has not reached slot {}", minutes_.executed().value);
+    if (ledger.executed() < minutes_.executed())
+      return fmt::format("has not reached slot {}", minutes_.executed().value);
     if (!state.lacking().empty()) return "still lacks a share";
-    if (ledger.executed() - ledger.stable().slot >= plan_.checkpoint_slots) return "has a checkpoint that is not stable";
+    if (ledger.executed() - ledger.stable().slot >= plan_.checkpoint_slots)
+      return "has a checkpoint that is not stable";
     const auto is_live = [&](const SessionKey& key) { return wiretap_.is_live(key.session); };
     if (!std::ranges::all_of(state.sessions(), is_live)) return "still has the session of a dead dealer";
     for (const auto& [id, deposit] : ledger.vault().all()) {

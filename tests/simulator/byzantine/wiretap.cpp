@@ -58,7 +58,8 @@ std::function<void(ByteView)> Wiretap::make_tap(HostId from, HostId to) {
     fleet_.trace(bytes);
     stream->feed(bytes, [&](ByteView frame) {
       const std::optional<ByteView> message = sim::dealt::partitioned_in(frame);
-      if (!message && to != Rogue::host) fleet_.record.fail("wire", "host {} refuses host {}, or is malformed", from, to);
+      if (!message && to != Rogue::host)
+        fleet_.record.fail("wire", "host {} refuses host {}, or is malformed", from, to);
       if (!message) return;
       if (std::exchange(greeted, true)) frames_.push_back({from, to, Bytes::copy_of(*message)});
     });
@@ -149,10 +150,13 @@ void Wiretap::narrate(const Frame& frame, const PeerMessage& message) const {
   constexpr auto of_consensus = std::to_array<std::string_view>(
       {"Attestation", "Survey", "Evidence", "PrePrepare", "Prepare", "Commit", "CoinShares", "Checkpoint", "Stable",
        "ViewChange", "NewView", "Pulse", "Executed", "WantBodies", "FetchedBody", "WantState", "Manifest", "Branches"});
-  constexpr auto of_mending = std::to_array<std::string_view>({"WantHelp", "Help", "WantBlinds", "Blinds", "BlindedHelp"});
-  static_assert(of_consensus.size() == std::variant_size_v<Consensus> && of_mending.size() == std::variant_size_v<Mending>);
+  constexpr auto of_mending =
+      std::to_array<std::string_view>({"WantHelp", "Help", "WantBlinds", "Blinds", "BlindedHelp"});
+  static_assert(of_consensus.size() == std::variant_size_v<Consensus> &&
+                of_mending.size() == std::variant_size_v<Mending>);
   const auto tell = [](const auto& names, const auto& variant) {
-    return std::string(names.at(variant.index())) + std::visit([](const auto& each) { return details_of(each); }, variant);
+    return std::string(names.at(variant.index())) +
+           std::visit([](const auto& each) { return details_of(each); }, variant);
   };
   fleet_.narrate("  {} > {}: {:.200}", fleet_.machine(frame.from).name, fleet_.machine(frame.to).name,
                  std::visit(Overloaded{

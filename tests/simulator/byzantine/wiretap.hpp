@@ -8,7 +8,19 @@
 namespace sherd::byzantine::simulated {
 
 /// A moment at which a fault is likely to do harm. Those from `view_change` on are rare.
-enum class Cue : uint8_t { deal, attestation, proposal, prepare, commit, checkpoint, view_change, new_view, coin, transfer, help };
+enum class Cue : uint8_t {
+  deal,
+  attestation,
+  proposal,
+  prepare,
+  commit,
+  checkpoint,
+  view_change,
+  new_view,
+  coin,
+  transfer,
+  help
+};
 
 class Wiretap {
  public:

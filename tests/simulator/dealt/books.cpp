@@ -223,7 +223,8 @@ Script Books::count_money() {
     std::vector<int64_t> each;
     for (const std::string& element : elements_of(replies.back())) each.push_back(integer_in(element));
     const int64_t order = each.at(accounts + 1);
-    if (each[0] + each[1] + each[2] != 0 || each[accounts] != 0 || (!setting_.overdraws && std::ranges::min(each) < -credit) ||
+    if (each[0] + each[1] + each[2] != 0 || each[accounts] != 0 ||
+        (!setting_.overdraws && std::ranges::min(each) < -credit) ||
         order != (each[0] > each[1]   ? 1
                   : each[0] < each[1] ? -1
                                       : 0)) {
@@ -235,12 +236,13 @@ Script Books::count_money() {
 }
 
 Script Books::draw_random() {
-  Script script{{}, [this](Replies replies, Call) {
-                  for (const std::string& reply : replies) {
-                    if (fate_of(reply, false) == Fate::done && (reply.size() != drawn_digits || !drawn_.insert(reply).second))
-                      record_.fail("coin", "tenant {} drew '{:.70}', which is not fresh", tenant_, reply);
-                  }
-                }};
+  Script script{
+      {}, [this](Replies replies, Call) {
+        for (const std::string& reply : replies) {
+          if (fate_of(reply, false) == Fate::done && (reply.size() != drawn_digits || !drawn_.insert(reply).second))
+            record_.fail("coin", "tenant {} drew '{:.70}', which is not fresh", tenant_, reply);
+        }
+      }};
   for (uint64_t count = 1 + random_.below(3); count != 0; --count)
     script.commands.push_back({"RANDOM", random_.chance(0.5) ? "THRESHOLD" : "AGREED"});
   return script;
@@ -248,7 +250,8 @@ Script Books::draw_random() {
 
 Script Books::draw_integers() {
   if (setting_.overdraws && random_.chance(0.3)) return random_.chance(0.6) ? overdraw() : count_money();
-  if (setting_.evaluates && (!setting_.adds || random_.chance(0.4))) return random_.chance(0.6) ? transfer() : count_money();
+  if (setting_.evaluates && (!setting_.adds || random_.chance(0.4)))
+    return random_.chance(0.6) ? transfer() : count_money();
   switch (random_.below(7)) {
     case 0:
       return set_number();

@@ -7,7 +7,8 @@ namespace sherd::sim::dealt {
 
 Dealers::Dealers(Ground& ground)
     : ground_(ground),
-      books_{Books('a', ground.setting, ground.random, ground.record), Books('b', ground.setting, ground.random, ground.record)} {
+      books_{Books('a', ground.setting, ground.random, ground.record),
+             Books('b', ground.setting, ground.random, ground.record)} {
   for (size_t index = 0; index < ground.setting.dealers; ++index)
     seats.emplace_back().tenant = ground.random.chance(ground.setting.second_tenant) ? 1 : 0;
 }
@@ -18,9 +19,9 @@ void Dealers::start(Seat& seat) {
   const Setting& setting = ground_.setting;
   seat.host = next_host_++;
   dealer::Settings settings{.tenant = seat.tenant == 0 ? "a" : "b",
-                                  .veil = random.chance(setting.veiled),
-                                  .deadline = setting.patient ? 5s : pick<Duration>(random, {60ms, 300ms, 1s}),
-                                  .coefficients = setting.tuning.coefficients};
+                            .veil = random.chance(setting.veiled),
+                            .deadline = setting.patient ? 5s : pick<Duration>(random, {60ms, 300ms, 1s}),
+                            .coefficients = setting.tuning.coefficients};
   brief(settings);
   seat.seeds = settings.seeds;
   ground_.narrate("dealer {} starts for tenant {}{}", seat.host, settings.tenant, settings.veil ? ", veiled" : "");

@@ -1,5 +1,5 @@
-// What a seed decides before its run, for any cluster that dealers drive. Each leaves most faults off, since one that is
-// always on hides the states that the others lead to.
+// What a seed decides before its run, for any cluster that dealers drive. Each leaves most faults off, since one that
+// is always on hides the states that the others lead to.
 #pragma once
 
 #include <algorithm>
