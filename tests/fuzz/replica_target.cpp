@@ -194,7 +194,7 @@ std::vector<Bytes> seeds() {
            Attestation{{bare}}, Survey{Version(9), Version(9), {{founded().tenant}}}, Evidence{{{{bare}}}, {{}}},
            Prepare{View(1), Slot(3)}, Commit{View(1), Slot(3)}, CoinShares{Slot(3), {{}}, {{}}}, Checkpoint{Slot(4)},
            stable, change, NewView{View(4), {3, change}}, Pulse{.stalled = true}, Executed{Slot(3), batch},
-           WantBodies{{bare.id()}}, FetchedBody{bare.id()}, WantState{1, {{}}}, Manifest{1, stable},
+           WantBodies{{bare.id()}}, FetchedBody{bare.id()}, WantState{1, {{}}}, byzantine::Manifest{1, stable},
            Branches{1, {{}}}}) {
     std::vector<Event> story = events;
     story.push_back({to_all, message});

@@ -11,5 +11,6 @@ simulator = executable('sherd-sim',
   dependencies: [sim_dep, dealer_dep, toy_suite_dep])
 test('simulator', simulator, args: ['--seeds', '2000', '--thorough'], timeout: 1200)
 test('partitioned simulator', simulator, args: ['--partitioned', '--seeds', '700', '--thorough'], timeout: 1200)
+test('byzantine simulator', simulator, args: ['--byzantine', '--seeds', '500', '--thorough'], timeout: 1200)
 
 test_programs += {'history': {'sources': files('history.cpp', 'history_test.cpp'), 'dependencies': [base_dep]}}

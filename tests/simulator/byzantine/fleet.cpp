@@ -42,6 +42,7 @@ void Fleet::add(const Cluster& cluster, NodeId self, std::string name) {
   for (const Member& member : cluster.members)
     machine.config.control_addresses[member.id] = sim::address_of(member.id.value);
   machine.lies = plan.liars.contains(self);
+  machine.config.tuning.accept_amnesia = machine.lies;
   format_folder(machine.disk, {cluster, self});
   enlist(machine);
 }

@@ -35,6 +35,8 @@ class Fleet final : public sim::dealt::Ground {
   static bool is_client(HostId host) { return host >= first_dealer; }
   Machine& machine(HostId host) { return machines.at(host - 1U); }
   const Secrets& secrets(NodeId node) const { return founding_.secrets.at(node.value - 1U); }
+  /// Whether it is correct, or at fault only in what its disk has lost.
+  bool behaves(const Machine& machine) const { return !machine.lies || plan.amnesia; }
   /// Draws anew who reaches which of the twins.
   void swap_twins();
   /// Takes a node's counters into the totals, once, as it ends.

@@ -72,7 +72,6 @@ void Minutes::take(NodeId sender, const Prepare& prepare) {
     record_.fail("equivocation", "b{} prepared two batches for slot {} in view {}", sender.value, prepare.slot.value,
                  prepare.view.value);
   if (!is_new) return;
-  if (prepare.view < entered_[sender]) record_.fail("views", "b{} voted in a view that it had left", sender.value);
   if (const auto known = batches_.find(prepare.batch); known != batches_.end())
     check_certified(sender, prepare.slot, known->second);
   check_choice(prepare.slot, place);
@@ -83,7 +82,8 @@ void Minutes::take(NodeId sender, const Commit& commit) {
   Round& round = place.rounds[commit.view];
   agree(round.committed, commit.batch, "prepared batch", sender, commit.slot);
   if (round.committers.contains(sender)) return;
-  if (commit.view < entered_[sender]) record_.fail("views", "b{} committed in a view that it had left", sender.value);
+  // One that it had no link to send on may go out late.
+  check_reported(sender, commit.view, commit.slot);
   round.committers.add(sender);
   if (!enough(round.committers)) return;
   agree(place.batch, commit.batch, "chosen batch", sender, commit.slot);
@@ -114,15 +114,19 @@ void Minutes::take(NodeId sender, const Checkpoint& checkpoint) {
   agree(places_[checkpoint.slot].state, checkpoint.state, "frozen state", sender, checkpoint.slot);
 }
 
+void Minutes::check_reported(NodeId committer, View view, Slot slot) {
+  const ViewChange& change = changes_[committer];
+  if (view >= change.view || slot <= change.stable.slot) return;
+  const auto told = std::ranges::find(change.prepared, slot, &Prepared::slot);
+  if (told == change.prepared.end() || told->view < view)
+    record_.fail("durability", "b{} left its commit in slot {} out of a view change", committer.value, slot.value);
+}
+
 void Minutes::take(NodeId sender, const ViewChange& change) {
-  entered_[sender] = std::max(entered_[sender], change.view);
+  if (change.view >= changes_[sender].view) changes_[sender] = change;
   for (auto place = places_.upper_bound(change.stable.slot); place != places_.end(); ++place) {
-    const auto told = std::ranges::find(change.prepared, place->first, &Prepared::slot);
     for (const auto& [view, round] : place->second.rounds) {
-      if (view < change.view && round.committers.contains(sender) &&
-          (told == change.prepared.end() || told->view < view))
-        record_.fail("durability", "b{} left its commit in slot {} out of a view change", sender.value,
-                     place->first.value);
+      if (round.committers.contains(sender)) check_reported(sender, view, place->first);
     }
   }
 }

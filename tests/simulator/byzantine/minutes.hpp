@@ -60,6 +60,7 @@ class Minutes {
   void take(NodeId, const Message&) {}
 
   void check_certified(NodeId voter, Slot slot, const Batch& batch);
+  void check_reported(NodeId committer, View view, Slot slot);
   void check_choice(Slot slot, Place& place);
   template <typename Value>
   void agree(std::optional<Value>& known, const Value& value, std::string_view what, NodeId witness, Slot slot);
@@ -71,8 +72,8 @@ class Minutes {
   std::map<Digest, Batch> batches_;
   std::map<Header, NodeSet> attesters_;
   std::set<SessionKey> silent_;
-  /// The latest view that each has left all earlier ones for.
-  std::map<NodeId, View> entered_;
+  /// Each node's latest.
+  std::map<NodeId, ViewChange> changes_;
   View begun_;
   std::set<Slot> frozen_;
   std::map<std::pair<Session, uint64_t>, Answer> answers_;

@@ -1,5 +1,7 @@
 #include "tests/simulator/byzantine/nemesis.hpp"
 
+#include "tests/simulator/damage.hpp"
+
 namespace sherd::byzantine::simulated {
 
 Nemesis::Nemesis(Fleet& fleet, sim::dealt::Dealers& dealers)
@@ -11,6 +13,7 @@ Nemesis::Nemesis(Fleet& fleet, sim::dealt::Dealers& dealers)
   for (sim::dealt::Dealers::Seat& seat : dealers.seats) after(0s, [this, &seat] { dealers_.start(seat); });
   if (!plan_.faults.empty()) plan_strike();
   if (plan_.narrow) after(up_to(random_, 100ms), [this] { narrow(); });
+  if (plan_.exiles) after(up_to(random_, 200ms), [this] { exile(); });
   if (plan_.has(Lie::twins)) after(up_to(random_, 200ms), [this] { swap_twins(); });
 }
 
@@ -66,6 +69,38 @@ void Nemesis::narrow() {
   after(length, [this] { narrow(); });
 }
 
+void Nemesis::exile() {
+  Machine& machine = fleet_.machine(one_of(fleet_.correct, random_).value);
+  const Duration length = 150ms + up_to(random_, 250ms);
+  if (random_.chance(0.3)) {
+    crash(machine, length);
+  } else if (random_.chance(0.5)) {
+    isolate(machine.id, length, true);
+  } else {
+    // It goes on taking shares from the dealers, for requests that it never sees ordered.
+    for (const Machine& other : fleet_.machines) separate(machine.id, other.id, length, true);
+  }
+  after(length + up_to(random_, 300ms), [this] { exile(); });
+}
+
+void Nemesis::damage(Machine& machine) {
+  machine.damaged = true;
+  if (random_.chance(0.25)) {
+    crash(machine, outage());
+    fleet_.narrate("{} gets a blank data folder", machine.name);
+    fleet_.record.count(Tally::wipes);
+    machine.disk.wipe();
+    machine.disk.fail_writes(false);
+    machine.disk.set_capacity(UINT64_MAX);
+    return format_folder(machine.disk, {machine.config.cluster, machine.self()});
+  }
+  for (const std::string& place : sim::damage(machine.disk, machine.disk.list(), random_.chance(0.5), random_)) {
+    fleet_.narrate("{} is damaged in {}", machine.name, place);
+    fleet_.record.count(Tally::corruptions);
+  }
+  if (random_.chance(0.7)) crash(machine, outage());
+}
+
 void Nemesis::swap_twins() {
   fleet_.narrate("the twins change places");
   fleet_.swap_twins();
@@ -79,6 +114,7 @@ void Nemesis::strike() {
   const bool cued = cued_by_ != 0 && !Fleet::is_client(cued_by_) && random_.chance(0.6);
   Machine& victim = cued ? fleet_.machine(cued_by_) : fleet_.machines[random_.below(fleet_.machines.size())];
   const Fault fault = draw_fault();
+  if (fault == Fault::damage) return damage(fleet_.machine(one_of(plan_.liars, random_).value));
   inflict(fault, victim, outage());
 }
 

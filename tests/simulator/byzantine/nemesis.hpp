@@ -1,5 +1,5 @@
 // Brings about the faults of a plan, often on a cue from the wiretap. They strike correct nodes too, any number at
-// once, and none loses what was durable.
+// once, but only those that count among the f lose what was durable.
 #pragma once
 
 #include "tests/simulator/byzantine/wiretap.hpp"
@@ -20,6 +20,8 @@ class Nemesis final : public sim::dealt::Hazards {
   void strike();
   void duel(HostId committer);
   void narrow();
+  void exile();
+  void damage(Machine& machine);
   void swap_twins();
 
   Fleet& fleet_;

@@ -52,11 +52,32 @@ Plan::Plan(uint64_t seed, SeededRandomness& random, bool always_real)
   duels = random.chance(0.25);
   narrow = random.chance(0.3);
   draw_lies(random);
+  if (random.chance(amnesia ? 0.5 : 0.15)) draw_exiles(random);
+  if (real || !random.chance(0.003)) return;
+
+  // With this much, a compaction and a transfer each take several steps, among other writes.
+  draw_exiles(random);
+  length = 3s;
+  longest_padding = 200 * KiB;
+  slack = std::max(slack, 4 * longest_padding);
+  patient = true;
+}
+
+void Plan::draw_exiles(SeededRandomness& random) {
+  exiles = true;
+  checkpoint_slots = pick<uint32_t>(random, {1, 1, 2});
+  longest_rest = 20ms;
+  // Enough for the trie to fork.
+  registers = pick<size_t>(random, {2, 12});
+  if (liars.empty() || amnesia) return;
+  for (const Lie lie : {Lie::false_manifest, Lie::false_branch}) told.at(static_cast<size_t>(lie)) = random.chance(0.5);
 }
 
 void Plan::draw_lies(SeededRandomness& random) {
   const size_t count = random.chance(0.05) ? 0 : random.chance(0.85) ? tolerated : 1;
-  const double share = pick(random, {0.05, 0.15, 0.4});
+  amnesia = count != 0 && random.chance(0.06);
+  if (amnesia) faults.insert(faults.end(), 1 + faults.size() / 2, Fault::damage);
+  const double share = amnesia ? 0 : pick(random, {0.05, 0.15, 0.4});
   zeal = pick(random, {0.2, 0.5, 1.0, 1.0});
   for (auto number = static_cast<size_t>(Tally::count); number < told.size(); ++number) {
     const auto lie = static_cast<Lie>(number);
@@ -76,10 +97,10 @@ void Plan::draw_lies(SeededRandomness& random) {
 
 std::string Plan::text() const {
   std::string text =
-      fmt::format("f={}, {}{}{}, checkpoints every {}, timeout {} ms, {} dealers, {}{}{}; liars:", tolerated,
+      fmt::format("f={}, {}{}{}, checkpoints every {}, timeout {} ms, {} dealers, {}{}{}{}; liars:", tolerated,
                   checking == Checking::quorum ? "quorum" : "commitments", real ? ", real" : "",
                   key_scheme == KeyScheme::kzg ? ", KZG" : "", checkpoint_slots, tuning.election_timeout / 1ms, dealers,
-                  text_of_faults(), duels ? " duels" : "", narrow ? " narrow" : "");
+                  text_of_faults(), duels ? " duels" : "", narrow ? " narrow" : "", exiles ? " exiles" : "");
   for (const NodeId liar : liars) text += fmt::format(" b{}", liar.value);
   text += fmt::format(", zeal {}", zeal);
   for (size_t number = 0; number < told.size(); ++number) {

@@ -83,13 +83,18 @@ struct Plan : sim::dealt::Setting {
   bool duels = false;
   /// Each dealer is cut off from up to f nodes, and not the same for long.
   bool narrow = false;
+  /// One correct node after another is away for long enough that it must fetch the state.
+  bool exiles = false;
 
   NodeSet liars;
+  /// The liars tell no lies. Their disks are damaged or wiped, and they must still catch up.
+  bool amnesia = false;
   std::array<bool, static_cast<size_t>(Lie::end)> told{};
   /// The share of their chances that the liars take.
   double zeal = 1;
 
  private:
+  void draw_exiles(SeededRandomness& random);
   void draw_lies(SeededRandomness& random);
 };
 

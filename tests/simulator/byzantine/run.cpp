@@ -49,7 +49,6 @@ class Run {
     for (Machine& machine : fleet_.machines) fleet_.start(machine);
     run_until(fleet_.now() + plan_.length);
     if (!record_.failed()) check_progress();
-    if (!record_.failed()) check_caught();
     for (const Machine& machine : fleet_.machines) {
       if (machine.lies && fleet_.random.chance(0.05) && machine.disk.contains(bytes_of(sim::plaintext_mark)))
         record_.fail("privacy", "{} stores plaintext", machine.name);
@@ -71,28 +70,39 @@ class Run {
   void check_progress() {
     nemesis_.relent();
     rogue_.vanish();
-    dealers_.wind_down();
-    const Instant limit = fleet_.now() + healing_patience;
-    std::string lack;
-    while (!record_.failed() && !(lack = find_laggard()).empty() && fleet_.now() < limit)
-      run_until(fleet_.now() + 20ms);
+    std::string lack = settle();
+    if (lack.empty() && expects_catch()) lack = check_caught();
     // A wrong reply says more than a stall does.
     for (Dealers::Seat& seat : dealers_.seats) dealers_.abandon_scripts(seat);
     dealers_.check();
     if (!lack.empty()) record_.fail("progress", "{} s after healing, {}", healing_patience / 1s, lack);
   }
 
-  /// Once all are caught up, each answer reaches a dealer that is waiting for it.
-  void check_caught() {
-    // With these, its first answer to a read may be another, or come before its Bulletin.
+  /// Has each dealer survey its keys, and waits for all to be in order. Gives what is not.
+  std::string settle() {
+    dealers_.wind_down();
+    const Instant limit = fleet_.now() + healing_patience;
+    std::string lack;
+    while (!record_.failed() && !(lack = find_laggard()).empty() && fleet_.now() < limit)
+      run_until(fleet_.now() + 20ms);
+    return lack;
+  }
+
+  bool expects_catch() const {
+    // With these, a liar's first answer to a read may be another, or come before its Bulletin.
     const bool muddled = plan_.has(Lie::wrong_answer) || plan_.has(Lie::garbage) || plan_.has(Lie::muteness);
-    if (!plan_.has(Lie::wrong_share) || muddled || inspector_.caught().contains_all(plan_.liars)) return;
+    return plan_.has(Lie::wrong_share) && !muddled && !inspector_.caught().contains_all(plan_.liars);
+  }
+
+  /// Once all are caught up, each answer reaches a dealer that is waiting for it.
+  std::string check_caught() {
     cabal_.spoilers = {};
-    check_progress();
+    std::string lack = settle();
     const NodeSet spoilers = cabal_.spoilers;
     run_until(fleet_.now() + 100ms);
     for (const NodeId liar : spoilers - inspector_.caught())
       record_.fail("accusations", "b{} gave a dealer wrong shares, and was not caught", liar.value);
+    return lack;
   }
 
   /// Bare terms are folded only with every node's survey, and one that forges is not listened to.
@@ -100,7 +110,7 @@ class Run {
     for (auto number = static_cast<size_t>(Tally::count); number < static_cast<size_t>(Lie::wrong_share); ++number) {
       if (plan_.told.at(number)) return false;
     }
-    return !plan_.has(Lie::garbage) && !plan_.has(Lie::curiosity);
+    return !plan_.has(Lie::garbage) && !plan_.has(Lie::curiosity) && std::ranges::all_of(fleet_.machines, &Machine::running);
   }
 
   std::string find_lack(const Replica& replica) const {
@@ -128,7 +138,7 @@ class Run {
   std::string find_laggard() {
     if (std::string lack = dealers_.find_unserved(); !lack.empty()) return lack;
     for (const Machine& machine : fleet_.machines) {
-      if (const std::string lack = machine.lies ? "" : find_lack(machine.replica()); !lack.empty())
+      if (const std::string lack = fleet_.behaves(machine) && machine.running() ? find_lack(machine.replica()) : ""; !lack.empty())
         return fmt::format("{} {}", machine.name, lack);
     }
     return {};
@@ -175,7 +185,7 @@ Totals byzantine_totals() {
   using enum Tally;
   Totals totals;
   for (const Tally tally : {writes, reads, uncertain, no_quorum, slots, checkpoints, state_transfers, crashes,
-                            interrupted_writes, pauses, partitions, resets, disk_stalls, full_disks, failed_writes,
+                            interrupted_writes, pauses, partitions, resets, disk_stalls, full_disks, failed_writes, corruptions, wipes,
                             dealers_killed, shares_checked, keyspaces_compared, replays})
     totals.emplace_back(static_cast<size_t>(tally), tally_names.at(static_cast<size_t>(tally)));
   auto number = static_cast<size_t>(count);
