@@ -84,8 +84,7 @@ void Desk::conclude(const SessionKey& session, const Outcome& outcome) {
 bool Desk::flush(const Replica& replica) {
   bool worked = false;
   for (Dealer& dealer : dealers_.all()) {
-    if (std::exchange(dealer.bulletin_due, false))
-      send_on(dealer.channel(), ToDealer{replica.bulletin(dealer.key.client)});
+    if (std::exchange(dealer.bulletin_due, false)) send_on(dealer.channel(), ToDealer{replica.bulletin(dealer.key)});
     worked |= dealer.channel().flush();
   }
   return worked;

@@ -286,12 +286,13 @@ void Replica::beat() {
   peers_had_executed_ = reached_by(around_.council.witnesses(), theirs);
 }
 
-Bulletin Replica::bulletin(const Client& client) const {
+Bulletin Replica::bulletin(const SessionKey& session) const {
+  const Client& client = session.client;
   Bulletin bulletin{views_.view(), views_.begun(), ledger_.executed()};
   bulletin.wants_commitments = around_.linked.size() + 1 < around_.council.size() || around_.journal.short_of_space ||
                                state().spare_bare_terms() > most_spare_bare_terms;
   const std::string& name = around_.council.name_of(around_.self);
-  if (state().sessions_of(client) >= limits::client_sessions)
+  if (!state().sessions().contains(session) && state().sessions_of(client) >= limits::client_sessions)
     bulletin.obstacle = fmt::format("{} has {} dealers, which is the limit", client.name, limits::client_sessions);
   if (around_.journal.short_of_space) bulletin.obstacle = fmt::format("the disk of {} is full", name);
   return bulletin;

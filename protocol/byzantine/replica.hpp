@@ -37,7 +37,7 @@ class Replica final : public Journaled {
   bool settle();
   Instant deadline() const { return std::min(pulse_at_, executor_.deadline()); }
 
-  Bulletin bulletin(const Client& client) const;
+  Bulletin bulletin(const SessionKey& session) const;
   const Ledger& ledger() const { return ledger_; }
   const State& state() const { return ledger_.state(); }
   const Views& views() const { return views_; }
