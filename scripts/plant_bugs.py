@@ -346,7 +346,11 @@ BUGS = [
     bug(
         "unverified-deal",
         "attest to a key's share without verifying it",
-        Edit("protocol/byzantine/inspection.cpp", "if (!council_->keys().verify(", "if (x_ == 0 && council_->keys().verify("),
+        Edit(
+            "protocol/byzantine/inspection.cpp",
+            "if (!council_->keys().verify(",
+            "if (x_ == 0 && council_->keys().verify(",
+        ),
     ),
     bug(
         "fetched-shares",
@@ -362,14 +366,21 @@ BUGS = [
     bug(
         "unverified-help",
         "recover a share from help that is not verified",
-        Edit("sharing/verifiable/blinding.cpp", "vss.verify(vss.add(commitment, what.mask), x, what.masked.sum)", "x != 0 && vss.well_formed(commitment)"),
+        Edit(
+            "sharing/verifiable/blinding.cpp",
+            "vss.verify(vss.add(commitment, what.mask), x, what.masked.sum)",
+            "x != 0 && vss.well_formed(commitment)",
+        ),
         Edit("sharing/verifiable/pedersen.cpp", "verify(commitment, mask.x, opening) ?", "well_formed(commitment) ?"),
     ),
     bug(
         "mixed-blinds",
         "add up blinds that were dealt for different requests with one ticket",
-        Edit("controlplane/byzantine/helper.cpp", "theirs->second.request == request;",
-             "theirs->second.request.ticket == request.ticket && theirs->second.blinds.size() == request.sharings.size();"),
+        Edit(
+            "controlplane/byzantine/helper.cpp",
+            "theirs->second.request == request;",
+            "theirs->second.request.ticket == request.ticket && theirs->second.blinds.size() == request.sharings.size();",
+        ),
     ),
     bug(
         "early-coin",
@@ -384,12 +395,18 @@ BUGS = [
     bug(
         "unverified-coin",
         "take a part of the threshold coin without its proof",
-        Edit("protocol/byzantine/coin.cpp", "verify_prf_part(council_.group(), council_.coin_key(from), input_, *shares.part)", "council_.group().well_formed(shares.part->point)"),
+        Edit(
+            "protocol/byzantine/coin.cpp",
+            "verify_prf_part(council_.group(), council_.coin_key(from), input_, *shares.part)",
+            "council_.group().well_formed(shares.part->point)",
+        ),
     ),
     bug(
         "adder-writes",
         "let a client that may only add write anything",
-        Edit("protocol/byzantine/state_writes.cpp", "(rights & may_write) != 0", "(rights & (may_write | may_add)) != 0"),
+        Edit(
+            "protocol/byzantine/state_writes.cpp", "(rights & may_write) != 0", "(rights & (may_write | may_add)) != 0"
+        ),
     ),
     bug(
         "one-verdict",

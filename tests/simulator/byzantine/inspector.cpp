@@ -22,7 +22,8 @@ void Inspector::watch(const Machine& machine) {
   seen.executed = executed;
   minutes_.on_state(machine.self(), state.now());
   count_recoveries(machine, seen);
-  if (state.lost() != 0 && !machine.damaged) record_.fail("durability", "{} lacks a share that cannot be recovered", machine.name);
+  if (state.lost() != 0 && !machine.damaged)
+    record_.fail("durability", "{} lacks a share that cannot be recovered", machine.name);
   for (Trie::Cursor cursor(state.now().trie); const Entry* entry = cursor.next();) {
     if (const Sharing* sharing = entry->sharing()) check_sharing(machine, sharing_at(entry->path), *sharing);
     if (const Record* record = entry->record()) check_record(machine, entry->path, *record);

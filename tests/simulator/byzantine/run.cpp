@@ -110,7 +110,8 @@ class Run {
     for (auto number = static_cast<size_t>(Tally::count); number < static_cast<size_t>(Lie::wrong_share); ++number) {
       if (plan_.told.at(number)) return false;
     }
-    return !plan_.has(Lie::garbage) && !plan_.has(Lie::curiosity) && std::ranges::all_of(fleet_.machines, &Machine::running);
+    return !plan_.has(Lie::garbage) && !plan_.has(Lie::curiosity) &&
+           std::ranges::all_of(fleet_.machines, &Machine::running);
   }
 
   std::string find_lack(const Replica& replica) const {
@@ -138,7 +139,8 @@ class Run {
   std::string find_laggard() {
     if (std::string lack = dealers_.find_unserved(); !lack.empty()) return lack;
     for (const Machine& machine : fleet_.machines) {
-      if (const std::string lack = fleet_.behaves(machine) && machine.running() ? find_lack(machine.replica()) : ""; !lack.empty())
+      if (const std::string lack = fleet_.behaves(machine) && machine.running() ? find_lack(machine.replica()) : "";
+          !lack.empty())
         return fmt::format("{} {}", machine.name, lack);
     }
     return {};
@@ -184,9 +186,11 @@ Totals byzantine_totals() {
   using namespace byzantine::simulated;
   using enum Tally;
   Totals totals;
-  for (const Tally tally : {writes, reads, uncertain, no_quorum, slots, checkpoints, state_transfers, crashes,
-                            interrupted_writes, pauses, partitions, resets, disk_stalls, full_disks, failed_writes, corruptions, wipes,
-                            dealers_killed, shares_checked, keyspaces_compared, replays})
+  for (const Tally tally : {writes,      reads,           uncertain,      no_quorum,          slots,
+                            checkpoints, state_transfers, crashes,        interrupted_writes, pauses,
+                            partitions,  resets,          disk_stalls,    full_disks,         failed_writes,
+                            corruptions, wipes,           dealers_killed, shares_checked,     keyspaces_compared,
+                            replays})
     totals.emplace_back(static_cast<size_t>(tally), tally_names.at(static_cast<size_t>(tally)));
   auto number = static_cast<size_t>(count);
   for (const std::string_view name : lie_names) totals.emplace_back(number++, name);
