@@ -10,6 +10,9 @@ add_project_arguments('-Wshadow', '-Wnon-virtual-dtor', '-Wno-missing-field-init
 if cpp.get_id() == 'gcc'
   # GCC 12 reports the unused alternatives of every moved std::variant.
   add_project_arguments('-Wno-maybe-uninitialized', language: 'cpp')
+elif cpp.get_id() == 'clang'
+  # Without a time stamp, a precompiled header can come from ccache.
+  add_project_arguments(['-Xclang', '-fno-pch-timestamp', '-fpch-instantiate-templates'], language: 'cpp')
 endif
 root_include = include_directories('.')
 

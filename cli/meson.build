@@ -10,6 +10,7 @@ cli_lib = static_library('cli',
   'admin/administrator.cpp', 'admin/bundle.cpp', 'admin/change.cpp', 'admin/credentials.cpp',
   'admin/faulty_nodes.cpp', 'admin/members.cpp', 'admin/rotation.cpp', 'admin/tenants.cpp', 'admin/users.cpp',
   'backup/partitioned.cpp', 'backup/restore.cpp', 'backup/save.cpp', 'backup/share_file.cpp', 'backup/verify.cpp',
+  cpp_pch: '../precompiled/cli.hpp',
   dependencies: [config_dep, disk_dep, bpf_dep, node_dep, json])
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep, node_dep])
 

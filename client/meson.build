@@ -4,7 +4,8 @@ client_lib = static_library('client',
   'api/streams.cpp',
   'call.cpp', 'command_kinds.cpp', 'connection.cpp', 'engine.cpp', 'liaison.cpp', 'lookup.cpp', 'options.cpp',
   'pipeline.cpp', 'poller.cpp', 'reply.cpp', 'tls.cpp',
-  pic: true, include_directories: 'include', dependencies: client_libraries)
+  pic: true, include_directories: 'include',
+  cpp_pch: '../precompiled/standard.hpp', dependencies: client_libraries)
 # A shared object that links this exports none of it. It is never unloaded, since a host name's lookup may still run.
 client_dep = declare_dependency(link_with: client_lib, include_directories: 'include', dependencies: client_libraries,
   link_args: ['-Wl,--exclude-libs,libclient.a:libbase.a', '-Wl,-z,nodelete'])

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, from the project's root. Installs only what is missing, and says so first.
 
+# Or else ccache keeps nothing that uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros
+
 base_packages=(
   ccache g++ libcli11-dev libcpp-httplib-dev libfmt-dev libisal-dev libjemalloc-dev liblua5.1-0-dev libsodium-dev
   libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev liburing-dev libxxhash-dev lua-bitop-dev lua-cjson-dev

@@ -12,5 +12,6 @@ sidecar_deps = [link_dep, sodium, xxhash]
 subdir('commands')
 subdir('scripting')
 
-sidecar_lib = static_library('sidecar', sidecar_sources, dependencies: sidecar_deps)
+sidecar_lib = static_library('sidecar', sidecar_sources,
+  cpp_pch: '../precompiled/sidecar.hpp', dependencies: sidecar_deps)
 sidecar_dep = declare_dependency(link_with: sidecar_lib, dependencies: sidecar_deps)

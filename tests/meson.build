@@ -8,6 +8,7 @@ catch_main = declare_dependency(dependencies: catch2,
 subdir('sim')
 
 # Each folder's meson.build adds its programs: name => {'sources': ..., 'dependencies': ...}.
+# One with many files also names its 'precompiled' header.
 test_programs = {}
 foreach folder : ['base', 'sharing', 'aead', 'protocol', 'layout', 'link', 'ports', 'tls', 'log', 'sidecar', 'config',
   'filter', 'doctor', 'bench', 'line_rate', 'dealer']
@@ -20,6 +21,6 @@ subdir('fuzz')
 foreach name, program : test_programs
   test(name,
     executable('test_' + name, program['sources'], dependencies: [catch_main, program['dependencies']],
-      override_options: test_options),
+      cpp_pch: 'precompiled' in program ? '../precompiled' / program['precompiled'] : [], override_options: test_options),
     timeout: 600)
 endforeach

@@ -10,6 +10,7 @@ dealer_lib = static_library('dealer',
   'byzantine/byzantine_backend.cpp', 'byzantine/council_lines.cpp', 'byzantine/draft_writer.cpp',
   'byzantine/errand_runner.cpp', 'byzantine/inquest.cpp', 'byzantine/opener.cpp', 'byzantine/parcel.cpp',
   'byzantine/readings.cpp', 'byzantine/sequencer.cpp',
+  cpp_pch: '../../precompiled/dealer.hpp',
   dependencies: dealer_libraries)
 dealer_dep = declare_dependency(link_with: dealer_lib, dependencies: dealer_libraries)
 

@@ -4,7 +4,8 @@ sqlite_replica_deps = [client_dep, xxhash, sqlite.partial_dependency(compile_arg
 sqlite_replica_lib = static_library('sqlite_replica',
   'claim.cpp', 'drainer.cpp', 'generations.cpp', 'held_database.cpp', 'ledger.cpp', 'outbox.cpp', 'pages.cpp',
   'plain_file.cpp', 'rebuild.cpp', 'record.cpp', 'replica.cpp', 'sender.cpp', 'session.cpp', 'settings.cpp',
-  pic: true, dependencies: sqlite_replica_deps)
+  pic: true,
+  cpp_pch: '../../precompiled/standard.hpp', dependencies: sqlite_replica_deps)
 sqlite_replica_dep = declare_dependency(link_with: sqlite_replica_lib, dependencies: sqlite_replica_deps)
 
 sqlite_shim_sources = files(

@@ -25,5 +25,6 @@ else
 endif
 
 verifiable_lib = static_library('verifiable', verifiable_sources, pic: true, gnu_symbol_visibility: 'hidden',
+  cpp_pch: '../../precompiled/standard.hpp',
   dependencies: [sharing_dep, sodium, blst_dep])
 verifiable_dep = declare_dependency(link_with: verifiable_lib, dependencies: [sharing_dep, sodium])

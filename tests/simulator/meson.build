@@ -8,6 +8,7 @@ simulator = executable('sherd-sim',
   'dealt/books.cpp', 'dealt/dealers.cpp', 'dealt/ground.cpp', 'dealt/hazards.cpp',
   'partitioned/dealers.cpp', 'partitioned/fleet.cpp', 'partitioned/ledger.cpp',
   'partitioned/nemesis.cpp', 'partitioned/plan.cpp', 'partitioned/run.cpp', 'partitioned/wiretap.cpp',
+  cpp_pch: '../../precompiled/simulator.hpp',
   dependencies: [sim_dep, dealer_dep, toy_suite_dep])
 test('simulator', simulator, args: ['--seeds', '2000', '--thorough'], timeout: 1200)
 test('partitioned simulator', simulator, args: ['--partitioned', '--seeds', '700', '--thorough'], timeout: 1200)

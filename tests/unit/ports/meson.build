@@ -11,4 +11,4 @@ if has_af_xdp
   port_tests += files('af_xdp_test.cpp', '../../../cli/dev_network.cpp')
   port_test_dependencies += libbpf
 endif
-test_programs += {'ports': {'sources': port_tests, 'dependencies': port_test_dependencies}}
+test_programs += {'ports': {'sources': port_tests, 'precompiled': 'tests.hpp', 'dependencies': port_test_dependencies}}

@@ -5,6 +5,7 @@ emulated_kernels = static_library('emulated_kernels', 'emulated_kernels.cpp',
 test_programs += {'sharing': {
   'sources': files('circuit_test.cpp', 'dealing_test.cpp', 'kernel_test.cpp', 'split_test.cpp',
     '../../../client/dealer/expression.cpp'),
+  'precompiled': 'tests.hpp',
   'dependencies': [declare_dependency(link_with: emulated_kernels), sharing_dep, openssl, dependency('libgfshare')],
 }}
 

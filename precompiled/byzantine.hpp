@@ -1,0 +1,3 @@
+#include "precompiled/standard.hpp"
+#include "protocol/byzantine/peer_messages.hpp"
+#include "protocol/byzantine/state.hpp"

@@ -1,0 +1,3 @@
+#include "link/stream.hpp"
+#include "precompiled/standard.hpp"
+#include "protocol/byzantine/request.hpp"

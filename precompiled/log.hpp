@@ -1,0 +1,2 @@
+#include "controlplane/log/slot_index.hpp"
+#include "precompiled/standard.hpp"

@@ -1,0 +1,2 @@
+#include "precompiled/standard.hpp"
+#include "protocol/partition/holder.hpp"

@@ -1,0 +1,3 @@
+#include "precompiled/standard.hpp"
+#include "protocol/cluster.hpp"
+#include "protocol/milestone.hpp"

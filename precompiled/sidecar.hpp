@@ -1,0 +1,2 @@
+#include "precompiled/standard.hpp"
+#include "sidecar/commands/table.hpp"

@@ -1,0 +1,5 @@
+#include "controlplane/keeper.hpp"
+#include "link/control_channel.hpp"
+#include "node/config/node_config.hpp"
+#include "precompiled/standard.hpp"
+#include "tests/sim/simulation.hpp"
