@@ -69,9 +69,8 @@ void CouncilLines::hear(Contact& contact, const Bytes& frame) {
   if (!message) return contact.line->note_nonsense();
   if (auto* outcome = std::get_if<Outcome>(&*message))
     return receiver_(contact.node, std::move(*outcome), frame.size());
-  const Bulletin& bulletin = std::get<Bulletin>(*message);
-  contact.bulletin = {bulletin.view, bulletin.serving, bulletin.executed, bulletin.wants_commitments,
-                      bulletin.obstacle.substr(0, longest_obstacle)};
+  contact.bulletin = std::get<Bulletin>(std::move(*message));
+  contact.bulletin.obstacle = contact.bulletin.obstacle.substr(0, longest_obstacle);
   contact.line->note_bulletin();
   reached_.add(contact.node);
 }
