@@ -1,6 +1,9 @@
 cli11 = dependency('CLI11', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 
+# For what runs once a command, and builds faster this way.
+cold_code = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+
 # sherd does not link DPDK: only sherd-node and sherd-line-rate open data ports.
 cli_lib = static_library('cli',
   'authority.cpp', 'cluster_folder.cpp', 'cluster_kind.cpp', 'config_check.cpp', 'console.cpp', 'dev.cpp',
@@ -10,7 +13,7 @@ cli_lib = static_library('cli',
   'admin/administrator.cpp', 'admin/bundle.cpp', 'admin/change.cpp', 'admin/credentials.cpp',
   'admin/faulty_nodes.cpp', 'admin/members.cpp', 'admin/rotation.cpp', 'admin/tenants.cpp', 'admin/users.cpp',
   'backup/partitioned.cpp', 'backup/restore.cpp', 'backup/save.cpp', 'backup/share_file.cpp', 'backup/verify.cpp',
-  cpp_pch: '../precompiled/cli.hpp',
+  override_options: cold_code, cpp_pch: '../precompiled/cli.hpp',
   dependencies: [config_dep, disk_dep, bpf_dep, node_dep, json])
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: [config_dep, disk_dep, bpf_dep, node_dep])
 

@@ -13,6 +13,6 @@ doctor_lib = static_library('doctor',
   'peer_checks.cpp', 'processor_checks.cpp', 'report.cpp', 'report_json.cpp', 'ssh_sessions.cpp', 'survey_files.cpp',
   'survey_network.cpp', 'survey_process.cpp', '../../dataplane/dpdk/pci_checks.cpp',
   cpp_args: '-DSHERD_BUILD_FEATURES="@0@"'.format(' '.join(build_features)),
-  cpp_pch: '../../precompiled/standard.hpp',
+  override_options: cold_code, cpp_pch: '../../precompiled/standard.hpp',
   dependencies: [cli_dep, cli11, json])
 doctor_dep = declare_dependency(link_with: doctor_lib, dependencies: cli_dep)
