@@ -62,12 +62,7 @@ class Roster {
   std::vector<NodeReport> keepers_;
 };
 
-std::string obtain_password(const Administrator& admin, const fs::path& file) {
-  if (!may_exist(file)) {
-    if (admin.options().dry_run) return new_password_file();
-    replace_file(file, new_password_file(), FileAccess::secret);
-    show_progress(fmt::format("wrote a new password to {}", file.string()));
-  }
+std::string read_long_password(const fs::path& file) {
   std::string password = read_password_file(file);
   if (password.size() < limits::least_password_bytes) {
     throw Error(
@@ -76,6 +71,15 @@ std::string obtain_password(const Administrator& admin, const fs::path& file) {
         file.string(), limits::least_password_bytes);
   }
   return password;
+}
+
+std::string obtain_password(const Administrator& admin, const fs::path& file) {
+  if (!may_exist(file)) {
+    if (admin.options().dry_run) return new_password_file();
+    replace_file(file, new_password_file(), FileAccess::secret);
+    show_progress(fmt::format("wrote a new password to {}", file.string()));
+  }
+  return read_long_password(file);
 }
 
 /// New bundles and `sherd bench` take the default user's password from the cluster's folder.
