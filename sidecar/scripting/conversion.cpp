@@ -85,7 +85,7 @@ class ValueWriter {
  private:
   bool is_resp3() const { return reply_.version() == resp::Version::resp3; }
   std::string_view text() const { return text_at(lua_, -1); }
-  std::string_view line() const { return excerpt(text(), limits::reply_bytes); }
+  std::string_view line() const { return excerpt(text(), SIZE_MAX); }
 
   void boolean(bool value) {
     if (spoken_ == resp::Version::resp2) return value ? reply_.integer(1) : reply_.null();
