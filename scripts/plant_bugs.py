@@ -289,7 +289,7 @@ BUGS = [
     bug(
         "one-tenant",
         "keep every tenant's records together",
-        Edit("controlplane/partition/counter.cpp", "tenant_named(tenant),", 'tenant_named("a"),'),
+        Edit("controlplane/partition/counter.cpp", "tenant_named(*tenant),", 'tenant_named("a"),'),
     ),
     bug(
         "no-conditions",
@@ -362,6 +362,15 @@ BUGS = [
         "accept a bare value that f + 1 combinations give, as Belisarius does",
         Edit(DECODING, "order.count < 2 * faults + 1", "order.count < faults + 2"),
         Edit(DECODING, "order.count - (2 * faults + 1)", "order.count - (faults + 2)"),
+    ),
+    bug(
+        "unverified-share",
+        "have the dealer open a value from shares that it has not verified",
+        Edit(
+            "client/dealer/byzantine/opener.cpp",
+            "vss.verify(commitment, share.x, share.what)",
+            "vss.well_formed(commitment) || !vss.field().well_formed(share.what.value)",
+        ),
     ),
     bug(
         "unverified-help",

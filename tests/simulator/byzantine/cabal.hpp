@@ -18,6 +18,8 @@ class Cabal {
 
   /// Each has sent a dealer a reading with every share wrong.
   NodeSet spoilers;
+  /// The slots for which a liar has held back or spoiled its share of a coin.
+  std::set<Slot> hindered_coins;
 
  private:
   /// From a liar to a correct node.

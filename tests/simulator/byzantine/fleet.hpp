@@ -55,6 +55,8 @@ class Fleet final : public sim::dealt::Ground {
   /// Gets what a liar's node would have sent.
   std::function<void(Machine& liar, HostId to, const Bytes& message)> intercept;
   std::deque<Machine> machines;
+  /// Of the keys that were dealt so that VSSR cannot recover them.
+  std::vector<Commitment> sabotaged;
 
  private:
   void launch(sim::dealt::Box& box) override;

@@ -36,8 +36,10 @@ void Inspector::check_accusations(const Machine& machine) {
     if (!fleet_.plan.liars.contains(accusation.node))
       record_.fail("accusations", "{} accuses b{} of offence {}", machine.name, accusation.node.value,
                    static_cast<int>(accusation.offence));
-    if (!accused_.contains(accusation.node)) record_.count(Feat::accusation);
-    accused_.add(accusation.node);
+    NodeSet& accused = accused_[accusation.offence];
+    if (!accused.contains(accusation.node))
+      record_.count(static_cast<size_t>(Feat::caught_equivocating) + static_cast<size_t>(accusation.offence) - 1);
+    accused.add(accusation.node);
     if (accusation.offence == Offence::wrong_share) caught_.add(accusation.node);
   }
 }
@@ -51,6 +53,7 @@ void Inspector::count_recoveries(const Machine& machine, Seen& seen) {
     if (sim::counter(machine.node->station().status(), "byzantine_blinded") == seen.blinded) return;
     ++seen.blinded;
     record_.count(sharing->use == Use::key ? Feat::blinded_key : Feat::blinded_integer);
+    if (std::ranges::count(fleet_.sabotaged, sharing->transcript.commitment) != 0) record_.count(Feat::masks_bypassed);
   }
 }
 

@@ -44,7 +44,7 @@ class Inspector {
   /// By node. Nothing for one that has not been seen to hold it.
   std::map<SharingId, std::vector<std::optional<Opening>>> verified_;
   std::map<Part, sim::dealt::Curve> curves_;
-  NodeSet accused_;
+  std::map<Offence, NodeSet> accused_;
   NodeSet caught_;
 };
 

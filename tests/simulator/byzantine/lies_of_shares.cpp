@@ -82,7 +82,10 @@ void Cabal::twist(Machine& liar, HostId dealer, Outcome& outcome) {
   if (tell(Lie::wrong_answer, dice, 0.5)) {
     falsify(outcome, dice);
   } else if (outcome.reading && tell(Lie::forgery, dice)) {
-    shift(outcome.reading->portion, x_of(liar.self()), some_of(fleet_.correct, council_.faults(), dice));
+    Portion& portion = outcome.reading->portion;
+    shift(portion, x_of(liar.self()), some_of(fleet_.correct, council_.faults(), dice));
+    const bool is_bare = !portion.bodies.empty() || !portion.elements.empty();
+    if (is_bare && plan_.liars.size() == council_.faults()) fleet_.record.count(Feat::bare_forgery);
   } else if (outcome.reading && tell(Lie::wrong_share, dice)) {
     if (shift(outcome.reading->portion, x_of(liar.self()), {}) && fleet_.live_dealers.contains(dealer))
       spoilers.add(liar.self());
@@ -91,8 +94,10 @@ void Cabal::twist(Machine& liar, HostId dealer, Outcome& outcome) {
 }
 
 bool Cabal::twist(const Word& word, CoinShares& shares) {
-  if (word.to != favourite_ && tell(Lie::withheld_coin)) return false;
-  if (!tell(Lie::wrong_coin)) return true;
+  const bool withheld = word.to != favourite_ && tell(Lie::withheld_coin);
+  if (!withheld && !tell(Lie::wrong_coin)) return true;
+  hindered_coins.insert(shares.slot);
+  if (withheld) return false;
   if (shares.part) shares.part->point = council_.group().add(shares.part->point, council_.coin_key(word.to));
   for (std::optional<Opening>& opening : shares.openings) {
     if (opening) spoil(opening->value);

@@ -136,6 +136,8 @@ void Minutes::take(NodeId sender, const NewView& opening) {
     if (change.by.node == sender) take(sender, change);
   }
   if (opening.view <= begun_) return;
+  if (!fleet_.plan.amnesia && fleet_.plan.liars.contains(council_.primary_of(opening.view - 1)))
+    record_.count(Feat::liar_deposed);
   begun_ = opening.view;
   record_.count(Feat::view_change);
 }

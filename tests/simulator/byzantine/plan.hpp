@@ -38,23 +38,29 @@ inline constexpr auto lie_names = std::to_array<std::string_view>({
   "dealt bad shares", "dealt two bodies", "dealt bad masks", "trespasses", "dealt garbage",
 });
 
-/// What correct nodes and dealers were seen to do.
+/// What correct nodes and dealers were seen to do. Those that start with `caught` are in the order of Offence.
 enum class Feat : uint8_t {
   view_change = static_cast<uint8_t>(Lie::end), fetched_body, caught_up, vssr_recovery, blinded_key, blinded_integer,
   bare_write, redeal, bare_fold, committed_fold, expiry, threshold_coin, agreed_coin, compaction, denial, permission,
-  accusation, complaint, sum_ranked, real_seed, kzg_seed,
+  liar_deposed, bare_forgery, coin_despite_liars, deal_refused, masks_bypassed, complaint, sum_ranked,
+  caught_equivocating, caught_forging, caught_by_share, caught_by_answer, caught_by_help, caught_by_coin,
+  caught_by_state,
+  any_seed, real_seed, kzg_seed,
   end,
 };
 inline constexpr auto feat_names = std::to_array<std::string_view>({
   "view changes", "bodies fetched", "decisions resent", "VSSR recoveries", "keys by blinding", "sums by blinding",
   "bare writes", "redeals", "bare folds", "committed folds", "expiries", "threshold coins", "agreed coins",
   "compactions", "denials", "permissions",
-  "accusations", "complaints", "sums ranked", "real seeds", "KZG seeds",
+  "liars deposed", "bare forgeries", "coins despite liars", "deals refused", "bad masks bypassed", "complaints",
+  "sums ranked",
+  "caught: two votes", "caught: forgery", "caught: share", "caught: answer", "caught: help", "caught: coin",
+  "caught: state",
+  "seeds", "real seeds", "KZG seeds",
 });
 // clang-format on
 static_assert(lie_names.size() == static_cast<size_t>(Lie::end) - static_cast<size_t>(Tally::count));
 static_assert(feat_names.size() == static_cast<size_t>(Feat::end) - static_cast<size_t>(Lie::end));
-static_assert(static_cast<size_t>(Feat::end) <= sim::most_tallies);
 
 inline std::string_view name_of(Lie lie) {
   return lie_names.at(static_cast<size_t>(lie) - static_cast<size_t>(Tally::count));

@@ -80,6 +80,7 @@ Rogue::Dealing Rogue::make_write(Action action, bool sabotaged) {
   const verifiable::Shared shared = council_.keys().share(council_.keys().vss().field().draw(random_), prf, random_);
   dealing.write.ciphertext = Bytes::copy_of(random_.draw<std::array<uint8_t, 8>>());
   dealing.write.key = shared.transcript;
+  if (sabotaged) fleet_.sabotaged.push_back(shared.transcript.commitment);
   for (size_t place = 0; place < council_.size(); ++place) dealing.shares[place].key = shared.holdings[place];
   return dealing;
 }

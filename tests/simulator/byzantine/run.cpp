@@ -12,6 +12,29 @@ namespace {
 /// A primary may be waited for 64 times the election timeout, and f in a row may be liars.
 constexpr Duration healing_patience = 60s;
 
+template <typename Kind>
+constexpr std::pair<size_t, std::string_view> total(Kind tally, std::string_view name) {
+  return {static_cast<size_t>(tally), name};
+}
+
+/// These are counted again, after the feats, in the seeds with f = 2. Those are few, and could hide among the rest.
+constexpr std::array of_two_liars{
+    total(Feat::any_seed, "f=2 seeds"),
+    total(Lie::equivocation, "f=2 equivocations"),
+    total(Lie::silence, "f=2 silences"),
+    total(Feat::liar_deposed, "f=2 liars deposed"),
+    total(Lie::invented_prepared, "f=2 false Prepared"),
+    total(Lie::forged_new_view, "f=2 forged NewViews"),
+    total(Feat::caught_by_share, "f=2 caught: share"),
+    total(Feat::bare_forgery, "f=2 bare forgeries"),
+    total(Feat::caught_by_help, "f=2 caught: help"),
+    total(Lie::withheld_coin, "f=2 withheld coins"),
+    total(Feat::deal_refused, "f=2 deals refused"),
+    total(Feat::masks_bypassed, "f=2 masks bypassed"),
+    total(Tally::state_transfers, "f=2 state transfers"),
+};
+static_assert(static_cast<size_t>(Feat::end) + of_two_liars.size() <= sim::most_tallies);
+
 class Dealers final : public sim::dealt::Dealers {
  public:
   explicit Dealers(Fleet& fleet) : sim::dealt::Dealers(fleet), fleet_(fleet) {}
@@ -45,10 +68,12 @@ class Run {
 
   void play() {
     fleet_.narrate("{}", plan_.text());
+    record_.count(Feat::any_seed);
     if (plan_.real) record_.count(plan_.key_scheme == KeyScheme::kzg ? Feat::kzg_seed : Feat::real_seed);
     for (Machine& machine : fleet_.machines) fleet_.start(machine);
     run_until(fleet_.now() + plan_.length);
     if (!record_.failed()) check_progress();
+    for (const Slot slot : cabal_.hindered_coins) record_.count(Feat::coin_despite_liars, slot <= minutes_.executed());
     for (const Machine& machine : fleet_.machines) {
       if (machine.lies && fleet_.random.chance(0.05) && machine.disk.contains(bytes_of(sim::plaintext_mark)))
         record_.fail("privacy", "{} stores plaintext", machine.name);
@@ -171,6 +196,8 @@ sim::Record play(uint64_t seed, bool verbose, bool always_real) {
   const Plan plan(seed, random, always_real);
   sim::Record record;
   Run(plan, random.draw<uint64_t>(), record, verbose).play();
+  for (size_t index = 0; plan.tolerated == 2 && index < of_two_liars.size(); ++index)
+    record.count(static_cast<size_t>(Feat::end) + index, record.tallies.at(of_two_liars.at(index).first));
   return record;
 }
 
@@ -197,6 +224,7 @@ Totals byzantine_totals() {
   for (const std::string_view name : feat_names) totals.emplace_back(number++, name);
   static_assert(static_cast<size_t>(Feat::kzg_seed) + 1 == static_cast<size_t>(Feat::end));
   if (!verifiable::has_kzg()) totals.pop_back();
+  for (const auto& [tally, name] : of_two_liars) totals.emplace_back(number++, name);
   return totals;
 }
 

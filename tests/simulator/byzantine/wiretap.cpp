@@ -60,7 +60,7 @@ std::function<void(ByteView)> Wiretap::make_tap(HostId from, HostId to) {
       const std::optional<ByteView> message = sim::dealt::partitioned_in(frame);
       if (!message && to != Rogue::host)
         fleet_.record.fail("wire", "host {} refuses host {}, or is malformed", from, to);
-      if (!message) return;
+      if (!message) return fleet_.record.count(Feat::deal_refused);
       if (std::exchange(greeted, true)) frames_.push_back({from, to, Bytes::copy_of(*message)});
     });
   };
