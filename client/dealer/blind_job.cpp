@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "client/dealer/errors.hpp"
 #include "client/dealer/job.hpp"
+#include "client/dealer/no_room.hpp"
 #include "client/dealer/rights.hpp"
 
 namespace sherd::dealer {
@@ -83,8 +83,7 @@ class BlindJob final : public Job {
       } else if (result == Result::denied) {
         run.agenda->fail(denial_of(atomic_ ? byzantine::may_add : byzantine::may_write));
       } else {
-        run.agenda->fail(result == Result::out_of_memory ? errors::out_of_memory
-                                                         : "NOQUORUM the nodes refused the write");
+        run.agenda->fail(lack_of_room(result).value_or("NOQUORUM the nodes refused the write"));
       }
     }
     succeed();

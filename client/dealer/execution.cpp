@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/dealer/errors.hpp"
+#include "client/dealer/exact_sum.hpp"
 #include "protocol/resp/integer.hpp"
 
 namespace sherd::dealer {
@@ -57,13 +58,13 @@ void erase(const Command& command, Overlay& overlay, ReplyWriter& reply) {
 }
 
 void add_up(const Command& command, Overlay& overlay, ReplyWriter& reply) {
-  Element total;
+  ExactSum total;
   for (size_t index = 0; index < command.tags.size(); ++index) {
     const std::optional<Element> term = integer_in(overlay[command.tags[index]], reply);
     if (!term) return;
-    total = command.verb == Verb::integer_compare && index == 1 ? total - *term : total + *term;
+    total.add(command.verb == Verb::integer_compare && index == 1 ? Element{} - *term : *term);
   }
-  report_sum(command, total, reply);
+  report_sum(command, total.nearest(), reply);
 }
 
 void execute_on_one(const Command& command, Cell& cell, ReplyWriter& reply) {
@@ -88,7 +89,9 @@ void execute_on_one(const Command& command, Cell& cell, ReplyWriter& reply) {
   if (command.verb == Verb::integer_get)
     return cell.type == Type::absent ? reply.null() : report_integer(*integer, reply);
   SHERD_ASSERT(command.verb == Verb::integer_add);
-  cell.set(*integer + Element::of(command.number));
+  const std::optional<Element> sum = ExactSum(*integer).add(Element::of(command.number)).value();
+  if (!sum) return reply.error("ERR the integer would leave the range of 2^126");
+  cell.set(*sum);
   reply.ok();
 }
 

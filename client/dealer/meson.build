@@ -9,7 +9,7 @@ dealer_lib = static_library('dealer',
   'tenant_key.cpp', 'vocabulary.cpp', 'write_queue.cpp',
   'byzantine/byzantine_backend.cpp', 'byzantine/council_lines.cpp', 'byzantine/draft_writer.cpp',
   'byzantine/errand_runner.cpp', 'byzantine/inquest.cpp', 'byzantine/opener.cpp', 'byzantine/parcel.cpp',
-  'byzantine/readings.cpp', 'byzantine/sequencer.cpp',
+  'byzantine/readings.cpp', 'byzantine/remainder.cpp', 'byzantine/sequencer.cpp',
   cpp_pch: '../../precompiled/dealer.hpp',
   dependencies: dealer_libraries)
 dealer_dep = declare_dependency(link_with: dealer_lib, dependencies: dealer_libraries)

@@ -5,6 +5,7 @@
 #include "client/dealer/errors.hpp"
 #include "client/dealer/execution.hpp"
 #include "client/dealer/job.hpp"
+#include "client/dealer/no_room.hpp"
 #include "client/dealer/rights.hpp"
 
 namespace sherd::dealer {
@@ -25,8 +26,11 @@ class OverlayJob final : public Job {
   }
 
  private:
-  static std::optional<Sum> sum_by_nodes(const Run& run, const Command& command) {
-    return run.nature == Nature::read && !run.looks_inside ? sum_for(command) : std::nullopt;
+  /// Where they would refuse to sum so many, the integers are read one by one, in the same read.
+  std::optional<Sum> sum_by_nodes(const Run& run, const Command& command) const {
+    if (run.nature != Nature::read || run.looks_inside || run.keys > most_integers(workshop_.settings))
+      return std::nullopt;
+    return sum_for(command);
   }
 
   void name_keys(const Run& run, std::vector<Sum>& sums) {
@@ -128,7 +132,7 @@ class OverlayJob final : public Job {
   void settle(std::span<const Result> results) {
     if (results.empty()) return give_up();
     if (results[0] == Result::done) return answer();
-    if (results[0] == Result::out_of_memory) return divide_or_refuse(errors::out_of_memory);
+    if (const auto error = lack_of_room(results[0])) return divide_or_refuse(*error);
     if (results[0] == Result::denied) return divide_or_refuse(denial(byzantine::may_write, workshop_.settings.tenant));
     retry_after_conflict();
   }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "client/dealer/errors.hpp"
+#include "client/dealer/no_room.hpp"
 #include "client/dealer/rights.hpp"
 #include "sharing/wipe.hpp"
 
@@ -37,8 +37,9 @@ void TenantKey::create(Version absence) {
   draft.add(tag_of_tenant_key, Action::put_string, {tenant_, text_of(key.value)}, absence);
   draft.end_transaction();
   submission_ = writes_.submit(std::move(draft), [this](std::span<const Result> results) {
-    if (!results.empty() && results[0] == Result::out_of_memory) return finish(errors::out_of_memory);
-    if (!results.empty() && results[0] == Result::denied) {
+    if (results.empty()) return read();
+    if (const auto error = lack_of_room(results[0])) return finish(*error);
+    if (results[0] == Result::denied) {
       return finish(denial(byzantine::may_write, tenant_) + ", which its first user needs to make its tag key");
     }
     read();

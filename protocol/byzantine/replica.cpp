@@ -180,8 +180,8 @@ bool Replica::has_room_for(const Deposited& request) const {
   // It could never begin, and so would never be spent.
   if (header.owner.session.born > std::max(ledger_.executed(), ledger_.stable().slot) + 2 * around_.council.window())
     return false;
-  // What is left of the disk is for erasures, which make room.
-  if (around_.journal.short_of_space &&
+  // What is left of the disk is for erasures, which make room. A draw must not hold those up for want of contributions.
+  if (around_.journal.short_of_space && header.purpose != Purpose::contribution &&
       (request.shares->key || !request.shares->openings.empty() || request.shares->bare.bytes() != 0))
     return false;
   // Requests that wait for an earlier one of their session must leave room for that.

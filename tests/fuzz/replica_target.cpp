@@ -5,10 +5,10 @@
 
 #include "base/overloaded.hpp"
 #include "controlplane/byzantine/founding.hpp"
-#include "protocol/byzantine/replica.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/sim/seeded_randomness.hpp"
 #include "tests/sim/toy_suite.hpp"
+#include "tests/sim/wired_replica.hpp"
 
 namespace sherd::fuzz {
 namespace {
@@ -45,61 +45,19 @@ const Founded& founded() {
   return once;
 }
 
-struct Letter {
-  NodeId from;
-  NodeSet to;
-  Consensus message;
-};
+using Node = sim::WiredReplica;
 
-struct Node final : Post {
-  Node(NodeId self, std::deque<Letter>& mail)
-      : around(founded().council, founded().founding.secrets[self.value - 1U], self, tuning, *this, journal),
-        outbox(mail) {}
-
-  void send(NodeSet peers, const PeerMessage& message) override {
-    outbox.push_back({around.self, peers, std::get<Consensus>(message)});
-  }
-  size_t backlog(NodeId) const override { return 0; }
-  bool attends(const SessionKey&) const override { return true; }
-  void conclude(const SessionKey&, Outcome) override {}
-
-  void settle() {
-    do {
-      journal.durable = journal.written;
-    } while (replica.settle() || journal.durable != journal.written);
-  }
-
-  void take(const Deal& deal) {
-    Replica::Receipt receipt = replica.on_deal(founded().tenant, deal);
-    size_t budget = SIZE_MAX;
-    if (receipt.inspection && receipt.inspection->advance(budget) == Inspection::Finding::sound)
-      replica.store(receipt.inspection->take());
-  }
-
-  void check_journal() {
-    Replay replay;
-    for (Reader notes(journal.notes.view()); notes.remaining() != 0;) replay.take(notes.read<Note>());
-    const Replica again(around, std::move(replay));
-    // A state that was fetched is in no journal until that is compacted.
-    SHERD_ASSERT(replica.transfers() != 0 || again.state().now().digest() == replica.state().now().digest());
-  }
-
-  const Tuning tuning{.heartbeat = 50ms, .election_timeout = 100ms, .dealer_timeout = 400ms};
-  Journal journal;
-  Surroundings around;
-  Replica replica{around, {}};
-  std::deque<Letter>& outbox;
-};
+void check_journal(Node& node) {
+  // A state that was fetched is in no journal until that is compacted.
+  SHERD_ASSERT(node.replica.transfers() != 0 || node.digest_from_journal() == node.replica.state().now().digest());
+}
 
 class Bench {
  public:
   Bench() {
-    const NodeSet everyone = founded().council.everyone();
-    for (const NodeId self : everyone - NodeSet{liar}) {
-      Node& node = nodes_.emplace_back(self, mail_);
-      node.around.now += 1s;
-      node.replica.start();
-      for (const NodeId peer : everyone - NodeSet{self}) node.replica.on_link(peer, true);
+    const Tuning tuning{.heartbeat = 50ms, .election_timeout = 100ms, .dealer_timeout = 400ms};
+    for (const NodeId self : founded().council.everyone() - NodeSet{liar}) {
+      nodes_.emplace_back(founded().council, founded().founding.secrets[self.value - 1U], self, tuning, mail_);
     }
   }
 
@@ -111,7 +69,7 @@ class Bench {
       std::visit(Overloaded{
                      [&](Heartbeat) { node.around.now += node.tuning.heartbeat; },
                      [&](const Consensus& message) { node.replica.on_message(liar, message); },
-                     [&](const Deal& deal) { node.take(deal); },
+                     [&](const Deal& deal) { node.take(founded().tenant, deal); },
                  },
                  event.what);
       settle(node);
@@ -127,7 +85,7 @@ class Bench {
 
   /// True if anything was executed.
   bool finish() {
-    for (Node& node : nodes_) node.check_journal();
+    for (Node& node : nodes_) check_journal(node);
     return states_.size() > 1;
   }
 
@@ -140,7 +98,7 @@ class Bench {
     for (const Accusation& accusation : node.replica.accusations()) SHERD_ASSERT(accusation.node == liar);
   }
 
-  std::deque<Letter> mail_;
+  std::deque<sim::Letter> mail_;
   std::deque<Node> nodes_;
   std::map<Slot, Digest> states_;
 };

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 import redis
 from harness import BUILD, ROOT, Cluster, await_serving, eventually, free_base_port, sherd
+from loop_disks import LoopDisk, lack_of_loop_devices
 
 SECRET = b"the vault opens at 0451. " * 40
 HOSTS = re.search(r"```toml\n(.*?)```", (ROOT / "docs/byzantine.md").read_text(), re.DOTALL)[1]
@@ -307,6 +308,39 @@ def test_a_damaged_journal_stops_its_node_unless_amnesia_is_accepted(processes):
     cluster.start("b2").await_whole("b2")
     processes.kill("b4")
     assert_filled(client)
+
+
+def test_full_disks_refuse_writes_serve_all_else_and_resume_once_freed(processes):
+    if reason := lack_of_loop_devices():
+        pytest.skip(reason)
+    cluster = Council(processes)
+    with contextlib.ExitStack() as stack:
+        disks = []
+        for name in ("b1", "b2"):
+            del cluster.settings[name][:]
+            disks.append(stack.enter_context(contextlib.closing(LoopDisk(cluster.folder / name / "data", 256))))
+        client = cluster.start().dealer()
+        for disk in disks:
+            disk.fill()
+        value = os.urandom(500_000)
+        with pytest.raises(redis.ResponseError, match="^NOQUORUM the disks of too many nodes are full"):
+            for key in range(200):
+                client.set(key, value)
+        assert key > 1
+        assert client.mget(0, key) == [value, None]
+        assert client.delete(0) == 1
+        # More than the nodes have contributions ready for.
+        assert [client.execute_command("RANDOM", 7, 7, "AGREED") for _ in range(12)] == [7] * 12
+        assert cluster.dealer().mget(0, 1) == [None, value]
+
+        def writes():
+            with contextlib.suppress(redis.ResponseError):
+                return client.set("afterwards", value)
+
+        for disk in disks:
+            disk.free()
+        eventually(writes)
+        assert client.mget(key, "afterwards") == [None, value]
 
 
 def test_access_rules_change_at_run_time_and_outlive_a_restart(processes):

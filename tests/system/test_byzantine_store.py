@@ -91,6 +91,14 @@ def test_a_long_pipeline_of_integers_is_cut_and_a_long_transaction_is_refused(si
     assert pipeline(wire, [*additions, total]) == [OK] * 1025 + [number(sum(range(1025)))]
 
 
+def test_a_sum_over_more_integers_than_the_nodes_add_up_is_exact(either):
+    wire = Wire(either.plain)
+    keys = [f"term{index}" for index in range(1100)]
+    assert pipeline(wire, [["INT.SET", key, index] for index, key in enumerate(keys)]) == [OK] * len(keys)
+    for count in (1024, 1025, 1100):
+        assert wire.ask("INT.SUM", *keys[:count]) == number(sum(range(count)))
+
+
 def test_each_kind_of_cluster_names_what_it_does_not_offer(site, processes):
     wire, standard = Wire(site.plain), Wire(Site(processes).dealer())
     assert "'int.eval': the dealer does not offer it in a Byzantine" in error_of(wire.ask("INT.EVAL", "a = 1", 1, "k"))

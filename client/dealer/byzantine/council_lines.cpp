@@ -117,8 +117,14 @@ bool CouncilLines::can_send() const {
   return count_bulletins([](const Bulletin& each) { return each.obstacle.empty(); }) >= council_.quorum();
 }
 
+size_t CouncilLines::full_disks() const {
+  return count_bulletins([](const Bulletin& each) { return each.disk_is_full; });
+}
+
+bool CouncilLines::lacks_space() const { return can_send() && reached_.size() - full_disks() < council_.quorum(); }
+
 bool CouncilLines::can_send_bare() const {
-  return council_.constitution().checking == Checking::quorum && reached_ == council_.everyone() &&
+  return council_.constitution().checking == Checking::quorum && reached_ == council_.everyone() && full_disks() == 0 &&
          count_bulletins([](const Bulletin& each) { return each.wants_commitments; }) < council_.witnesses();
 }
 

@@ -28,6 +28,10 @@ class CouncilLines {
   bool can_send() const;
   /// Why a request would not be served. Empty if nothing is known against it.
   std::string obstacle() const;
+  /// As each node says of its own.
+  size_t full_disks() const;
+  /// Enough of them would take a request, but too few one that has shares.
+  bool lacks_space() const;
   /// Whether a BareWrite is allowed, and likely to be ordered.
   bool can_send_bare() const;
 

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
+#include "client/dealer/exact_sum.hpp"
+
 namespace sherd::dealer {
 namespace {
 
 using namespace byzantine;
 using verifiable::From;
-
-/// Nothing if it is 2^126 or more in magnitude, where it would wrap around.
-std::optional<Element> exact_sum(Element left, Element right) {
-  const Element sum = left + right;
-  return left.sign() == right.sign() && sum.sign() != left.sign() ? std::nullopt : std::optional(sum);
-}
 
 bool all_in(const std::vector<bool>& flags, size_t first, size_t count) {
   const auto start = flags.begin() + static_cast<ptrdiff_t>(first);
@@ -203,7 +199,7 @@ bool Inquest::find(const Amount& amount, std::optional<Element>& integer) const 
   const std::optional<Element> committed =
       amount.committed != 0 ? tools_.council.pedersen().field().to_element(integers_[amount.committed - 1]->front())
                             : Element{};
-  integer = bare && committed ? exact_sum(*bare, *committed) : std::nullopt;
+  integer = bare && committed ? ExactSum(*bare).add(*committed).value() : std::nullopt;
   return true;
 }
 

@@ -8,7 +8,7 @@ namespace {
 using namespace byzantine;
 
 constexpr size_t reads_in_flight = 3;
-/// Of Reads that are decided. Past these, the oldest are forgotten.
+/// Of Reads that are decided. Past these, some are forgotten.
 constexpr size_t most_hearings = 128;
 constexpr size_t most_held_bytes = 96 * MiB;
 constexpr Duration least_pause = 10ms;
@@ -80,18 +80,32 @@ void Readings::close(Hearing& hearing) {
   again_.push_back({questionnaire.rest(), std::clamp(2 * pause, 2 * least_pause, longest_pause)});
 }
 
+/// A liar can make any number of hearings linger, by not answering, and weigh much. Those must not crowd out the
+/// wanted.
 void Readings::forget() {
+  hearings_.remove_if([&](const Hearing& each) { return each.decided && each.closed && !expects_more(each); });
   size_t count = 0;
   size_t bytes = 0;
-  for (auto hearing = hearings_.end(); hearing != hearings_.begin();) {
-    if (!(--hearing)->decided) continue;
-    const bool spent = hearing->closed && !expects_more(*hearing);
-    if (!spent && ++count <= most_hearings && bytes <= most_held_bytes) {
-      bytes += hearing->inquest.held_bytes();
-      continue;
-    }
-    close(*hearing);
-    hearing = hearings_.erase(hearing);
+  const auto fits = [&](const Hearing& hearing) {
+    if (!hearing.decided) return true;
+    if (count == most_hearings || bytes > most_held_bytes) return false;
+    ++count;
+    bytes += hearing.inquest.held_bytes();
+    return true;
+  };
+  if (std::ranges::all_of(hearings_, fits)) return;
+
+  // Of the open ones the oldest come first, since their answers do. Of the closed ones, the newest that are wanted.
+  std::vector<std::list<Hearing>::iterator> ranked;
+  for (auto each = hearings_.begin(); each != hearings_.end(); ++each) ranked.push_back(each);
+  const auto closed = std::ranges::stable_partition(ranked, [](auto each) { return !each->closed; });
+  std::ranges::reverse(closed);
+  std::ranges::stable_partition(closed, [](auto each) { return each->question.questionnaire.wanted(); });
+  count = bytes = 0;
+  for (const auto each : ranked) {
+    if (fits(*each)) continue;
+    close(*each);
+    hearings_.erase(each);
   }
 }
 

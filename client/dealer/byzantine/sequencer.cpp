@@ -40,12 +40,13 @@ void Sequencer::deal(Request request, Instant now) {
   Open& open = open_.emplace_back(Open{std::move(request)});
   open.verdicts.resize(council_.size());
   seal(open);
-  if (open.purpose != Purpose::bare_write) open.timed_from = now;
+  if (open.shapes[0].first != Purpose::bare_write) open.timed_from = now;
 }
 
-void Sequencer::replace(uint64_t sequence, Parcel parcel, Instant now) {
+void Sequencer::replace(uint64_t sequence, Parcel parcel, size_t results, Instant now) {
   Open& open = open_.at(sequence - oldest());
   open.request.parcel = std::move(parcel);
+  open.request.results = results;
   seal(open);
   resend_at_ = now + resend_after;
 }
@@ -55,7 +56,7 @@ void Sequencer::seal(Open& open) {
             .keyspace = settings_.tenant,
             .operation = std::exchange(open.request.parcel.operation, {})};
   randomness_.fill(body.nonce);
-  open.purpose = body.purpose();
+  open.shapes.emplace_back(body.purpose(), open.request.results);
   open.body = encode(body);
   open.sent_on.assign(council_.size(), 0);
 }
@@ -92,8 +93,9 @@ void Sequencer::settle(Open& open, uint64_t sequence, const Verdict& verdict, In
     const Duration sample = std::min<Duration>(now - *open.timed_from, longest_sample);
     round_trip_ += (sample - round_trip_) / (begun_ ? 8 : 1);
   }
-  const bool sound = has_shape(verdict, open.purpose, open.request.results);
-  if (open.purpose == Purpose::begin) {
+  const bool sound = std::ranges::any_of(
+      open.shapes, [&](const auto& shape) { return has_shape(verdict, shape.first, shape.second); });
+  if (open.shapes[0].first == Purpose::begin) {
     begun_ = sound && verdict.results[0] == Result::done;
     turned_down_ = !begun_;
     if (!begun_) return end_session();

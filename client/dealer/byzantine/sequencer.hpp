@@ -29,8 +29,9 @@ class Sequencer {
   /// The number that the next will have.
   uint64_t next() const { return newest() + 1; }
   void deal(Request request, Instant now);
-  /// Deals the same transactions in another way, under a number that has no verdict yet.
-  void replace(uint64_t sequence, Parcel parcel, Instant now);
+  /// Deals something else under a number that has no verdict yet. Just one of the two takes effect, and the verdict may
+  /// be of either's shape.
+  void replace(uint64_t sequence, Parcel parcel, size_t results, Instant now);
 
   void take(NodeId from, const byzantine::Outcome& outcome, Instant now);
   void poll(Instant now);
@@ -48,7 +49,8 @@ class Sequencer {
  private:
   struct Open {
     Request request;
-    byzantine::Purpose purpose = byzantine::Purpose::begin;
+    /// Of each way in which it was dealt: the purpose, and the number of results.
+    std::vector<std::pair<byzantine::Purpose, size_t>> shapes;
     Bytes body;
     /// Nothing for what was first a BareWrite.
     std::optional<Instant> timed_from;

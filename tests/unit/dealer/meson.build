@@ -1,1 +1,2 @@
-test_programs += {'dealer': {'sources': files('false_answers_test.cpp'), 'dependencies': [controlplane_dep, dealer_dep]}}
+test_programs += {'dealer': {'sources': files('false_answers_test.cpp', 'limits_test.cpp'),
+  'dependencies': [controlplane_dep, dealer_dep]}}
