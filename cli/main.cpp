@@ -312,12 +312,18 @@ std::vector<Command> add_sqlite(CLI::App& app, Flags& flags) {
 
 Command add_dealer(CLI::App& app, Flags& flags) {
   DealerOptions& options = flags.dealer;
-  CLI::App& command = *app.add_subcommand("dealer", "Serve the partitioned keyspace, or a Byzantine cluster's");
+  CLI::App& command = *app.add_subcommand("dealer", "Serve the partitioned keyspace and CRDTs, or a Byzantine store");
   add_folder(command, "--cluster", options.folder, "The cluster's folder, or a tenant's bundle (default ./sherd-dev)");
   add_number(command, "--port", options.port, 1, UINT16_MAX, "Where it serves Redis, on 127.0.0.1")->required();
   const auto parse_name = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
   add_parsed(command, "--tenant", options.tenant, "Whose keys (default the bundle's, or default)", "a name", parse_name)
       ->type_name("NAME");
+  CLI::Option* replica =
+      add_parsed(command, "--replica", options.replica, "The node that CRDT commands go to", "a name", parse_name)
+          ->type_name("NAME");
+  add_number(command, "--paillier-bits", options.paillier_bits, 2048, 8192,
+             "The size of the counters' key, if it makes one (default 3072)")
+      ->needs(replica);
   command.add_flag("--veil", options.veil, "Make reads look like writes, and pad values");
   add_time(command, "--deadline", options.deadline, 10ms, 1h, "How long a command may take (default 5s)");
   command.add_flag("--json", options.json, "Print only a line of JSON, once it is ready");

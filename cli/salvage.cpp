@@ -11,6 +11,7 @@
 #include "cli/console.hpp"
 #include "cli/outcome.hpp"
 #include "client/dealer/body.hpp"
+#include "client/dealer/tagger.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "controlplane/log/data_folder.hpp"
 #include "node/config/node_template.hpp"
@@ -90,7 +91,7 @@ size_t print_commands(const SalvagedPartition& salvaged, partition::TenantId ten
   Printer printer;
   size_t keys = 0;
   for (const dealer::Exported& record : salvaged.records) {
-    if (record.key.tenant != tenant || record.key.tag == partition::tag_of_tenant_key) continue;
+    if (record.key.tenant != tenant || dealer::holds_a_tenants_key(record.key.tag)) continue;
     const dealer::Contents contents = dealer::read_body(record.body.bytes.view()).value();
     if (record.kind == partition::Kind::integer) {
       print_integer(printer, contents.key, record.integer);

@@ -8,6 +8,15 @@
 #include "client/process_gate.hpp"
 
 namespace sherd::client {
+namespace {
+
+void run_with_pass(const std::function<void()>& work) {
+  const GatePass pass;
+  if (pass.process_is_exiting()) throw Error("the process is exiting");
+  work();
+}
+
+}  // namespace
 
 /// On its caller's stack.
 struct DealerThread::Request {
@@ -31,8 +40,9 @@ struct DealerThread::Parts {
     Request* request = nullptr;
   };
 
-  Parts(const dealer::Bundle& bundle, EventLoop& loop)
-      : network(open_tls_network(bundle.tls, std::nullopt, loop)), dealer(*network, randomness, bundle.settings) {}
+  Parts(const dealer::Bundle& bundle, EventLoop& loop, dealer::Worker& worker)
+      : network(open_tls_network(bundle.tls, std::nullopt, loop)),
+        dealer(*network, randomness, bundle.settings, dealer::tenant_ciphers(worker)) {}
 
   SystemRandomness randomness;
   std::unique_ptr<TlsNetwork> network;
@@ -49,12 +59,12 @@ std::shared_ptr<DealerThread> DealerThread::start(const dealer::Bundle& bundle) 
           }};
 }
 
-DealerThread::DealerThread(const dealer::Bundle& bundle) {
+DealerThread::DealerThread(const dealer::Bundle& bundle) : worker_(loop_.doorbell(), run_with_pass) {
   {
     const GatePass pass;
     if (pass.process_is_exiting()) throw Problem(SHERD_FAILED, "the process is exiting");
     try {
-      parts_ = std::make_unique<Parts>(bundle, loop_);
+      parts_ = std::make_unique<Parts>(bundle, loop_, worker_);
     } catch (const Error& error) {
       throw Problem(SHERD_INVALID, "{}", error.what());
     }
@@ -70,6 +80,7 @@ void DealerThread::close() {
   if (!thread_.joinable()) return;
   loop_.stop();
   thread_.join();
+  worker_.stop();
   const GatePass pass;
   // Streams cannot be freed once OpenSSL has been.
   if (pass.process_is_exiting()) std::ignore = parts_.release();

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "client/dealer/bundle.hpp"
+#include "client/dealer/crdt/worker_thread.hpp"
 #include "client/reply.hpp"
 
 namespace sherd::client {
@@ -53,6 +54,7 @@ class DealerThread final : Stage {
   std::atomic<Talk> talks_begun_ = no_talk;
   SystemClock clock_;
   EventLoop loop_{clock_};
+  dealer::WorkerThread worker_;
   /// The thread's, while it runs.
   std::unique_ptr<Parts> parts_;
 

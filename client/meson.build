@@ -14,7 +14,7 @@ client_dep = declare_dependency(link_with: client_lib, include_directories: 'inc
 libsherd = shared_library('sherd', 'api/dealers.cpp', 'dealer_thread.cpp', 'process_gate.cpp', 'silence.cpp',
   link_whole: client_lib, dependencies: [client_libraries, dealer_dep, dealer_bundle_dep],
   link_args: ['-Wl,--version-script,' + meson.current_source_dir() / 'libsherd.map', '-Wl,-z,nodelete'],
-  link_depends: 'libsherd.map', version: '1.2.0', install: true, install_tag: 'libsherd')
+  link_depends: 'libsherd.map', version: '1.3.0', install: true, install_tag: 'libsherd')
 install_headers('include/sherd.h')
 # Only the shared library is installed, so its own dependencies are nobody else's business.
 import('pkgconfig').generate(name: 'sherd', description: 'Client library for Sherd',

@@ -6,6 +6,7 @@
 #include "base/randomness.hpp"
 #include "cli/backup/snapshot.hpp"
 #include "cli/console.hpp"
+#include "client/dealer/tagger.hpp"
 #include "node/process.hpp"
 #include "sharing/dealing.hpp"
 #include "sidecar/state/change.hpp"
@@ -102,6 +103,11 @@ size_t count_tenants(const Records& records) {
                                                 [](const dealer::Exported& record) { return record.key.tag; }));
 }
 
+size_t count_users_records(const Records& records) {
+  const auto is_users = [](const dealer::Exported& record) { return !dealer::holds_a_tenants_key(record.key.tag); };
+  return static_cast<size_t>(std::ranges::count_if(records, is_users));
+}
+
 void for_each_change(std::vector<ShareFileReader>& readers,
                      const std::function<void(std::span<const Plaintext>)>& visit) {
   std::vector<Plaintext> pieces;
@@ -155,7 +161,7 @@ std::string Backup::describe() const {
   const size_t tenants = count_tenants(records);
   const std::string partitioned =
       records.empty() ? ""
-                      : fmt::format("{} of {}, ", count_of(records.size() - tenants, "partitioned record"),
+                      : fmt::format("{} of {}, ", count_of(count_users_records(records), "partitioned record"),
                                     count_of(tenants, "tenant"));
   return fmt::format("{}{}{}saved at {:%F %T} UTC", state ? count_of(state->keyspace.size(), "key") + ", " : "",
                      streams == 0 ? "" : count_of(streams, "stream") + ", ", partitioned,
@@ -171,7 +177,7 @@ Facts Backup::facts() const {
           {"keys", state ? Fact(state->keyspace.size()) : Fact()},
           {"streams", state ? Fact(sidecar::stream_names(state->keyspace).size()) : Fact()},
           {"tenants", state ? Fact(count_tenants(records)) : Fact()},
-          {"partitioned_records", state ? Fact(records.size() - count_tenants(records)) : Fact()}};
+          {"partitioned_records", state ? Fact(count_users_records(records)) : Fact()}};
 }
 
 Backup read_backup(const std::vector<fs::path>& paths, TooFew too_few) {

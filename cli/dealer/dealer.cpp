@@ -9,6 +9,7 @@
 #include "cli/dealer/access.hpp"
 #include "cli/dealer/server.hpp"
 #include "cli/outcome.hpp"
+#include "client/dealer/crdt/worker_thread.hpp"
 #include "link/tls/tcp.hpp"
 #include "node/config/quantities.hpp"
 #include "node/process.hpp"
@@ -32,6 +33,8 @@ class Lookout final : public Stage {
       if (greeting_.empty()) return false;
       say(std::exchange(greeting_, {}));
       notify_supervisor("READY=1");
+    } else if (!greeting_.empty() && !dealer_.misnaming().empty()) {
+      throw Error("{}", printable(dealer_.misnaming(), 1000));
     } else if (!greeting_.empty() && options_.timeout && now >= started_ + *options_.timeout) {
       throw TimedOut("not ready within {}: {}", format_duration(*options_.timeout), obstacle);
     } else if (now >= served_at_ + 3s && !std::exchange(complained_, true)) {
@@ -64,14 +67,19 @@ size_t make_room_for_connections() {
 }
 
 std::string greeting_for(const Address& address, const dealer::Settings& settings, bool json) {
-  if (json) return format_json({{"address", address.text()}, {"tenant", settings.tenant}, {"veil", settings.veil}});
-  return fmt::format("Dealing for tenant {} on {}, {}{}. Ctrl-C stops it.", settings.tenant, address.text(),
-                     settings.password ? "with a password" : "with no password", settings.veil ? ", veiled" : "");
+  if (json) {
+    Facts facts{{"address", address.text()}, {"tenant", settings.tenant}, {"veil", settings.veil}};
+    if (!settings.replica.empty()) facts.push_back({"replica", settings.replica});
+    return format_json(facts);
+  }
+  return fmt::format("Dealing for tenant {} on {}, {}{}{}. Ctrl-C stops it.", settings.tenant, address.text(),
+                     settings.password ? "with a password" : "with no password", settings.veil ? ", veiled" : "",
+                     settings.replica.empty() ? "" : ", and with CRDTs at " + settings.replica);
 }
 
 }  // namespace
 
-void run_dealer(const DealerOptions& options) {
+void run_dealer(const DealerOptions& options, dealer::MakeCiphers (*ciphers)(dealer::Worker&)) {
   forbid_core_dumps();
   keep_batch_memory();
   const Descriptor signals = catch_stop_signals();
@@ -79,6 +87,7 @@ void run_dealer(const DealerOptions& options) {
   dealer::Settings settings = access.bundle.settings;
   settings.veil = options.veil;
   settings.deadline = options.deadline.value_or(settings.deadline);
+  if (!options.replica.empty()) dealer::choose_replica(settings, options.replica, options.paillier_bits);
 
   const SystemClock clock;
   SystemRandomness randomness;
@@ -86,7 +95,8 @@ void run_dealer(const DealerOptions& options) {
   const Watch stop(loop, signals.get(), EPOLLIN, [&loop](uint32_t) { loop.stop(); });
   const std::unique_ptr<TlsNetwork> network = access.open_network(loop);
   const Address address = *Address::parse(fmt::format("127.0.0.1:{}", *options.port));
-  dealer::Dealer dealer(*network, randomness, settings);
+  dealer::WorkerThread worker(loop.doorbell());
+  dealer::Dealer dealer(*network, randomness, settings, ciphers(worker));
   DealerServer server(dealer, listen_tcp(address, loop), make_room_for_connections());
   Lookout lookout(dealer, options, greeting_for(address, settings, options.json), clock.now());
   loop.add(server);

@@ -1,4 +1,4 @@
-// `sherd dealer`: a Redis port on loopback, in front of the partitioned keyspace.
+// `sherd dealer`: a Redis port on loopback, in front of the partitioned keyspace and the CRDTs.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/clock.hpp"
+#include "client/dealer/crdt/cipher.hpp"
 
 namespace sherd::cli {
 
@@ -13,6 +14,8 @@ struct DealerOptions {
   std::filesystem::path folder = "sherd-dev";
   std::optional<uint16_t> port;
   std::string tenant;
+  std::string replica;
+  std::optional<unsigned> paillier_bits;
   bool veil = false;
   std::optional<Duration> deadline;
   bool json = false;
@@ -21,6 +24,6 @@ struct DealerOptions {
 };
 
 /// Until SIGTERM or SIGINT.
-void run_dealer(const DealerOptions& options);
+void run_dealer(const DealerOptions& options, dealer::MakeCiphers (*ciphers)(dealer::Worker&) = dealer::tenant_ciphers);
 
 }  // namespace sherd::cli

@@ -98,6 +98,23 @@ sherd_status deliver(Reply answer, sherd_reply** reply) {
   return SHERD_OK;
 }
 
+template <typename Adjust>
+sherd_status open_dealer(const char* bundle, uint32_t flags, uint32_t timeout_ms, sherd_dealer** dealer,
+                         Adjust adjust) {
+  return guarded(SHERD_FAILED, [&] {
+    given(dealer, "dealer") = nullptr;
+    if ((flags & ~SHERD_DEALER_VEIL) != 0) throw Problem(SHERD_INVALID, "the flags {:#x} are not all known", flags);
+    sherd::dealer::Bundle loaded = load_bundle(given_text(bundle, "bundle"));
+    adjust(loaded.settings);
+    // That guards the port of `sherd dealer`. Whoever calls here has read the key itself.
+    loaded.settings.password.reset();
+    loaded.settings.veil = (flags & SHERD_DEALER_VEIL) != 0;
+    if (timeout_ms != 0) loaded.settings.deadline = std::chrono::milliseconds(timeout_ms);
+    *dealer = new sherd_dealer(std::move(loaded));
+    return SHERD_OK;
+  });
+}
+
 }  // namespace
 
 sherd_status sherd_dealer_open(const char* bundle, uint32_t flags, uint32_t timeout_ms, sherd_dealer** dealer) {
@@ -106,17 +123,20 @@ sherd_status sherd_dealer_open(const char* bundle, uint32_t flags, uint32_t time
 
 sherd_status sherd_dealer_open_keyspace(const char* bundle, const char* keyspace, uint32_t flags, uint32_t timeout_ms,
                                         sherd_dealer** dealer) {
-  return guarded(SHERD_FAILED, [&] {
-    given(dealer, "dealer") = nullptr;
-    if ((flags & ~SHERD_DEALER_VEIL) != 0) throw Problem(SHERD_INVALID, "the flags {:#x} are not all known", flags);
-    sherd::dealer::Bundle loaded = load_bundle(given_text(bundle, "bundle"));
-    if (keyspace != nullptr) choose_keyspace(loaded.settings, keyspace);
-    // That guards the port of `sherd dealer`. Whoever calls here has read the key itself.
-    loaded.settings.password.reset();
-    loaded.settings.veil = (flags & SHERD_DEALER_VEIL) != 0;
-    if (timeout_ms != 0) loaded.settings.deadline = std::chrono::milliseconds(timeout_ms);
-    *dealer = new sherd_dealer(std::move(loaded));
-    return SHERD_OK;
+  return open_dealer(bundle, flags, timeout_ms, dealer, [&](sherd::dealer::Settings& settings) {
+    if (keyspace != nullptr) choose_keyspace(settings, keyspace);
+  });
+}
+
+sherd_status sherd_dealer_open_replica(const char* bundle, const char* replica, uint32_t paillier_bits, uint32_t flags,
+                                       uint32_t timeout_ms, sherd_dealer** dealer) {
+  return open_dealer(bundle, flags, timeout_ms, dealer, [&](sherd::dealer::Settings& settings) {
+    const std::string_view name = given_text(replica, "replica");
+    try {
+      sherd::dealer::choose_replica(settings, name, paillier_bits != 0 ? std::optional(paillier_bits) : std::nullopt);
+    } catch (const std::runtime_error& error) {
+      throw Problem(SHERD_INVALID, "{}", error.what());
+    }
   });
 }
 

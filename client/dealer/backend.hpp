@@ -12,6 +12,8 @@
 
 namespace sherd::dealer {
 
+class Roster;
+
 class Backend {
  public:
   /// They outlive it.
@@ -36,6 +38,9 @@ class Backend {
   virtual std::string why_slow() const { return {}; }
   /// Lines for INFO.
   virtual std::string describe() const = 0;
+
+  /// Null in a Byzantine cluster, whose members never change.
+  virtual const Roster* roster() const { return nullptr; }
 
   /// From now on it keeps a session.
   virtual void begin() = 0;

@@ -6,6 +6,7 @@
 #include "client/dealer/council_file.hpp"
 #include "client/dealer/small_file.hpp"
 #include "link/tls/certificates.hpp"
+#include "sharing/paillier_key.hpp"
 
 namespace sherd::dealer {
 namespace {
@@ -94,6 +95,16 @@ std::shared_ptr<const byzantine::Council> read_council(const fs::path& folder, c
 void check_keyspace_name(std::string_view name) {
   if (!is_plain_name(name))
     throw Error("a tenant's name has 1 to {} printable letters, and no space", limits::name_bytes);
+}
+
+void choose_replica(Settings& settings, std::string_view name, std::optional<unsigned> paillier_bits) {
+  if (settings.council) throw Error("a Byzantine cluster has no CRDTs, so a dealer of one takes no replica");
+  if (!is_plain_name(name))
+    throw Error("a replica is a member, whose name has 1 to {} printable letters, and no space", limits::name_bytes);
+  if (paillier_bits && !PaillierKey::is_size(*paillier_bits))
+    throw Error("a Paillier key has 2048 to 8192 bits, in steps of 128, and not {}", *paillier_bits);
+  settings.replica = name;
+  settings.paillier_bits = paillier_bits.value_or(settings.paillier_bits);
 }
 
 }  // namespace sherd::dealer

@@ -34,5 +34,7 @@ std::shared_ptr<const byzantine::Council> read_council(const std::filesystem::pa
                                                        const std::vector<Seed>& seeds);
 /// Throws Error.
 void check_keyspace_name(std::string_view name);
+/// With no size, that of the Paillier key stays as it is. Throws Error.
+void choose_replica(Settings& settings, std::string_view name, std::optional<unsigned> paillier_bits);
 
 }  // namespace sherd::dealer

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "client/dealer/backend.hpp"
 #include "client/dealer/errors.hpp"
 #include "client/dealer/local_call.hpp"
 #include "client/dealer/vocabulary.hpp"
@@ -191,7 +190,7 @@ void info(LocalCall& call) {
       fmt::format("# Server\r\nredis_version:{}\r\nsherd_version:{}\r\nredis_mode:standalone\r\n\r\n"
                   "# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n\r\n"
                   "# Dealer\r\ntenant:{}\r\nveil:{:d}\r\n{}",
-                  redis_version, SHERD_VERSION, call.settings.tenant, call.settings.veil, call.backend.describe()));
+                  redis_version, SHERD_VERSION, call.settings.tenant, call.settings.veil, call.describe()));
 }
 
 using enum Entry::Flag;

@@ -1,7 +1,7 @@
-// The client's side of the partitioned keyspace, and of a Byzantine store. It takes Redis commands, deals their shares
-// straight to the voters, and gives RESP replies. Commands are linearizable across all of a tenant's dealers. An error
-// that starts with NOQUORUM means that the command was not applied, and UNCERTAIN that it may have been, or may still
-// be.
+// The client's side of the partitioned keyspace, of a Byzantine store and of the CRDTs. It takes Redis commands, deals
+// their shares straight to the voters, and gives RESP replies. Commands are linearizable across all of a tenant's
+// dealers, but for those on CRDTs, which go to one replica. An error that starts with NOQUORUM means that the command
+// was not applied, and UNCERTAIN that it may have been, or may still be.
 //
 // It reads no clock and makes no system call. It and its conversations belong to one thread.
 #pragma once
@@ -13,6 +13,7 @@
 
 #include "base/randomness.hpp"
 #include "base/stage.hpp"
+#include "client/dealer/crdt/cipher.hpp"
 #include "client/dealer/export.hpp"
 #include "client/dealer/settings.hpp"
 #include "link/stream.hpp"
@@ -47,8 +48,8 @@ class Conversation {
 
 class Dealer final : public Stage {
  public:
-  /// Both must outlive it. Nothing is dialled before the first poll.
-  Dealer(ControlNetwork& network, Randomness& randomness, Settings settings);
+  /// Both must outlive it. Nothing is dialled before the first poll. With a replica, it needs ciphers.
+  Dealer(ControlNetwork& network, Randomness& randomness, Settings settings, const MakeCiphers& make_ciphers = nullptr);
   ~Dealer() override;
 
   std::unique_ptr<Conversation> open();
@@ -57,8 +58,10 @@ class Dealer final : public Stage {
   /// fails once it has made no progress for as long as a command's deadline.
   void export_everything(std::function<void(Export)> done);
 
-  /// What keeps it from reaching a leader and a quorum, for an operator. Empty if nothing does.
+  /// What keeps it from reaching a leader, a quorum and its replica, for an operator. Empty if nothing does.
   std::string obstacle() const;
+  /// Empty unless the nodes serve, and say that its replica is no member.
+  std::string misnaming() const;
 
   bool poll(Instant now) override;
   Instant deadline() const override;

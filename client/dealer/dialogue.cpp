@@ -11,8 +11,11 @@ constexpr std::string_view ok = "+OK\r\n";
 
 }  // namespace
 
-Dialogue::Dialogue(uint64_t id, const Settings& settings, const Backend& backend, Attend attend)
-    : settings_(settings), backend_(backend), attend_(std::move(attend)), caller_{id, !settings.password} {}
+Dialogue::Dialogue(uint64_t id, const Settings& settings, Describe describe, Attend attend)
+    : settings_(settings),
+      describe_(std::move(describe)),
+      attend_(std::move(attend)),
+      caller_{id, !settings.password} {}
 
 Dialogue::~Dialogue() {
   agenda_->abandoned = true;
@@ -86,9 +89,14 @@ const Entry& Dialogue::admit(Arguments arguments) {
     quitting_ = is_word(arguments[0], "post") || is_word(arguments[0], "host:");
     throw Objection{fmt::format("ERR unknown command '{}': the dealer does not offer it", excerpt(arguments[0]))};
   }
-  if (!entry->is_offered(settings_)) {
+  if (!entry->suits_cluster(settings_)) {
     throw Objection{fmt::format("ERR unknown command '{}': the dealer {} in a Byzantine cluster", entry->name,
                                 settings_.council ? "does not offer it" : "offers it only")};
+  }
+  if (!entry->is_offered(settings_)) {
+    throw Objection{fmt::format(
+        "ERR '{}' needs a replica: start the dealer with --replica NAME, or open it with sherd_dealer_open_replica",
+        entry->name)};
   }
   if (!entry->takes(arguments.size())) throw Objection{arity_error(entry->name)};
   if (!caller_.authenticated && !entry->has(Entry::before_password)) throw Objection{"NOAUTH Authentication required."};
@@ -102,7 +110,7 @@ Command Dialogue::prepare(const Entry& entry, Arguments arguments) {
   if (entry.parse != nullptr) return entry.parse(arguments);
   Buffer reply;
   resp::ReplyWriter writer(reply, caller_.version);
-  LocalCall call{arguments, writer, caller_, settings_, backend_};
+  LocalCall call{arguments, writer, caller_, settings_, describe_};
   entry.local(call);
   return Command::saying(text_of(reply.view()));
 }

@@ -14,7 +14,7 @@ class Dialogue final : public Conversation {
   /// Tells whoever carries out the orders that there may be more to do.
   using Attend = std::function<void(const std::shared_ptr<Agenda>&)>;
 
-  Dialogue(uint64_t id, const Settings& settings, const Backend& backend, Attend attend);
+  Dialogue(uint64_t id, const Settings& settings, Describe describe, Attend attend);
   ~Dialogue() override;
 
   void submit(Arguments arguments, Instant now) override;
@@ -41,7 +41,7 @@ class Dialogue final : public Conversation {
   Order ending_watches(Order order);
 
   const Settings& settings_;
-  const Backend& backend_;
+  Describe describe_;
   Attend attend_;
   std::shared_ptr<Agenda> agenda_ = std::make_shared<Agenda>();
   Caller caller_;

@@ -21,9 +21,10 @@ void answer_locally(Agenda& agenda) {
 
 }  // namespace
 
-Keyspace::Keyspace(Backend& backend, Workshop workshop)
+Keyspace::Keyspace(Backend& backend, Workshop workshop, HandOver hand_over)
     : backend_(backend),
       workshop_(std::move(workshop)),
+      hand_over_(std::move(hand_over)),
       key_(workshop_.reads, workshop_.writes, workshop_.randomness, workshop_.settings.tenant,
            [this](std::string_view error) {
              key_error_ = error;
@@ -92,6 +93,9 @@ bool Keyspace::answer_without_nodes(Run& run) {
     if (std::exchange(agenda.paused, false)) agenda.served_at = workshop_.now;
     if (!needs_nodes(agenda[0], agenda)) {
       answer_locally(agenda);
+    } else if (agenda[0].nature == Nature::replica) {
+      hand_over_(std::move(run.agenda));
+      return false;
     } else if (!key_error_.empty() && !is_errand(agenda[0].nature)) {
       agenda.fail(key_error_);
     } else if (const Instant due = run.due(workshop_.settings.deadline); due <= workshop_.now) {

@@ -9,7 +9,10 @@ namespace sherd::dealer {
 
 class Keyspace {
  public:
-  Keyspace(Backend& backend, Workshop workshop);
+  /// Gets an agenda whose first order is on a CRDT. It stays engaged until it is given to attend() again.
+  using HandOver = std::function<void(std::shared_ptr<Agenda>)>;
+
+  Keyspace(Backend& backend, Workshop workshop, HandOver hand_over);
 
   /// It has new orders, or room for replies again.
   void attend(const std::shared_ptr<Agenda>& agenda);
@@ -38,6 +41,7 @@ class Keyspace {
 
   Backend& backend_;
   Workshop workshop_;
+  HandOver hand_over_;
   TenantKey key_;
   /// The error that the last try to fetch it ended with, for the orders that were waiting.
   std::string key_error_;

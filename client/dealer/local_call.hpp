@@ -1,6 +1,8 @@
 // What a command that needs no node works with.
 #pragma once
 
+#include <functional>
+
 #include "client/dealer/order.hpp"
 #include "client/dealer/settings.hpp"
 
@@ -13,14 +15,15 @@ struct Caller {
   std::string name;
 };
 
-class Backend;
+/// Gives lines for INFO.
+using Describe = std::function<std::string()>;
 
 struct LocalCall {
   Arguments arguments;
   resp::ReplyWriter& reply;
   Caller& caller;
   const Settings& settings;
-  const Backend& backend;
+  const Describe& describe;
 };
 
 }  // namespace sherd::dealer

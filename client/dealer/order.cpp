@@ -52,6 +52,8 @@ Nature Command::nature(bool veil) const {
     case Verb::list_rules:
     case Verb::tell_memory_limit:
       return Nature::decree;
+    case Verb::on_replica:
+      return Nature::replica;
     default:
       return Nature::read;
   }

@@ -7,6 +7,10 @@
 #include "protocol/byzantine/request.hpp"
 #include "protocol/resp/reply_writer.hpp"
 
+namespace sherd::crdt {
+enum class Verb : uint8_t;
+}
+
 namespace sherd::dealer {
 
 using Arguments = std::span<const std::string_view>;
@@ -54,11 +58,14 @@ enum class Verb : uint8_t {
   amend_policy,
   list_rules,
   tell_memory_limit,
+  /// A command on a CRDT. Its words are the name, and then values, members or a node.
+  on_replica,
 };
 
 /// What it takes to carry a command out.
-enum class Nature : uint8_t { local, blind, read, change, evaluation, threshold_draw, agreed_draw, decree };
+enum class Nature : uint8_t { local, blind, read, change, evaluation, threshold_draw, agreed_draw, decree, replica };
 
+/// It needs no tag from the keyspace, and shares a run with nothing that does.
 inline bool is_errand(Nature nature) { return nature >= Nature::threshold_draw; }
 
 struct Evaluation {
@@ -89,12 +96,16 @@ struct Command {
   std::unique_ptr<const Petition> petition;
   /// One for each key, once it is first in a run.
   std::vector<partition::Tag> tags;
+  /// Which one, if it is on a CRDT.
+  crdt::Verb call{};
 
   static Command saying(std::string_view reply) { return {Verb::say, Words({&reply, 1})}; }
 
   bool has_values() const { return verb >= Verb::set && verb <= Verb::set_if_present; }
   bool is_for_strings() const { return verb >= Verb::get && verb <= Verb::increment; }
-  size_t keys() const { return verb == Verb::say ? 0 : words.size() / (has_values() ? 2 : 1); }
+  size_t keys() const {
+    return verb == Verb::say || verb == Verb::on_replica ? 0 : words.size() / (has_values() ? 2 : 1);
+  }
   std::string_view key(size_t index) const { return words[has_values() ? 2 * index : index]; }
   std::string_view value(size_t index) const { return words[2 * index + 1]; }
 

@@ -50,6 +50,8 @@ class PartitionedBackend final : public Backend {
                        charter != nullptr ? charter->cluster.voters().size() : 0, lines_.reached().size());
   }
 
+  const Roster* roster() const override { return &lines_.roster(); }
+
   void begin() override { courier_.begin(); }
   bool can_deal(size_t bytes) const override { return courier_.can_deal(bytes); }
   size_t drafts_in_flight() const override { return courier_.in_flight(); }

@@ -3,7 +3,7 @@
 namespace sherd::dealer {
 namespace {
 
-const Member* member_for(const Charter& charter, const Identity& peer) {
+const Member* member_in(const Charter& charter, const Identity& peer) {
   const Member* member = charter.cluster.find(peer.name);
   if (member == nullptr || member->id == recovery_seat) return nullptr;
   if (peer.authority != (member->trusted ? Authority::trusted_node : Authority::untrusted_node)) return nullptr;
@@ -14,7 +14,7 @@ const Member* member_for(const Charter& charter, const Identity& peer) {
 
 bool is_shut_out(const Charter& charter, const std::vector<std::string>& fences, const Identity& peer) {
   if (peer.authority != Authority::trusted_node) return false;
-  const Member* member = member_for(charter, peer);
+  const Member* member = member_in(charter, peer);
   return is_fenced(fences, member != nullptr ? charter.posting(member->id).generation : "");
 }
 
@@ -27,8 +27,12 @@ std::string Roster::objection(const Identity& peer) const {
   return charter_ && is_shut_out(*charter_, fences_, peer) ? "it is fenced for good" : "";
 }
 
+const Member* Roster::member_for(const Identity& peer) const {
+  return charter_ && objection(peer).empty() ? member_in(*charter_, peer) : nullptr;
+}
+
 NodeId Roster::voter_for(const Identity& peer) const {
-  const Member* member = charter_ && objection(peer).empty() ? member_for(*charter_, peer) : nullptr;
+  const Member* member = member_for(peer);
   return member != nullptr && member->votes() ? member->id : NodeId{};
 }
 

@@ -20,6 +20,8 @@ class Roster {
 
   /// Why the holder of this certificate is not to be listened to. Empty if it may be.
   std::string objection(const Identity& peer) const;
+  /// The member that it is, or null.
+  const Member* member_for(const Identity& peer) const;
   /// The voter whose shares it may be given, or zero.
   NodeId voter_for(const Identity& peer) const;
 

@@ -38,6 +38,10 @@ struct Settings {
   std::optional<std::string> password;
   /// Exactly for a Byzantine cluster. The seeds then name every member.
   std::shared_ptr<const byzantine::Council> council;
+  /// The member to which commands on CRDTs go. With none, they are refused.
+  std::string replica;
+  /// Of the tenant's Paillier modulus, if this dealer is the one to make it.
+  unsigned paillier_bits = 3072;
 };
 
 /// Of a tenant or a keyspace.

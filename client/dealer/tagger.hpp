@@ -10,6 +10,13 @@
 namespace sherd::dealer {
 
 inline constexpr size_t tenant_key_bytes = 32;
+/// That of the record which holds the key of the tenant's CRDT counters.
+inline constexpr partition::Tag tag_of_paillier_key{1};
+
+/// Such a record is not the user's data. Nobody can find a name that has its tag.
+inline bool holds_a_tenants_key(const partition::Tag& tag) {
+  return tag == partition::tag_of_tenant_key || tag == tag_of_paillier_key;
+}
 
 class Tagger {
  public:

@@ -1,54 +1,26 @@
 #include "client/dealer/tenant_key.hpp"
 
-#include <fmt/core.h>
-
-#include "client/dealer/no_room.hpp"
-#include "client/dealer/rights.hpp"
-#include "sharing/wipe.hpp"
+#include <algorithm>
 
 namespace sherd::dealer {
 
-using namespace partition;
+TenantKey::TenantKey(Inquiries& reads, WriteQueue& writes, Randomness& randomness, std::string tenant,
+                     std::function<void(std::string_view)> done)
+    : randomness_(randomness),
+      record_(reads, writes, std::move(tenant), partition::tag_of_tenant_key,
+              {[this] { make(); }, [this](ByteView key) { return accept(key); }, std::move(done)}) {}
 
-void TenantKey::fetch() {
-  if (!std::exchange(fetching_, true)) read();
-}
-
-void TenantKey::read() {
-  inquiry_ = reads_.submit({{{tag_of_tenant_key}}, {}, [this](const Readout& readout) { take(readout); }});
-}
-
-void TenantKey::take(const Readout& readout) {
-  if (readout.denied) return finish(fmt::format("NOPERM this client has no right in keyspace '{}'", tenant_));
-  const Finding finding = readout.too_large ? Finding{.kind = Kind::string} : readout.findings[0];
-  if (finding.kind == Kind::absent) return create(finding.version);
-  const std::optional<Contents> contents = read_body(finding.body.bytes.view());
-  if (!contents || contents->key != tenant_ || contents->value.value_or("").size() != tenant_key_bytes) {
-    return finish("ERR the tenant's key is damaged, or was written by a later version of Sherd");
-  }
-  tagger_.emplace(bytes_of(*contents->value));
-  finish({});
-}
-
-void TenantKey::create(Version absence) {
+void TenantKey::make() {
   Wiped<std::array<uint8_t, tenant_key_bytes>> key;
   randomness_.fill(key.value);
-  Draft draft;
-  draft.add(tag_of_tenant_key, Action::put_string, {tenant_, text_of(key.value)}, absence);
-  draft.end_transaction();
-  submission_ = writes_.submit(std::move(draft), [this](std::span<const Result> results) {
-    if (results.empty()) return read();
-    if (const auto error = lack_of_room(results[0])) return finish(*error);
-    if (results[0] == Result::denied) {
-      return finish(denial(byzantine::may_write, tenant_) + ", which its first user needs to make its tag key");
-    }
-    read();
-  });
+  record_.offer(key.value);
 }
 
-void TenantKey::finish(std::string_view error) {
-  fetching_ = false;
-  done_(error);
+bool TenantKey::accept(ByteView key) {
+  if (key.size() != tenant_key_bytes) return false;
+  std::ranges::copy(key, key_.value.begin());
+  tagger_.emplace(key);
+  return true;
 }
 
 }  // namespace sherd::dealer

@@ -1,9 +1,9 @@
-// Fetches the key under which a tenant's keys are hashed, and makes it if there is none. Two dealers may both try, so
-// only what is read back is ever used.
+// The key under which a tenant's keys are hashed, and from which those of its CRDTs derive.
 #pragma once
 
+#include "client/dealer/key_record.hpp"
 #include "client/dealer/tagger.hpp"
-#include "client/dealer/write_queue.hpp"
+#include "sharing/wipe.hpp"
 
 namespace sherd::dealer {
 
@@ -11,27 +11,21 @@ class TenantKey {
  public:
   /// `done` gets an error reply, or nothing once tagger() has one.
   TenantKey(Inquiries& reads, WriteQueue& writes, Randomness& randomness, std::string tenant,
-            std::function<void(std::string_view error)> done)
-      : reads_(reads), writes_(writes), randomness_(randomness), tenant_(std::move(tenant)), done_(std::move(done)) {}
+            std::function<void(std::string_view error)> done);
 
   Tagger* tagger() { return tagger_ ? &*tagger_ : nullptr; }
+  /// Only once there is a tagger.
+  ByteView bytes() const { return key_.value; }
   /// Does nothing while it is at it already.
-  void fetch();
+  void fetch() { record_.fetch(); }
 
  private:
-  void read();
-  void take(const Readout& readout);
-  void create(partition::Version absence);
-  void finish(std::string_view error);
+  void make();
+  bool accept(ByteView key);
 
-  Inquiries& reads_;
-  WriteQueue& writes_;
   Randomness& randomness_;
-  std::string tenant_;
-  std::function<void(std::string_view)> done_;
-  bool fetching_ = false;
-  std::shared_ptr<Inquiry> inquiry_;
-  std::shared_ptr<Submission> submission_;
+  KeyRecord record_;
+  Wiped<std::array<uint8_t, tenant_key_bytes>> key_;
   std::optional<Tagger> tagger_;
 };
 

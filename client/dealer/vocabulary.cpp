@@ -7,7 +7,7 @@
 namespace sherd::dealer {
 namespace {
 
-auto families() { return std::array{keyspace_commands(), errand_commands(), connection_commands()}; }
+auto families() { return std::array{keyspace_commands(), crdt_commands(), errand_commands(), connection_commands()}; }
 
 }  // namespace
 

@@ -24,7 +24,8 @@ struct Entry {
     before_password = 4,
     not_in_multi = 8,
     only_byzantine = 16,
-    not_byzantine = 32
+    not_byzantine = 32,
+    needs_replica = 64
   };
 
   std::string_view name;
@@ -41,13 +42,17 @@ struct Entry {
   } keys;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
-  bool is_offered(const Settings& settings) const { return !has(settings.council ? not_byzantine : only_byzantine); }
+  bool suits_cluster(const Settings& settings) const { return !has(settings.council ? not_byzantine : only_byzantine); }
+  bool is_offered(const Settings& settings) const {
+    return suits_cluster(settings) && !(has(needs_replica) && settings.replica.empty());
+  }
   bool takes(size_t arguments) const {
     return arity < 0 ? arguments >= static_cast<size_t>(-arity) : arguments == static_cast<size_t>(arity);
   }
 };
 
 std::span<const Entry> keyspace_commands();
+std::span<const Entry> crdt_commands();
 std::span<const Entry> errand_commands();
 std::span<const Entry> connection_commands();
 std::vector<const Entry*> offered_commands(const Settings& settings);

@@ -228,6 +228,11 @@ sherd_status sherd_dealer_open(const char* bundle, uint32_t flags, uint32_t time
 /// command. With null it is the bundle's own.
 sherd_status sherd_dealer_open_keyspace(const char* bundle, const char* keyspace, uint32_t flags, uint32_t timeout_ms,
                                         sherd_dealer** dealer);
+/// As sherd_dealer_open, and it also takes commands on CRDTs, which go to the member named `replica`. It fetches the
+/// tenant's keys at once, and from then on those commands need no other node. `paillier_bits` is the size of the
+/// counters' key, if the tenant has none yet: 2048 to 8192, and 0 means 3072. It has a second thread for that key.
+sherd_status sherd_dealer_open_replica(const char* bundle, const char* replica, uint32_t paillier_bits, uint32_t flags,
+                                       uint32_t timeout_ms, sherd_dealer** dealer);
 /// Only when no other thread uses it. Its conversations must still be closed.
 void sherd_dealer_close(sherd_dealer* dealer);
 /// As sherd_command, for any command that a dealer offers but those of a transaction.
