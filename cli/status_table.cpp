@@ -111,6 +111,23 @@ std::string partitioned_section(const ClusterReport& report) {
   return text + "\n";
 }
 
+/// Empty until a node has been asked to be a replica.
+std::string crdt_section(const ClusterReport& report) {
+  std::vector<Row> rows{{"CRDT", "UPDATES", "CELLS", "BYTES", "PEERS", "DEALERS"}};
+  std::string warnings;
+  for (const NodeReport& node : report.nodes) {
+    if (!node.status || std::ranges::count(node.status->counters, "crdt_cells", &Counter::name) == 0) continue;
+    Row& row = rows.emplace_back(Row{node.member.name});
+    for (const char* name : {"crdt_updates", "crdt_cells", "crdt_bytes", "crdt_peers", "crdt_dealers"})
+      row.push_back(std::to_string(node.counter(name)));
+    if (node.counter("crdt_unsure") != 0) {
+      warnings += fmt::format("{}'s CRDTs were damaged. It spends no rights until it has heard from every member.\n",
+                              node.member.name);
+    }
+  }
+  return rows.size() == 1 ? "" : align(rows) + "\n" + warnings + (warnings.empty() ? "" : "\n");
+}
+
 std::string warnings_on(const ClusterReport& report) {
   std::string text;
   for (const NodeReport& node : report.nodes) {
@@ -238,8 +255,8 @@ std::string format_table(const ClusterReport& report) {
   std::vector<Row> rows{{"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LAG", "P50", "P99",
                          "LINKS", "DISK", "PORT", "VERSION"}};
   for (const NodeReport& node : report.nodes) rows.push_back(row_of(node, report));
-  return align(rows) + "\n" + filter_table(report) + partitioned_section(report) + warnings_on(report) +
-         verdict_on(report);
+  return align(rows) + "\n" + filter_table(report) + partitioned_section(report) + crdt_section(report) +
+         warnings_on(report) + verdict_on(report);
 }
 
 }  // namespace sherd::cli

@@ -147,8 +147,10 @@ class Client:
 
 
 class Dealer:
-    def __init__(self, bundle, flags=0, timeout=0, keyspace=None):
-        if keyspace is None:
+    def __init__(self, bundle, flags=0, timeout=0, keyspace=None, replica=None, bits=0):
+        if replica is not None:
+            self.handle = made("dealer_open_replica", str(bundle).encode(), replica.encode(), bits, flags, timeout)
+        elif keyspace is None:
             self.handle = made("dealer_open", str(bundle).encode(), flags, timeout)
         else:
             self.handle = made("dealer_open_keyspace", str(bundle).encode(), keyspace.encode(), flags, timeout)

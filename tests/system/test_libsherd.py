@@ -66,6 +66,7 @@ def output(*command, **options):
 def test_the_library_exports_what_its_header_declares_and_nothing_else():
     exported = {line.split()[-1] for line in output("nm", "-D", "--defined-only", LIBRARY).splitlines()}
     versions = {"SHERD_1": SHERD_1.split(), "SHERD_2": SHERD_2.split(), "SHERD_3": ["dealer_open_keyspace"]}
+    versions["SHERD_4"] = ["dealer_open_replica"]
     assert exported == {*versions} | {f"sherd_{name}@@{version}" for version in versions for name in versions[version]}
     assert {name for _, name, _ in PROTOTYPES} == {f"sherd_{name}" for names in versions.values() for name in names}
     assert "[libsherd.so.1]" in output("readelf", "-d", LIBRARY)
