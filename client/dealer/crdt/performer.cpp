@@ -110,9 +110,9 @@ void Performer::create_bound(const std::shared_ptr<Task>& task) {
 void Performer::take(const std::shared_ptr<Task>& task, Do verb, const crdt::Answer* answer) {
   if (!task->is_open()) return;
   if (answer == nullptr) {
-    return give_up(*task, fmt::format(task->in_doubt ? "the replica {} has ended this dealer's session"
-                                                     : "the connection to the replica {} broke",
-                                      settings_.replica));
+    return give_up(*task, task->in_doubt
+                              ? fmt::format("the replica {} has ended this dealer's session", settings_.replica)
+                              : fmt::format("the connection to the replica {} broke", settings_.replica));
   }
   --task->awaited;
   const Status status = answer->status;
