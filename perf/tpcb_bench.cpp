@@ -1,8 +1,6 @@
 // The TPC-B-like workload of Belisarius, against a dealer on loopback. Each transaction adds one amount to an account,
 // its teller and its branch. Each client has a branch to itself and one transaction under way, so none ever conflicts.
 // Prints the transactions a second, and fails unless all the books balance afterwards.
-#include <arpa/inet.h>
-#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -11,8 +9,7 @@
 #include <random>
 #include <vector>
 
-#include "base/descriptor.hpp"
-#include "base/error.hpp"
+#include "perf/loopback_client.hpp"
 #include "protocol/resp/integer.hpp"
 
 namespace sherd {
@@ -27,23 +24,11 @@ constexpr int patience_ms = 60'000;
 
 enum class Way { add, rewrite, watch };
 
-void append_command(std::string& out, const std::vector<std::string>& words) {
-  out += fmt::format("*{}\r\n", words.size());
-  for (const std::string& word : words) out += fmt::format("${}\r\n{}\r\n", word.size(), word);
-}
-
 /// Every reply that it expects is one line, so it only counts lines.
 class Client {
  public:
   Client(uint16_t port, Way way, std::string branch, uint64_t seed)
-      : socket_(socket(AF_INET, SOCK_STREAM, 0)), way_(way), branch_(std::move(branch)), dice_(seed) {
-    const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-    const int on = 1;
-    setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-      throw Error("cannot connect to port {}: {}", port, describe_errno(errno));
-    }
-  }
+      : socket_(connect_to_loopback(port)), way_(way), branch_(std::move(branch)), dice_(seed) {}
 
   int descriptor() const { return socket_.get(); }
 
