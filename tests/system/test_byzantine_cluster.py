@@ -317,21 +317,21 @@ def test_full_disks_refuse_writes_serve_all_else_and_resume_once_freed(processes
     with contextlib.ExitStack() as stack:
         disks = []
         for name in ("b1", "b2"):
-            del cluster.settings[name][:]
+            cluster.settings[name] = []
             disks.append(stack.enter_context(contextlib.closing(LoopDisk(cluster.folder / name / "data", 256))))
         client = cluster.start().dealer()
+        value = os.urandom(500_000)
+        assert client.mset({"kept": value, "gone": value})
         for disk in disks:
             disk.fill()
-        value = os.urandom(500_000)
         with pytest.raises(redis.ResponseError, match="^NOQUORUM the disks of too many nodes are full"):
             for key in range(200):
                 client.set(key, value)
-        assert key > 1
-        assert client.mget(0, key) == [value, None]
-        assert client.delete(0) == 1
+        assert client.mget("gone", key) == [value, None]
+        assert client.delete("gone") == 1
         # More than the nodes have contributions ready for.
         assert [client.execute_command("RANDOM", 7, 7, "AGREED") for _ in range(12)] == [7] * 12
-        assert cluster.dealer().mget(0, 1) == [None, value]
+        assert cluster.dealer().mget("gone", "kept") == [None, value]
 
         def writes():
             with contextlib.suppress(redis.ResponseError):
