@@ -324,7 +324,7 @@ def test_full_disks_refuse_writes_serve_all_else_and_resume_once_freed(processes
         assert client.mset({"kept": value, "gone": value})
         for disk in disks:
             disk.fill()
-        with pytest.raises(redis.ResponseError, match="^NOQUORUM the disks of too many nodes are full"):
+        with pytest.raises(redis.ResponseError, match=r"^NOQUORUM the disks of too many nodes are full"):
             for key in range(200):
                 client.set(key, value)
         assert client.mget("gone", key) == [value, None]
