@@ -28,8 +28,7 @@ void Booth::take(Line line, const partition::ReplicaGreeting& greeting) {
   Dealer* dealer = dealers_.take({std::move(line), session.tenant, session.token}, *tenant, calls_frame_bytes);
   if (dealer == nullptr) return;
   dealer->clerk.emplace(store_, session.tenant);
-  const bool is_new = store_.begin_session(session);
-  hold(*dealer, Welcome{!(is_new && greeting.resumes)});
+  hold(*dealer, Welcome{store_.open_session(session, greeting.resumes)});
 }
 
 bool Booth::has_room(const Dealer& dealer) const {
@@ -60,6 +59,7 @@ void Booth::begin(Dealer& dealer, Calls calls) {
   if (!std::ranges::all_of(calls.calls, is_sound)) return refuse(dealer.channel(), "a call is malformed");
   dealer.clerk->use_modulus(calls.modulus);
   for (const Call& call : calls.calls) dealer.call_bytes += sizeof call + call.value.size() + call.credit.size();
+  dealer.call_bytes += calls.modulus.size();
   dealer.held_bytes += dealer.call_bytes;
   dealer.calls = std::move(calls);
   dealer.next_call = 0;

@@ -49,18 +49,18 @@ Exchange::Exchange(Charter listed, NodeId self, const Tuning& tuning, size_t sla
 Exchange::~Exchange() = default;
 
 void Exchange::resume() {
-  const auto is_own = [](const FileInfo& file) { return file.name.starts_with(shelf_prefix); };
-  if (std::ranges::none_of(wiring_.archive.folder().list(), is_own)) return;
-  const FolderIdentity identity{listed_.cluster, self_};
-  Archive::Store& shelf = wiring_.archive.open_annex(shelf_prefix, &identity);
+  // With no segment it has stored nothing. Formatting the shelf again now would keep a node with a full disk down.
+  const std::string segments = std::string(shelf_prefix) + "log-";
+  const auto is_segment = [&](const FileInfo& file) { return file.name.starts_with(segments); };
+  if (std::ranges::none_of(wiring_.archive.folder().list(), is_segment)) return;
+  Archive::Store& shelf = wiring_.archive.open_annex(shelf_prefix, nullptr);
   LogReader reader(*shelf.shelf);
   auto store = std::make_unique<Store>();
   const JournalExtent extent = replay_journal<Note>(reader, crdt_log, shelf.shelf->path_of("log-*"), *store);
   if (store->was_damaged()) {
     log::error(
         "the CRDTs in {} are damaged. Updates that only this node had may be lost, and it spends no rights until it "
-        "has "
-        "heard from every member",
+        "has heard from every member",
         shelf.shelf->location());
   }
   wake(std::move(store));
@@ -85,6 +85,9 @@ void Exchange::observe(const Charter& charter, const std::vector<std::string>& f
 const sherd::Member* Exchange::own_place() const {
   return known_ && self_ != recovery_seat ? known_->holder_of(folder_) : nullptr;
 }
+
+/// A newcomer that restarts may know only of an epoch before its first.
+bool Exchange::is_removed() const { return known_ && known_->epoch() >= listed_.epoch() && own_place() == nullptr; }
 
 std::string Exchange::objection() const {
   if (own_place() == nullptr) return "this node is not a member, so it is no replica";
@@ -152,8 +155,9 @@ bool Exchange::hand_over_rights() {
 }
 
 bool Exchange::has_more_to_hand_over() const {
-  return awake_ && is_removed() && !awake_->store->cells().empty() &&
-         (awake_->handing_over || !awake_->gossip.is_backed_up());
+  if (!awake_ || !is_removed() || awake_->store->cells().empty()) return false;
+  if (listed_.cluster.member(self_).trusted && awake_->gossip.is_fenced_out(folder_)) return false;
+  return awake_->handing_over || !awake_->gossip.is_backed_up();
 }
 
 Instant Exchange::deadline() const {
@@ -186,7 +190,7 @@ std::vector<Counter> Exchange::counters() const {
   if (!awake_) return {};
   const Store& store = *awake_->store;
   return {
-      {"crdt_cells", store.cells().size()},         {"crdt_bytes", store.weight()},
+      {"crdt_cells", store.cells().size()},         {"crdt_bytes", store.weight_of_cells()},
       {"crdt_updates", store.heard().height()},     {"crdt_dealers", awake_->booth.size()},
       {"crdt_peers", awake_->gossip.peers()},       {"crdt_cells_sent", awake_->gossip.cells_sent()},
       {"crdt_unsure", store.is_unsure() ? 1U : 0U}, {"crdt_compactions", awake_->scribe.checkpoints()},

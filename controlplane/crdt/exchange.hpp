@@ -52,7 +52,7 @@ class Exchange final : public Stage {
   /// For shutdown: hands the disk writer what still waits.
   void finish();
 
-  /// Whether it has been removed, and may have updates or rights that no member has.
+  /// Whether it has been removed, and may have updates or rights that no member has. None takes those of a fenced node.
   bool has_more_to_hand_over() const;
   /// None while it sleeps.
   std::vector<Counter> counters() const;
@@ -63,7 +63,7 @@ class Exchange final : public Stage {
   struct Awake;
 
   const sherd::Member* own_place() const;
-  bool is_removed() const { return known_ && own_place() == nullptr; }
+  bool is_removed() const;
   std::string objection() const;
   void wake(std::unique_ptr<Store> store);
   bool hand_over_rights();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "controlplane/admission.hpp"
+#include "controlplane/framing.hpp"
 
 namespace sherd::crdt {
 namespace {
@@ -24,19 +25,25 @@ Gossip::Gossip(Store& store, const Journal& journal, const Membership& membershi
       folder_(folder),
       condemn_(std::move(condemn)),
       mesh_("the CRDT replica", {mesh_id_of(membership.charter.cluster.id), folder}, network, *this),
+      told_(store.heard().of(store.actor())),
       durable_(store.heard()) {
   review();
 }
 
-bool Gossip::is_shut_out(const Identity& identity) const {
-  if (identity.authority != Authority::trusted_node || identity.joined > membership_.charter.epoch()) return false;
-  const sherd::Member* member = member_certified(membership_.charter, identity);
-  return is_fenced(membership_.fences, member != nullptr ? membership_.charter.posting(member->id).generation : "");
+bool Gossip::is_fenced_out(const FolderId& folder) const {
+  const auto generation = generations_.find(folder);
+  return is_fenced(membership_.fences, generation != generations_.end() ? generation->second : "");
+}
+
+bool Gossip::is_shut_out(const FolderId& folder, const Identity& identity) const {
+  return identity.authority == Authority::trusted_node && identity.joined <= membership_.charter.epoch() &&
+         is_fenced_out(folder);
 }
 
 bool Gossip::is_member(const FolderId& folder, const Identity& identity) const {
   const sherd::Member* member = membership_.charter.holder_of(folder);
-  return member != nullptr && member == member_certified(membership_.charter, identity) && !is_shut_out(identity);
+  return member != nullptr && member == member_certified(membership_.charter, identity) &&
+         !is_shut_out(folder, identity);
 }
 
 bool Gossip::may_own(const FolderId& folder, const Identity& identity) const {
@@ -46,15 +53,18 @@ bool Gossip::may_own(const FolderId& folder, const Identity& identity) const {
 
 void Gossip::review() {
   const Charter& charter = membership_.charter;
+  for (const sherd::Member& member : charter.cluster.members)
+    generations_[member.folder] = charter.posting(member.id).generation;
   std::map<FolderId, Endpoint> calls;
   for (const NodeId member : unfenced_members(charter, membership_.fences))
     calls[charter.cluster.member(member).folder] = charter.posting(member).control;
   mesh_.dial(calls);
   for (auto& [folder, peer] : peers_) peer.is_member = is_member(folder, peer.identity);
-  review_sureness();
 }
 
 void Gossip::take(Line line, const partition::PeerGreeting& greeting, Instant now) {
+  if (const Identity& identity = *line.channel->stream().peer(); is_shut_out(greeting.folder, identity))
+    return refuse(*line.channel, fmt::format("{} is fenced for good", identity.name));
   mesh_.take(std::move(line), greeting, now_ = now);
 }
 
@@ -67,23 +77,33 @@ void Gossip::on_opened(const FolderId& peer, const Identity& identity) {
 
 bool Gossip::has_room() const { return journal_.backlog() < most_backlog_on_disk && !journal_.short_of_space; }
 
+/// An older copy may have made as many updates again, under the same ticks, before it meets a peer.
+bool Gossip::shows_older_copy(const PeerMessage& message) const {
+  const Dot untold{store_.actor(), told_ + 1};
+  if (const auto* report = std::get_if<Report>(&message)) return report->heard.covers(untold);
+  return std::ranges::any_of(std::get<Deltas>(message).cells,
+                             [&](const KeyedDelta& each) { return each.delta.news.seen.covers(untold); });
+}
+
 bool Gossip::on_message(const FolderId& from, const Bytes& encoded) {
   Peer& peer = peers_.at(from);
   std::optional<PeerMessage> message = decode<PeerMessage>(encoded);
-  if (!message || is_shut_out(peer.identity)) return false;
+  if (!message || is_shut_out(from, peer.identity)) return false;
+  if (shows_older_copy(*message)) {
+    if (peer.is_member) {
+      condemn_(fmt::format("{} remembers this folder holding more of the CRDTs than it does, so it is an older copy",
+                           peer.identity.name));
+    }
+    return false;
+  }
   if (auto* deltas = std::get_if<Deltas>(&*message)) {
     arrivals_.raise({deltas->origin, arrivals_.of(deltas->origin) + 1});
     return store_.merge(std::move(*deltas));
   }
   const Report& theirs = std::get<Report>(*message);
   if (!theirs.heard.well_formed() || !theirs.arrivals.well_formed()) return false;
-  if (peer.is_member && theirs.heard.covers(store_.next_dot())) {
-    condemn_(fmt::format("{} remembers this folder holding more of the CRDTs than it does, so it is an older copy",
-                         peer.identity.name));
-    return false;
-  }
   peer.feed.hear(theirs, now_);
-  if (theirs.owes_nothing && settled_with_.insert(from).second) review_sureness();
+  if (theirs.owes_nothing) settled_with_.insert(from);
   return true;
 }
 
@@ -117,6 +137,7 @@ bool Gossip::feed(const FolderId& folder, Peer& peer) {
   if (!peer.is_member || peer.held_bytes + mesh_.backlog(folder) >= most_backlog_to_a_peer) return false;
   std::optional<Deltas> deltas = peer.feed.next(now_);
   if (!deltas) return false;
+  told_ = store_.heard().of(store_.actor());
   cells_sent_ += deltas->cells.size();
   peer.held_bytes +=
       peer.held.emplace_back(Held{store_.own_mark(), encode(PeerMessage{std::move(*deltas)})}).message.size();
@@ -135,6 +156,7 @@ bool Gossip::release(const FolderId& folder, Peer& peer) {
 bool Gossip::poll(Instant now) {
   now_ = now;
   bool worked = mesh_.receive(now);
+  review_sureness();
   note_durable();
   if (now >= feed_at_) {
     bool fed = false;

@@ -18,7 +18,7 @@ class Gossip final : Mesh::Owner {
     std::vector<std::string> fences;
   };
 
-  /// `condemn` is told if a peer has heard more of this node than the node has.
+  /// `condemn` is told if a peer has updates of this node's that it was never sent from this folder.
   Gossip(Store& store, const Journal& journal, const Membership& membership, const FolderId& folder,
          ControlNetwork& network, std::function<void(std::string reason)> condemn);
 
@@ -30,6 +30,8 @@ class Gossip final : Mesh::Owner {
 
   /// Whether some member has on its disk all that this node has heard.
   bool is_backed_up() const;
+  /// Of a trusted node. One that was never seen as a member is taken to be from before all fences.
+  bool is_fenced_out(const FolderId& folder) const;
   size_t peers() const { return peers_.size(); }
   uint64_t cells_sent() const { return cells_sent_; }
 
@@ -55,7 +57,8 @@ class Gossip final : Mesh::Owner {
   void on_closed(const FolderId& peer) override { peers_.erase(peer); }
   bool on_message(const FolderId& from, const Bytes& encoded) override;
 
-  bool is_shut_out(const Identity& identity) const;
+  bool is_shut_out(const FolderId& folder, const Identity& identity) const;
+  bool shows_older_copy(const PeerMessage& message) const;
   bool is_member(const FolderId& folder, const Identity& identity) const;
   void note_durable();
   void report(const FolderId& folder, Peer& peer);
@@ -71,6 +74,11 @@ class Gossip final : Mesh::Owner {
   Mesh mesh_;
   Instant now_;
   std::map<FolderId, Peer> peers_;
+
+  /// Of each node that has been a member since this one started.
+  std::map<FolderId, std::string> generations_;
+  /// This node's last tick that a peer may have.
+  uint64_t told_ = 0;
 
   Horizon arrivals_;
   Horizon durable_;

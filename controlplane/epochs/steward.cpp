@@ -58,8 +58,8 @@ Tidings Steward::tidings() const {
 void Steward::on_partitioned(Line line, const Partitioned& first, Instant now) {
   const std::optional<partition::Greeting> greeting = decode<partition::Greeting>(first.message);
   spread_charter();
-  greeting&& wiring_.exchange.wants(*greeting) ? wiring_.exchange.take(std::move(line), *greeting, now)
-                                               : wiring_.depot.take(std::move(line), first, now);
+  if (greeting && wiring_.exchange.wants(*greeting)) return wiring_.exchange.take(std::move(line), *greeting, now);
+  wiring_.depot.take(std::move(line), first, now);
 }
 
 void Steward::spread_charter() {

@@ -82,9 +82,11 @@ Answer Clerk::carry_out(const Call& call, const Circumstances& now) {
   }
 }
 
-Status Clerk::room_for(size_t bytes, size_t freed, const Circumstances& now) const {
+/// A new cell takes memory even if it holds nothing.
+Status Clerk::room_for(const CellKey& key, size_t bytes, size_t freed, const Circumstances& now) const {
   if (now.disk_is_full) return Status::disk_full;
-  return bytes > freed && store_->weight() + bytes - freed > now.memory_limit ? Status::out_of_memory : Status::done;
+  const bool fits = store_->weight_of_cells() - freed + bytes <= now.memory_limit;
+  return fits || (bytes <= freed && store_->find(key) != nullptr) ? Status::done : Status::out_of_memory;
 }
 
 Status Clerk::set(const Call& call, const Circumstances& now) {
@@ -92,7 +94,7 @@ Status Clerk::set(const Call& call, const Circumstances& now) {
   const CellKey key = key_of(call.tag, Type::last_writer);
   const Cell* cell = store_->find(key);
   const Stamped* old = cell != nullptr && cell->stamped ? &*cell->stamped : nullptr;
-  if (const Status room = room_for(call.value.size(), old != nullptr ? old->value.size() : 0, now);
+  if (const Status room = room_for(key, call.value.size(), old != nullptr ? old->value.size() : 0, now);
       room != Status::done)
     return room;
   // A write wins over what its node has seen, whatever the clocks say. Those of one millisecond do not run ahead of
@@ -113,7 +115,7 @@ Status Clerk::multi_set(const Call& call, const Circumstances& now) {
       freed += member.value.size();
     }
   }
-  if (const Status room = room_for(call.value.size(), freed, now); room != Status::done) return room;
+  if (const Status room = room_for(key, call.value.size(), freed, now); room != Status::done) return room;
   store_->update(key, std::move(edit));
   return Status::done;
 }
@@ -145,7 +147,7 @@ Status Clerk::add_member(const Call& call, const Circumstances& now) {
         (own != store_->cells().end() && own->second.weight > most_bytes_of_a_part))
       return Status::too_large;
   }
-  if (const Status room = room_for(is_new ? call.value.size() : 0, 0, now); room != Status::done) return room;
+  if (const Status room = room_for(key, is_new ? call.value.size() : 0, 0, now); room != Status::done) return room;
   store_->update(key, std::move(edit));
   return is_new ? Status::done : Status::unchanged;
 }

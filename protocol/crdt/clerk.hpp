@@ -36,7 +36,7 @@ class Clerk {
   /// An object that two nodes made at once, as different types, is of both.
   bool is(const Tag& tag, Type type) const;
   bool exists(const Tag& tag) const;
-  Status room_for(size_t bytes, size_t freed, const Circumstances& now) const;
+  Status room_for(const CellKey& key, size_t bytes, size_t freed, const Circumstances& now) const;
 
   Status set(const Call& call, const Circumstances& now);
   Status multi_set(const Call& call, const Circumstances& now);

@@ -17,8 +17,8 @@ std::optional<Holder> holder_named(const Cluster& cluster, const std::string& na
 
 void Clerk::use_modulus(const Bytes& modulus) {
   if (modulus.empty() || modulus == modulus_) return;
-  modulus_ = Bytes::copy_of(modulus.view());
-  arithmetic_ = PaillierModulus::from(modulus_.view());
+  arithmetic_ = PaillierModulus::from(modulus.view());
+  modulus_ = arithmetic_ != nullptr ? Bytes::copy_of(modulus.view()) : Bytes();
 }
 
 bool Clerk::has_right_modulus() const {
@@ -32,7 +32,7 @@ Answer Clerk::create_bound(const Call& call, const Circumstances& now) {
   if (const Cell* cell = store_->find(key); cell != nullptr && cell->stamped)
     return {Status::unchanged, {}, cell->stamped->value};
   if (call.value.size() > longest_bound) return {Status::too_large};
-  if (const Status room = room_for(call.value.size(), 0, now); room != Status::done) return {room};
+  if (const Status room = room_for(key, call.value.size(), 0, now); room != Status::done) return {room};
   store_->update(key, {{.stamped = Stamped{UINT64_MAX - now.unix_milliseconds, store_->next_dot(), call.value}}});
   return {};
 }
@@ -66,7 +66,7 @@ Status Clerk::credit(const Call& call, const Circumstances& now) {
   Row row = own_row(cell);
   if (spends && store_->is_unsure()) return Status::unsure_of_rights;
   if (spends && call.guard != Dot{store_->actor(), row.spent_at}) return Status::conflict;
-  if (const Status room = room_for(row.credits.empty() ? call.value.size() : 0, 0, now); room != Status::done)
+  if (const Status room = room_for(key, row.credits.empty() ? call.value.size() : 0, 0, now); room != Status::done)
     return room;
   if (!has_right_modulus() || !add_to(row, is_bounded ? now.self : Holder{}, call.value) ||
       (receiver && !add_to(row, *receiver, call.credit)))

@@ -115,7 +115,7 @@ struct Answers {
 /// The first message, once the session is on the node's disk. No call is sent before it.
 struct Welcome {
   /// False if the greeting resumes a session that the node no longer has. It is then not known which of its unanswered
-  /// updates took effect, and the session starts again from 1.
+  /// updates took effect, and the dealer must dial again with a new token.
   bool intact = true;
   static auto fields(auto& self) { return std::tie(self.intact); }
 };

@@ -13,7 +13,7 @@ constexpr size_t weight_per_message = 4 * MiB;
 
 Feed::Feed(const Store& store, Duration patience, Instant now) : store_(&store), patience_(patience) {
   for (const auto& [origin, trail] : store.trails()) {
-    owed_.raise({origin, trail.rbegin()->first});
+    owed_.raise({origin, trail.end()});
     passes_[origin].stalled_since = now;
   }
 }
@@ -28,8 +28,8 @@ void Feed::hear(const Report& report, Instant now) {
 
 bool Feed::lags(Actor origin, const Store::Trail& trail, const Pass& pass) const {
   const uint64_t known = known_.of(origin);
-  return origin != reported_->actor &&
-         (trail.rbegin()->first > std::max(pass.cursor, known) || store_->heard().of(origin) > known);
+  const uint64_t sent = pass.backfills == trail.backfills ? pass.cursor : 0;
+  return origin != reported_->actor && (trail.end() > std::max(sent, known) || store_->heard().of(origin) > known);
 }
 
 std::optional<Deltas> Feed::next(Instant now) {
@@ -51,20 +51,26 @@ std::optional<Deltas> Feed::next(Instant now) {
   return std::nullopt;
 }
 
-/// A cell that changes moves to the end of its trail, so only a pass that has reached the end has sent them all.
+/// A cell that changes moves on along its trail, so only a pass that has reached the end has sent them all. One that is
+/// put behind the cursor is left for the next pass.
 Deltas Feed::step(Actor origin, const Store::Trail& trail, Pass& pass) {
   Deltas deltas{origin};
-  auto next = trail.upper_bound(std::max(pass.cursor, known_.of(origin)));
-  for (size_t bytes = 0, weight = 0; next != trail.end() && bytes < bytes_per_message && weight < weight_per_message;
-       ++next) {
+  if (!pass.under_way) {
+    if (std::exchange(pass.backfills, trail.backfills) != trail.backfills) pass.cursor = 0;
+    pass.through = store_->heard().of(origin);
+  }
+  const auto end = trail.cells.end();
+  auto next = trail.cells.upper_bound(std::max(pass.cursor, known_.of(origin)));
+  for (size_t bytes = 0, weight = 0; next != end && bytes < bytes_per_message && weight < weight_per_message; ++next) {
     const auto& [key, kept] = *next->second;
     const Delta& delta = deltas.cells.emplace_back(KeyedDelta{key, delta_of(kept.cell, known_)}).delta;
     bytes += delta.news.weight() + (delta.kept ? delta.kept->size() * sizeof(Dot) : 0);
     weight += kept.weight;
     pass.cursor = next->first;
   }
-  pass.under_way = next != trail.end();
-  if (!pass.under_way) known_.raise({origin, deltas.through = store_->heard().of(origin)});
+  pass.under_way = next != end;
+  pass.has_ended_once |= !pass.under_way;
+  if (!pass.under_way) known_.raise({origin, deltas.through = pass.through});
   return deltas;
 }
 
@@ -74,8 +80,7 @@ bool Feed::is_under_way() const {
 
 bool Feed::owes_nothing() const {
   return reported_ && std::ranges::all_of(owed_.latest, [this](const Dot& end) {
-           const Pass& pass = passes_.at(end.actor);
-           return end.actor == reported_->actor || known_.covers(end) || (pass.cursor >= end.tick && !pass.under_way);
+           return end.actor == reported_->actor || known_.covers(end) || passes_.at(end.actor).has_ended_once;
          });
 }
 

@@ -17,15 +17,20 @@ class Feed {
   std::optional<Deltas> next(Instant now);
   /// Whether it has broken off in the middle of some actor's updates.
   bool is_under_way() const;
+  /// Whether the peer has, or has been sent, all that this node had when the connection began.
   bool owes_nothing() const;
-  /// Whether the peer has reported all that this node has heard.
-  bool peer_has_all() const { return reported_ && reported_->heard.covers(store_->heard()); }
+  /// Whether, besides, it has reported all that this node has heard.
+  bool peer_has_all() const { return owes_nothing() && reported_->heard.covers(store_->heard()); }
 
  private:
   struct Pass {
-    /// Cells whose last change by that actor is up to here have been sent.
+    /// Cells whose last change by that actor is up to here have been sent, but for backfills past this count.
     uint64_t cursor = 0;
+    uint64_t backfills = 0;
+    /// What this node had heard when the pass began. It vouches for no more.
+    uint64_t through = 0;
     bool under_way = false;
+    bool has_ended_once = false;
     Instant stalled_since;
   };
 

@@ -17,8 +17,8 @@ struct Born {
 
 struct Edited {
   CellKey key;
-  /// The height of what the cell had seen. If a note is lost, this keeps later ones from passing its members off as
-  /// removed.
+  /// Of what the cell had seen: the sum of each actor times its tick. An edit is only valid on that state, so after a
+  /// lost note this keeps later ones from passing off what it had as seen.
   uint64_t before = 0;
   Edit edit;
   static auto fields(auto& self) { return std::tie(self.key, self.before, self.edit); }
@@ -52,7 +52,8 @@ struct Forgotten {
   static auto fields(auto& self) { return std::tie(self.session); }
 };
 
-/// A snapshot has each cell as it is when its turn comes, which replaces what the notes before had made of it.
+/// A snapshot has the sessions, and then each cell as it is when its turn comes. They replace what the notes before had
+/// made of them.
 struct SnapshotBegin {
   static auto fields(auto&) { return std::tie(); }
 };

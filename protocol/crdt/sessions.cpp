@@ -40,13 +40,17 @@ std::vector<Progress> Sessions::all() const {
 
 void Sessions::take(const Progress& progress) {
   Session& session = sessions_[progress.session];
-  // A snapshot says again what is known.
-  if (session.last + progress.statuses.size() != progress.last) session.statuses.clear();
+  statuses_ -= session.statuses.size();
   session.statuses.insert(session.statuses.end(), progress.statuses.begin(), progress.statuses.end());
   session.last = progress.last;
   session.used_at = ++uses_;
   while (session.statuses.size() > progress.last - std::min(progress.acknowledged, progress.last))
     session.statuses.pop_front();
+  statuses_ += session.statuses.size();
+}
+
+void Sessions::forget(const SessionKey& key) {
+  if (const auto forgotten = sessions_.extract(key)) statuses_ -= forgotten.mapped().statuses.size();
 }
 
 }  // namespace sherd::crdt

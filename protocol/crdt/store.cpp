@@ -9,7 +9,25 @@ namespace {
 
 using Haste = Journal::Haste;
 
-bool has_members(Type type) { return type == Type::set || type == Type::multi_value; }
+uint64_t fingerprint_of(const Cell* cell) {
+  uint64_t sum = 0;
+  for (const Dot& dot : cell != nullptr ? std::span(cell->seen.latest) : std::span<const Dot>())
+    sum += dot.actor.value * dot.tick;
+  return sum;
+}
+
+/// The part of an edit that is valid on any state. A register's value and a counter's row each stand for all that their
+/// actor did to the cell before. A member does not, and a bounded counter's row may rest on another's.
+std::optional<Edit> salvage(Type type, Edit edit) {
+  if (type != Type::last_writer && type != Type::counter) return std::nullopt;
+  Cell whole{.stamped = std::move(edit.added.stamped), .rows = std::move(edit.added.rows)};
+  if (whole.stamped) whole.seen.raise(whole.stamped->dot);
+  for (const Row& row : whole.rows) whole.seen.raise(row.dot);
+  return whole.seen.latest.empty() ? std::nullopt : std::optional(Edit{std::move(whole)});
+}
+
+/// Rights that a crash took back could have been promised to a dealer, or spent by a peer that heard of them from here.
+Haste haste_of_merging(Type type) { return type == Type::bounded ? Haste::urgent : Haste::lazy; }
 
 bool well_formed(const KeyedDelta& each) {
   const CellKey& key = each.key;
@@ -42,12 +60,22 @@ void Store::change(const CellKey& key, Change change) {
     const uint64_t earlier = before.of(dot.actor);
     if (earlier == dot.tick) continue;
     Trail& trail = trails_[dot.actor];
-    const auto [first, end] = trail.equal_range(earlier);
+    if (!trail.cells.empty() && dot.tick <= trail.end()) ++trail.backfills;
+    const auto [first, end] = trail.cells.equal_range(earlier);
     if (const auto old = std::find_if(first, end, [&](const auto& each) { return each.second == place; }); old != end)
-      trail.erase(old);
-    trail.emplace_hint(trail.end(), dot.tick, place);
+      trail.cells.erase(old);
+    trail.cells.emplace_hint(trail.cells.end(), dot.tick, place);
     if (dot.actor == actor()) heard_.raise(dot);
   }
+}
+
+/// A journal that starts at a snapshot has edits of cells that the snapshot has yet to give. Its end makes up for
+/// those.
+void Store::take_edit(Edited edited) {
+  const bool follows = fingerprint_of(find(edited.key)) == edited.before;
+  damaged_ |= !follows;
+  std::optional<Edit> edit = follows ? std::move(edited.edit) : salvage(edited.key.type, std::move(edited.edit));
+  if (edit) change(edited.key, [&](Cell& cell) { crdt::apply(cell, std::move(*edit)); });
 }
 
 void Store::take(Note note) {
@@ -55,18 +83,16 @@ void Store::take(Note note) {
                  [&](const Born& born) {
                    if (std::exchange(born_, born).actor == born.actor) return;
                    heard_ = {};
-                   sessions_.clear();
+                   sessions_ = {};
                  },
-                 [&](Edited& edited) {
-                   const Cell* cell = has_members(edited.key.type) ? find(edited.key) : nullptr;
-                   if (has_members(edited.key.type) && (cell != nullptr ? cell->seen.height() : 0) != edited.before)
-                     return;
-                   change(edited.key, [&](Cell& each) { crdt::apply(each, std::move(edited.edit)); });
-                 },
+                 [&](Edited& edited) { take_edit(std::move(edited)); },
                  [&](const Heard& heard) { heard_.raise(heard.through); },
                  [&](const Progress& progress) { sessions_.take(progress); },
                  [&](const Forgotten& forgotten) { sessions_.forget(forgotten.session); },
-                 [&](const SnapshotBegin&) { snapshot_is_whole_ = true; },
+                 [&](const SnapshotBegin&) {
+                   snapshot_is_whole_ = true;
+                   sessions_ = {};
+                 },
                  [&](Whole& whole) { change(whole.key, [&](Cell& cell) { cell = std::move(whole.cell); }); },
                  [&](const SnapshotEnd&) { damaged_ &= !snapshot_is_whole_; },
              },
@@ -91,16 +117,16 @@ void Store::commit(Note note, Haste haste) {
 }
 
 void Store::update(const CellKey& key, Edit edit) {
-  const Cell* cell = find(key);
   edit.added.seen.raise(next_dot());
   if (!edit.removed.empty()) edit.added.removals.raise(next_dot());
-  commit(Edited{key, cell != nullptr ? cell->seen.height() : 0, std::move(edit)}, Haste::urgent);
+  commit(Edited{key, fingerprint_of(find(key)), std::move(edit)}, Haste::urgent);
 }
 
 void Store::record(Progress progress) { commit(std::move(progress), Haste::urgent); }
 
-bool Store::begin_session(const SessionKey& key) {
-  if (sessions_.find(key) != nullptr) return false;
+bool Store::open_session(const SessionKey& key, bool resumes) {
+  if (sessions_.find(key) != nullptr) return true;
+  if (resumes) return false;
   if (const std::optional<SessionKey> oldest = sessions_.in_the_way_of(key.tenant))
     commit(Forgotten{*oldest}, Haste::urgent);
   record({key});
@@ -108,13 +134,16 @@ bool Store::begin_session(const SessionKey& key) {
 }
 
 bool Store::merge(Deltas deltas) {
-  if (!std::ranges::all_of(deltas.cells, well_formed)) return false;
+  const auto is_sound = [&](const KeyedDelta& each) {
+    return well_formed(each) && !each.delta.news.seen.covers(next_dot());
+  };
+  if (!std::ranges::all_of(deltas.cells, is_sound)) return false;
   static const Cell blank;
   for (KeyedDelta& each : deltas.cells) {
     const Cell* found = find(each.key);
     const Cell& cell = found != nullptr ? *found : blank;
     if (std::optional<Edit> edit = edit_for(cell, std::move(each.delta)))
-      commit(Edited{each.key, cell.seen.height(), std::move(*edit)}, Haste::lazy);
+      commit(Edited{each.key, fingerprint_of(found), std::move(*edit)}, haste_of_merging(each.key.type));
   }
   if (const Dot through{deltas.origin, deltas.through}; !heard_.covers(through) && through.actor != actor())
     commit(Heard{through}, Haste::lazy);
