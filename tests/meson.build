@@ -11,7 +11,7 @@ subdir('sim')
 # One with many files also names its 'precompiled' header.
 test_programs = {}
 foreach folder : ['base', 'sharing', 'aead', 'protocol', 'layout', 'link', 'ports', 'tls', 'log', 'sidecar', 'config',
-  'filter', 'doctor', 'bench', 'line_rate', 'dealer', 'byzantine']
+  'filter', 'doctor', 'bench', 'line_rate', 'dealer', 'byzantine', 'crdt']
   subdir('unit' / folder)
 endforeach
 subdir('scenarios')

@@ -26,10 +26,11 @@ Target log_target();
 Target snapshot_target();
 Target dealing_target();
 Target replica_target();
+Target crdt_target();
 
-inline std::array<Target, 8> targets() {
-  return {resp_target(), payload_target(),  datagram_target(), message_target(),
-          log_target(),  snapshot_target(), dealing_target(),  replica_target()};
+inline std::array<Target, 9> targets() {
+  return {resp_target(),     payload_target(), datagram_target(), message_target(), log_target(),
+          snapshot_target(), dealing_target(), replica_target(),  crdt_target()};
 }
 
 }  // namespace sherd::fuzz

@@ -1,0 +1,2 @@
+test_programs += {'crdt': {'sources': files('node_test.cpp', 'properties_test.cpp', 'replicas.cpp', 'store_test.cpp'),
+  'precompiled': 'tests.hpp', 'dependencies': [sim_dep, rapidcheck]}}
