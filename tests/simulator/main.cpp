@@ -28,6 +28,7 @@ The subject is the sealed log, or else:
   --partitioned     the partitioned log and its dealers
   --byzantine       the Byzantine store and its dealers, with nodes and clients that lie
   --byzantine-real  the same, with real curves and signatures in every seed
+  --crdt            the replicas of the CRDTs
 
   --seeds N     run N seeds (default 1000)
   --hours H     run seeds for H hours
@@ -53,6 +54,7 @@ constexpr auto subjects = std::to_array<Subject>({
     {"--partitioned", run_partitioned_seed, partitioned_totals},
     {"--byzantine", run_byzantine_seed, byzantine_totals},
     {"--byzantine-real", run_real_byzantine_seed, byzantine_totals},
+    {"--crdt", run_crdt_seed, crdt_totals},
 });
 
 struct Options {

@@ -12,5 +12,7 @@ Record run_byzantine_seed(uint64_t seed, bool verbose);
 /// The same, but never with the stand-ins for the curves and the signatures.
 Record run_real_byzantine_seed(uint64_t seed, bool verbose);
 Totals byzantine_totals();
+Record run_crdt_seed(uint64_t seed, bool verbose);
+Totals crdt_totals();
 
 }  // namespace sherd::sim

@@ -75,8 +75,8 @@ void Hazards::split(Duration length) {
 }
 
 void Hazards::strike_dealer(Fault fault, Duration length) {
-  const auto cued = std::ranges::find(dealers_.seats, cued_by_, &Dealers::Seat::host);
-  Dealers::Seat& seat = cued != dealers_.seats.end() ? *cued : dealers_.seats[random_.below(dealers_.seats.size())];
+  const auto cued = std::ranges::find(dealers_->seats, cued_by_, &Dealers::Seat::host);
+  Dealers::Seat& seat = cued != dealers_->seats.end() ? *cued : dealers_->seats[random_.below(dealers_->seats.size())];
   if (!seat.running()) return;
   if (fault == Fault::dealer_pause) {
     seat.paused = true;
@@ -89,8 +89,8 @@ void Hazards::strike_dealer(Fault fault, Duration length) {
     if (random_.chance(share)) separate(seat.host, box->id, 2 * length, noticed);
   }
   if (fault != Fault::dealer_death) return;
-  dealers_.kill(seat);
-  after(length, [this, &seat] { dealers_.start(seat); });
+  dealers_->kill(seat);
+  after(length, [this, &seat] { dealers_->start(seat); });
 }
 
 void Hazards::crash(Box& box, Duration down) {

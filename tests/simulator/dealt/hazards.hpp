@@ -8,7 +8,9 @@ namespace sherd::sim::dealt {
 
 class Hazards {
  public:
-  Hazards(Ground& ground, Dealers& dealers) : random_(ground.random), ground_(ground), dealers_(dealers) {}
+  Hazards(Ground& ground, Dealers& dealers) : random_(ground.random), ground_(ground), dealers_(&dealers) {}
+  /// For dealers of another kind, which the subclass strikes.
+  explicit Hazards(Ground& ground) : random_(ground.random), ground_(ground) {}
   virtual ~Hazards() = default;
 
   void step();
@@ -16,6 +18,7 @@ class Hazards {
 
  protected:
   virtual void on_restarted(Box&) {}
+  virtual void strike_dealer(Fault fault, Duration length);
 
   void after(Duration delay, std::function<void()> action) {
     agenda_.emplace(ground_.now() + delay, std::move(action));
@@ -41,10 +44,9 @@ class Hazards {
  private:
   std::vector<HostId> everyone() const;
   void split(Duration length);
-  void strike_dealer(Fault fault, Duration length);
 
   Ground& ground_;
-  Dealers& dealers_;
+  Dealers* dealers_ = nullptr;
   std::multimap<Instant, std::function<void()>> agenda_;
 };
 
