@@ -111,7 +111,10 @@ class Boxed {
   Boxed(T value = {}) : value_(std::make_unique<T>(std::move(value))) {}
   Boxed(const Boxed& other) : Boxed(*other) {}
   Boxed(Boxed&&) noexcept = default;
-  Boxed& operator=(const Boxed& other) { return *this = Boxed(other); }
+  Boxed& operator=(const Boxed& other) {
+    if (this != &other) *this = Boxed(other);
+    return *this;
+  }
   Boxed& operator=(Boxed&&) noexcept = default;
 
   T& operator*() const { return *value_; }

@@ -285,6 +285,7 @@ void Replica::beat() {
   const bool stands_still = std::exchange(was_executed_, executed) == executed;
   around_.broadcast(pulse(!views_.begun() || executed < peers_had_executed_ || (stands_still && has_cause)));
   std::vector<Slot> theirs;
+  theirs.reserve(peers_.size());
   for (const auto& [node, peer] : peers_) theirs.push_back(peer.executed);
   peers_had_executed_ = reached_by(around_.council.witnesses(), theirs);
 }

@@ -127,6 +127,7 @@ std::vector<Bytes> seeds() {
   const verifiable::Shared key = council.keys().share({1}, council.keys().make_key(random), random);
   const verifiable::Dealt integer = council.pedersen().deal({2}, council.size(), random);
   std::vector<Shares> shares;
+  shares.reserve(council.size());
   for (size_t place = 0; place < council.size(); ++place)
     shares.push_back({{}, key.holdings[place], {integer.openings[place]}});
   const Write write{{{{1}, Action::put_string, false, {}, 2}, {{2}, Action::add, true}},

@@ -162,6 +162,7 @@ std::string CouncilLines::obstacle() const {
     chosen = &contact(node);
     most = alike;
   }
+  SHERD_ASSERT(chosen != nullptr);
   return fmt::format("too few nodes take requests ({} says: {})", council_.name_of(chosen->node),
                      chosen->bulletin.obstacle);
 }
