@@ -182,13 +182,21 @@ def test_sizes_are_served_up_to_their_limits(site):
         assert "over the limit" in refusal(site.one, *words)
 
 
-def test_a_client_that_reads_late_gets_all_its_replies(site):
+def test_a_client_that_reads_late_gets_its_replies_in_bounded_memory(site):
     value, slow = os.urandom(4 * MIB), Client(site.one.port)
     slow("CRDT.SET", "bulky", value)
-    slow.send([("CRDT.GET", "bulky")] * 48)
-    slow.input.peek(1)
-    assert site.one("CRDT.SISMEMBER", "nothing", "a") == 0
-    assert all(slow.replies(1) == [value] for _ in range(48))
+
+    def read_late(commands):
+        slow.send(commands)
+        slow.input.peek(1)
+        # This is answered behind them all.
+        assert site.one("CRDT.SISMEMBER", "nothing", "a") == 0
+        return ["whole" if reply == value else str(reply)[:40] for reply in slow.replies(len(commands))]
+
+    reads = [("CRDT.GET", "bulky")] * 40
+    assert read_late(reads) == ["whole"] * 40
+    *replies, last = read_late([*reads, ("CRDT.SET", "bulky", "small")])
+    assert (set(replies), last) == ({"whole", f"ERR over {128 * MIB} bytes of replies wait"}, "OK")
 
 
 def test_racing_dealers_never_break_a_bound(site):

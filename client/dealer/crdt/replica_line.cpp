@@ -40,14 +40,10 @@ void ReplicaLine::call(crdt::Call call, std::shared_ptr<Task> task) {
   flights_.push_back({std::move(call), std::move(task)});
 }
 
-/// True if there is one to dial now.
-bool ReplicaLine::choose_address(Instant now) {
+void ReplicaLine::choose_address(Instant now) {
   const Charter* charter = roster_.charter();
   const Member* member = charter != nullptr ? charter->cluster.find(settings_.replica) : nullptr;
-  if (member == nullptr) {
-    line_.reset();
-    return false;
-  }
+  if (member == nullptr) return line_.reset();
   const Posting& posting = charter->posting(member->id);
   const auto seed = std::ranges::find(settings_.seeds, member->name, &Seed::name);
   // The seed may be that of a member which this one has replaced.
@@ -57,11 +53,14 @@ bool ReplicaLine::choose_address(Instant now) {
     if (line_) dial_at_ = now + pause_between_addresses;
     line_.emplace(address, crdt::answers_frame_bytes);
   }
-  return now >= dial_at_;
 }
 
 bool ReplicaLine::receive(Instant now) {
-  if ((!line_ || !line_->connected()) && !choose_address(now)) return false;
+  if (!line_ || !line_->connected()) {
+    const bool had_line = line_.has_value();
+    choose_address(now);
+    if (!line_ || now < dial_at_) return had_line && !line_;
+  }
   Line& line = *line_;
   bool worked = line.dial_if_due(network_, now);
   const uint64_t before = line.bytes_received();

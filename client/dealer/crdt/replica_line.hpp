@@ -42,7 +42,8 @@ class ReplicaLine {
     std::shared_ptr<Task> task;
   };
 
-  bool choose_address(Instant now);
+  /// Leaves no line while the roster has no such member.
+  void choose_address(Instant now);
   /// Closes the line to any other.
   bool check_peer();
   void hear(const crdt::Welcome& welcome);

@@ -10,9 +10,10 @@ namespace {
 /// So that one conversation's decryptions do not keep the others' waiting.
 constexpr size_t most_sums = 8;
 constexpr size_t window_after_clogging = 4;
+constexpr const char* overworked = "this dealer has more to do than it can in time";
 
 bool is_for_usher(const Order& order) { return order.nature == Nature::replica || order.command.verb == Verb::say; }
-bool has_replies_to_spare(const Talk& talk) {
+bool holds_too_many_replies(const Talk& talk) {
   return talk.agenda->replies().size() + talk.reply_bytes >= 2 * limits::unread_reply_bytes;
 }
 
@@ -48,7 +49,7 @@ void Usher::route(const std::shared_ptr<Task>& task, crdt::Verb verb, const crdt
   Talk& talk = *task->talk;
   if (answer != nullptr && !task->spending) talk.agenda->served_at = now_;
   const bool is_bulky = answer != nullptr && !answer->values.empty() && !reads_sum(verb);
-  is_bulky&& has_replies_to_spare(talk) ? put_off(talk, *task) : performer_.take(task, verb, answer);
+  is_bulky&& holds_too_many_replies(talk) ? put_off(talk, *task) : performer_.take(task, verb, answer);
 }
 
 /// Its client does not read its replies. It is begun again later, unless an update has been begun behind it.
@@ -125,27 +126,26 @@ Instant Usher::due(const Talk& talk) const {
   return std::max((*talk.agenda)[0].arrived, talk.agenda->served_at) + settings_.deadline;
 }
 
+std::string Usher::why_overdue(const Task& task) const {
+  if (!line_.is_open()) return line_.obstacle();
+  if (task.losses > 1) return fmt::format("too many conflicts: others spent its rights {} times in a row", task.losses);
+  return task.awaited == 0 ? overworked : fmt::format("the replica {} did not answer in time", settings_.replica);
+}
+
 /// The first order is open or stalled. True if it was overdue, or can never be begun.
 bool Usher::fail_first(Talk& talk) {
   const crdt::Verb verb = (*talk.agenda)[0].command.call;
   const bool is_overdue = due(talk) <= now_;
   if (!talk.tasks.empty()) {
     if (!is_overdue) return false;
-    Task& task = *talk.tasks.front();
-    std::string reason = line_.obstacle();
-    if (reason.empty()) {
-      reason = task.losses > 1
-                   ? fmt::format("too many conflicts: others spent its rights {} times in a row", task.losses)
-                   : fmt::format("the replica {} did not answer in time", settings_.replica);
-    }
-    performer_.give_up(task, reason);
+    performer_.give_up(*talk.tasks.front(), why_overdue(*talk.tasks.front()));
   } else if (const std::string unknown = line_.misnaming(); !unknown.empty()) {
     talk.agenda->fail("ERR " + unknown);
   } else if (!performer_.has_keys_for(verb) && !ciphers_->failure().empty()) {
     talk.agenda->fail(ciphers_->failure());
   } else if (is_overdue) {
     const std::string obstacle = obstacle_to(verb);
-    talk.agenda->fail("NOQUORUM " + (obstacle.empty() ? "this dealer has more to do than it can in time" : obstacle));
+    talk.agenda->fail("NOQUORUM " + (obstacle.empty() ? overworked : obstacle));
   } else {
     return false;
   }

@@ -61,6 +61,7 @@ class Usher final : public Stage {
   bool begin_tasks(Talk& talk);
   void release(Talk& talk);
   Instant due(const Talk& talk) const;
+  std::string why_overdue(const Task& task) const;
   std::string obstacle_to(crdt::Verb verb) const;
 
   const Settings& settings_;
