@@ -11,6 +11,8 @@ namespace sherd::dealer {
 
 class Agenda {
  public:
+  static constexpr size_t widest_window = 1024;
+
   void add(Order order);
   size_t size() const { return orders_.size(); }
   /// It stays where it is until it is answered.
@@ -37,6 +39,8 @@ class Agenda {
   bool paused = false;
   /// When the nodes last served one of its orders.
   Instant served_at{};
+  /// How many of its orders on CRDTs may be under way. It narrows when their replies pile up.
+  size_t window = widest_window;
 
  private:
   void finish_first();

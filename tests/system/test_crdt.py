@@ -4,14 +4,16 @@ import os
 import random
 import re
 import shutil
+import socket
 import subprocess
+import sys
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import libsherd
 import pytest
 from crdt_lab import Client, Refused, Site
-from harness import BUILD, Cluster, Processes, eventually, sherd
+from harness import BUILD, ROOT, Cluster, Processes, eventually, sherd
 
 MOST, LEAST = 2**63 - 1, -(2**63)
 MIB = 1 << 20
@@ -183,10 +185,12 @@ def test_sizes_are_served_up_to_their_limits(site):
 
 
 def test_a_client_that_reads_late_gets_its_replies_in_bounded_memory(site):
-    value, slow = os.urandom(4 * MIB), Client(site.one.port)
-    slow("CRDT.SET", "bulky", value)
+    value = os.urandom(4 * MIB)
+    site.one("CRDT.SET", "bulky", value)
 
     def read_late(commands):
+        slow = Client(site.one.port)
+        slow.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, MIB)
         slow.send(commands)
         slow.input.peek(1)
         # This is answered behind them all.
@@ -319,3 +323,11 @@ def test_the_status_and_the_metrics_show_each_replica(site):
         metrics = dict(re.findall(r"^sherd_(crdt_\w+?)(?:_total)? (\d+)$", page.read().decode(), re.M))
     assert set(metrics) == {name for name in counters if name.startswith("crdt_")}
     assert int(metrics["crdt_cells"]) == counters["crdt_cells"] > 0
+
+
+@pytest.mark.parametrize("workload", ["bounded", "prescriptions"])
+def test_the_benchmark_measures_both_forms(workload):
+    command = [sys.executable, ROOT / "perf/crdts.py", "--short", "--only", workload]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"^\| [\w ]+ \| [\d,]+ \| [1-9][\d,]* \| [\d.]+% \|$", done.stdout, re.M), done.stdout

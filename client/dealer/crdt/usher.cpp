@@ -65,7 +65,7 @@ void Usher::put_off(Talk& talk, Task& task) {
     performer_.take_back(**each);
   }
   talk.tasks.erase(place, talk.tasks.end());
-  talk.window = window_after_clogging;
+  talk.agenda->window = window_after_clogging;
   mark_ready(talk);
 }
 
@@ -117,7 +117,7 @@ void Usher::deliver(Talk& talk) {
     if (needs_paillier(task.verb) && !reply.starts_with("-NOQUORUM") && !reply.starts_with("-UNCERTAIN"))
       talk.agenda->served_at = now_;
     talk.reply_bytes -= reply.size();
-    talk.window = std::min(talk.window + 1, Talk::widest_window);
+    talk.agenda->window = std::min(talk.agenda->window + 1, Agenda::widest_window);
     talk.agenda->answer(reply);
   }
 }
@@ -154,7 +154,7 @@ bool Usher::fail_first(Talk& talk) {
 
 bool Usher::begin_tasks(Talk& talk) {
   Agenda& agenda = *talk.agenda;
-  while (talk.tasks.size() < std::min(agenda.size(), talk.window) && !agenda.clogged() && !agenda.abandoned) {
+  while (talk.tasks.size() < std::min(agenda.size(), agenda.window) && !agenda.clogged() && !agenda.abandoned) {
     const Order& order = agenda[talk.tasks.size()];
     if (!is_for_usher(order) || (!talk.tasks.empty() && talk.tasks.back()->spending)) break;
     if (order.command.verb == Verb::say) {

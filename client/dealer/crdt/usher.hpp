@@ -12,15 +12,12 @@ namespace sherd::dealer {
 
 /// A conversation while the usher has it.
 struct Talk {
-  static constexpr size_t widest_window = 1024;
-
   std::shared_ptr<Agenda> agenda;
   uint64_t number = 0;
   std::list<Talk>::iterator place;
   /// One for each of the agenda's first orders.
   std::deque<std::shared_ptr<Task>> tasks;
-  /// How many it may have, and how many of them read a counter.
-  size_t window = widest_window;
+  /// Those that are open, and read a counter.
   size_t sums = 0;
   /// Of its tasks that are finished.
   size_t reply_bytes = 0;
