@@ -15,6 +15,6 @@ simulator = executable('sherd-sim',
 test('simulator', simulator, args: ['--seeds', '2000', '--thorough'], timeout: 1200)
 test('crdt simulator', simulator, args: ['--crdt', '--seeds', '2000', '--thorough'], timeout: 1200)
 test('partitioned simulator', simulator, args: ['--partitioned', '--seeds', '700', '--thorough'], timeout: 1200)
-test('byzantine simulator', simulator, args: ['--byzantine', '--seeds', '500', '--thorough'], timeout: 1200)
+test('byzantine simulator', simulator, args: ['--byzantine', '--seeds', '900', '--thorough'], timeout: 1200)
 
 test_programs += {'history': {'sources': files('history.cpp', 'history_test.cpp'), 'dependencies': [base_dep]}}

@@ -3,8 +3,8 @@
 namespace sherd::byzantine::simulated {
 namespace {
 
-/// A seed with real curves costs as much as some dozens of others.
-constexpr uint64_t real_every = 199;
+/// A seed with real curves costs as much as ten others. It is odd, so that they take turns at KZG.
+constexpr uint64_t real_every = 23;
 
 }  // namespace
 
@@ -19,7 +19,7 @@ NodeSet some_of(NodeSet nodes, size_t count, SeededRandomness& random) {
 
 Plan::Plan(uint64_t seed, SeededRandomness& random, bool always_real)
     : real(always_real || seed % real_every == real_every / 4),
-      tolerated(random.chance(real && !always_real ? 0 : 0.2) ? 2 : 1),
+      tolerated(random.chance(0.2) ? 2 : 1),
       checking(pick(random, {Checking::commitments, Checking::quorum})),
       key_scheme(real && seed % 2 == 0 && verifiable::has_kzg() ? KeyScheme::kzg : KeyScheme::pedersen),
       checkpoint_slots(pick<uint32_t>(random, {1, 2, 2, 4, 8})),
@@ -31,7 +31,7 @@ Plan::Plan(uint64_t seed, SeededRandomness& random, bool always_real)
   delay = tick * pick(random, {1, 1, 2, 4});
   jitter = tick * pick(random, {0, 0, 3});
   disk_latency = tick * pick(random, {1, 1, 3});
-  length = real ? 400ms : random.chance(0.01) ? 3s : 600ms;
+  length = real ? 400ms : random.chance(0.04) ? 3s : 600ms;
 
   dealers = 1 + random.below(2);
   clients_each = dealers == 1 ? 1 + random.below(2) : 1;
@@ -65,6 +65,7 @@ Plan::Plan(uint64_t seed, SeededRandomness& random, bool always_real)
 
 void Plan::draw_exiles(SeededRandomness& random) {
   exiles = true;
+  if (!real) length = std::max<Duration>(length, 1200ms);
   checkpoint_slots = pick<uint32_t>(random, {1, 1, 2});
   longest_rest = 20ms;
   // Enough for the trie to fork.
@@ -88,6 +89,11 @@ void Plan::draw_lies(SeededRandomness& random) {
   }
   if (has(Lie::withheld_coin) || has(Lie::wrong_coin)) draws = draws || random.chance(0.5);
 
+  // This forgery needs bare shares to read, and those are dealt only while every liar attests.
+  if (checking == Checking::quorum && !amnesia && count == tolerated && random.chance(0.1)) {
+    told = {};
+    told.at(static_cast<size_t>(Lie::forgery)) = true;
+  }
   // The first primaries have the most chances.
   NodeSet candidates;
   const unsigned last = random.chance(0.7) ? tolerated + 1 : size();
