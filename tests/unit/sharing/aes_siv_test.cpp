@@ -60,9 +60,9 @@ TEST_CASE("AES-SIV opens many messages at once, and none if one is not its own")
 
   for (Bytes& victim : sealed) {
     const Bytes whole = victim;
-    std::string changed(text_of(whole.view()));
-    changed[randomness.below(changed.size())] ^= static_cast<char>(1 << randomness.below(8));
-    for (const Bytes& wrong : {Bytes::copy_of(bytes_of(changed)), whole.slice(0, whole.size() - 1), Bytes()}) {
+    std::vector<uint8_t> changed(whole.data(), whole.data() + whole.size());
+    changed[randomness.below(changed.size())] ^= static_cast<uint8_t>(1U << randomness.below(8));
+    for (const Bytes& wrong : {Bytes::copy_of(changed), whole.slice(0, whole.size() - 1), Bytes()}) {
       victim = wrong;
       CHECK_FALSE(siv.open(sealed, opened));
     }

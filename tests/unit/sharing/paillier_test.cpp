@@ -86,9 +86,9 @@ TEST_CASE_METHOD(Keyed, "a Paillier ciphertext opens by the paper's plain formul
 TEST_CASE_METHOD(Keyed, "what is not a counter's own sum does not decrypt") {
   const Bytes genuine = encrypt(7);
   for (int count = 0; count < 20; ++count) {
-    std::string changed(text_of(genuine.view()));
-    changed[randomness.below(changed.size())] ^= static_cast<char>(1 << randomness.below(8));
-    CHECK(refuses(bytes_of(changed)));
+    std::vector<uint8_t> changed(genuine.data(), genuine.data() + genuine.size());
+    changed[randomness.below(changed.size())] ^= static_cast<uint8_t>(1U << randomness.below(8));
+    CHECK(refuses(changed));
   }
   CHECK(refuses({}));
   CHECK(refuses(genuine.view().subspan(1)));
