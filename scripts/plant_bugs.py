@@ -409,6 +409,15 @@ BUGS = [
         Edit(AGREEMENT, "around_.declare(vote);", "around_.broadcast(vote);\naround_.declare(vote);"),
     ),
     bug(
+        "early-attest",
+        "attest before the disk has the shares",
+        Edit(
+            "protocol/byzantine/replica.cpp",
+            "unattested_.emplace(kept.header, kept.mark);",
+            "unattested_.emplace(kept.header, 0);",
+        ),
+    ),
+    bug(
         "one-claim",
         "execute what a single peer says that it has executed",
         Edit(AGREEMENT, "if (alike >= around_.council.witnesses()) decide(", "if (alike >= 1) decide("),

@@ -1,7 +1,7 @@
 simulator = executable('sherd-sim',
   'auditor.cpp', 'fleet.cpp', 'history.cpp', 'ledger.cpp', 'main.cpp', 'nemesis.cpp', 'operator.cpp', 'plan.cpp',
   'record.cpp', 'run.cpp', 'scribe.cpp', 'wiretap.cpp', 'workload.cpp',
-  'byzantine/cabal.cpp', 'byzantine/fleet.cpp', 'byzantine/garbage.cpp', 'byzantine/leaks.cpp',
+  'byzantine/audit.cpp', 'byzantine/cabal.cpp', 'byzantine/fleet.cpp', 'byzantine/garbage.cpp', 'byzantine/leaks.cpp',
   'byzantine/inspector.cpp', 'byzantine/minutes.cpp', 'byzantine/lies_of_order.cpp', 'byzantine/lies_of_shares.cpp', 'byzantine/lies_of_views.cpp',
   'byzantine/mask.cpp', 'byzantine/nemesis.cpp', 'byzantine/plan.cpp', 'byzantine/puppet.cpp', 'byzantine/rogue.cpp',
   'byzantine/run.cpp', 'byzantine/wiretap.cpp',

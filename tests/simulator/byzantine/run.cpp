@@ -217,7 +217,7 @@ Totals byzantine_totals() {
                             checkpoints, state_transfers, crashes,        interrupted_writes, pauses,
                             partitions,  resets,          disk_stalls,    full_disks,         failed_writes,
                             corruptions, wipes,           dealers_killed, shares_checked,     keyspaces_compared,
-                            replays})
+                            disk_audits, replays})
     totals.emplace_back(static_cast<size_t>(tally), tally_names.at(static_cast<size_t>(tally)));
   auto number = static_cast<size_t>(count);
   for (const std::string_view name : lie_names) totals.emplace_back(number++, name);

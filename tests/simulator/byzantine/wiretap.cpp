@@ -1,6 +1,7 @@
 #include "tests/simulator/byzantine/wiretap.hpp"
 
 #include "base/overloaded.hpp"
+#include "tests/simulator/byzantine/audit.hpp"
 #include "tests/simulator/byzantine/rogue.hpp"
 #include "tests/simulator/dealt/unframer.hpp"
 
@@ -142,6 +143,7 @@ void Wiretap::between_nodes(const Frame& frame, bool repeated) {
   if (const auto* proposal = std::get_if<PrePrepare>(&consensus)) minutes_.on_proposal(*proposal);
   if (sender.lies) return;
   minutes_.on_message(sender.self(), consensus);
+  audit(fleet_, sender, consensus);
   if (std::holds_alternative<FetchedBody>(consensus)) fleet_.record.count(Feat::fetched_body);
   if (const std::optional<Cue> cue = cue_of(consensus)) on_cue(*cue, sender.id);
 }
