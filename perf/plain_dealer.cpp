@@ -50,12 +50,12 @@ class PlainCiphers final : public Ciphers, ValueCipher, CounterCipher {
   const Bytes& modulus() const override { return modulus_; }
   bool can_encrypt() const override { return true; }
 
-  Bytes encrypt(const crdt::Tag&, int64_t amount) override {
+  Bytes encrypt(const crdt::Tag&, crdt::Type, int64_t amount) override {
     const Number residue = static_cast<Number>(static_cast<__int128>(amount) + n + of_radix) % n;
     return encode(std::bit_cast<std::array<uint8_t, sizeof(Number)>>(1 + residue * n));
   }
 
-  void decrypt(const crdt::Tag&, const Bytes& ciphertext, std::weak_ptr<void>, Opened opened) override {
+  void decrypt(const crdt::Tag&, crdt::Type, const Bytes& ciphertext, std::weak_ptr<void>, Opened opened) override {
     Number number = 0;
     if (ciphertext.size() != sizeof number) return opened(std::nullopt);
     std::memcpy(&number, ciphertext.data(), sizeof number);

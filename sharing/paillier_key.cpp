@@ -6,6 +6,7 @@ namespace {
 /// So that the product of two has its top bit set.
 constexpr uint8_t top_bits = 0xc0;
 constexpr int sum_bits = 127;
+constexpr LongSum bias = LongSum{3} << 99;
 
 BigNumber secret(ByteView bytes = {}) {
   BigNumber number;
@@ -124,19 +125,28 @@ PaillierKey::Blinder PaillierKey::make_blinder(ByteView seed) const {
   return {std::move(whole)};
 }
 
+/// With the bias added, every amount is positive and of one length, so neither a branch nor a size depends on it.
 Bytes PaillierKey::encrypt(int64_t amount, const Mark& mark, Blinder blinder) const {
   const BigScratch scratch;
-  const BigNumber plain = unit_of(mark);
-  const auto bits = static_cast<uint64_t>(amount);
-  require(BN_mul_word(plain.get(), amount < 0 ? 0 - bits : bits));
-  if (amount < 0) require(BN_sub(plain.get(), modulus_.get(), plain.get()));
+  const BigNumber unit = unit_of(mark);
+  const auto in_units = [&](LongSum count) {
+    BigNumber plain = secret({reinterpret_cast<const uint8_t*>(&count), sizeof count});
+    require(BN_mul(plain.get(), plain.get(), unit.get(), scratch.get()));
+    return plain;
+  };
   // (n + 1)^m is 1 + m * n.
-  const BigNumber result = secret();
-  require(BN_mul(result.get(), plain.get(), modulus_.get(), scratch.get()));
-  require(BN_add_word(result.get(), 1));
-  require(BN_to_montgomery(result.get(), result.get(), montgomery_.get(), scratch.get()));
-  require(BN_mod_mul_montgomery(result.get(), result.get(), blinder.number.get(), montgomery_.get(), scratch.get()));
-  return write_number(result, 2 * public_.size());
+  const auto add = [&](const BigNumber& plain) {
+    BIGNUM* const sum = blinder.number.get();
+    require(BN_mul(plain.get(), plain.get(), modulus_.get(), scratch.get()));
+    require(BN_add_word(plain.get(), 1));
+    require(BN_to_montgomery(plain.get(), plain.get(), montgomery_.get(), scratch.get()));
+    require(BN_mod_mul_montgomery(sum, sum, plain.get(), montgomery_.get(), scratch.get()));
+  };
+  add(in_units(bias + amount));
+  const BigNumber correction = in_units(bias);
+  require(BN_sub(correction.get(), modulus_.get(), correction.get()));
+  add(correction);
+  return write_number(blinder.number, 2 * public_.size());
 }
 
 std::optional<LongSum> PaillierKey::decrypt(ByteView ciphertext, const Mark& mark) const {

@@ -1,4 +1,6 @@
-// The private side of paillier.hpp, for counters. Every exponentiation takes a time that does not depend on a secret.
+// The private side of paillier.hpp, for counters. The exponentiations run in constant time, and an encryption takes the
+// same steps for every amount. The rest is OpenSSL's ordinary arithmetic, which promises no such thing, and the last
+// step of a decryption depends on the sum's sign and size.
 //
 // An amount v is encrypted as v * (1 + 2^128 * mark), where each counter has a secret mark. Sums keep that form. What
 // is damaged, or is another counter's, or was made without the mark, does not have it, unless it stands for zero. Sums

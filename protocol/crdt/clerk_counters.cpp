@@ -91,8 +91,11 @@ std::optional<Bytes> Clerk::total(const Cell& cell, std::optional<Holder> holder
 }
 
 Answer Clerk::sum(const Call& call, const Circumstances& now) {
-  const Cell* plain = call.verb == Verb::count ? store_->find(key_of(call.tag, Type::counter)) : nullptr;
-  const Cell* cell = plain != nullptr ? plain : store_->find(key_of(call.tag, Type::bounded));
+  // Of an object that is of both kinds, the bounded one counts, so that a stray increment cannot hide it.
+  const Cell* bounded = store_->find(key_of(call.tag, Type::bounded));
+  const bool may_be_plain = call.verb == Verb::count && (bounded == nullptr || !bounded->stamped);
+  const Cell* plain = may_be_plain ? store_->find(key_of(call.tag, Type::counter)) : nullptr;
+  const Cell* cell = plain != nullptr ? plain : bounded;
   if (cell == nullptr) return {call.verb == Verb::count ? Status::done : Status::not_created};
   if (plain == nullptr && !cell->stamped) return {Status::not_created};
   std::optional<Holder> holder;

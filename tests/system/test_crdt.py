@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import urllib.request
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import libsherd
@@ -219,6 +220,21 @@ def test_racing_dealers_never_break_a_bound(site):
     with ThreadPoolExecutor(6) as pool:
         assert sum(pool.map(sell, dealers * 2)) == 50
     eventually(lambda: [dealer("CRDT.COUNT", "seats") for dealer in dealers] == [0, 0, 0])
+
+
+def test_a_crowd_that_waits_past_the_deadline_is_not_blamed_on_the_replica(site):
+    dealer = site.dealer("u1", deadline="2s")
+    dealer.pipeline([("BOUND.CREATE", "rush", 0), ("BOUND.INCRBY", "rush", 10_000)])
+    crowd = [Client(dealer.port) for _ in range(800)]
+    for client in crowd:
+        client.send([("BOUND.DECRBY", "rush", 1)] * 3)
+    replies = Counter(str(reply) for client in crowd for reply in client.replies(3))
+    for client in crowd:
+        client.close()
+    sold, overworked = replies.pop("OK"), "this dealer has more to do than it can in time"
+    uncertain = replies.pop(f"UNCERTAIN {overworked}; the command may have been applied", 0)
+    assert list(replies) == [f"NOQUORUM {overworked}"]
+    assert sold <= 10_000 - site.one("CRDT.COUNT", "rush") <= sold + uncertain
 
 
 def test_a_transaction_takes_no_crdt_command(site):

@@ -31,6 +31,7 @@ def test_a_node_alone_takes_updates_durably_and_all_converge(site):
     updates = [("CRDT.SET", "r", "first"), ("CRDT.MVSET", "m", "u1"), ("CRDT.INCRBY", "c", 40)]
     updates += [("CRDT.SADD", "s", "kept", "u1"), ("BOUND.DECRBY", "b", 6)]
     assert u1.pipeline(updates) == ["OK", "OK", "OK", 1, "OK"]
+    u1("BOUND.CREATE", "both", 7)
     with pytest.raises(Refused, match="NOQUORUM the replica u3 cannot be reached"):
         hasty("CRDT.INCRBY", "c", 1000)
     site.only("u2")
@@ -39,12 +40,14 @@ def test_a_node_alone_takes_updates_durably_and_all_converge(site):
     with pytest.raises(Refused, match="NORIGHTS"):
         u2("BOUND.DECRBY", "b", 5)
     u2("BOUND.DECRBY", "b", 4)
+    u2("CRDT.INCRBY", "both", 1)
 
     site.only(*site.cluster.names)
     reads = [("CRDT.GET", "r"), ("CRDT.MVGET", "m"), ("CRDT.COUNT", "c"), ("CRDT.SMEMBERS", "s"), ("CRDT.COUNT", "b")]
     wanted = [b"second", [b"u1", b"u2"], 33, [b"kept", b"u1"], 0]
     for dealer in (*dealers.values(), hasty):
         eventually(lambda dealer=dealer: dealer.pipeline(reads) == wanted)
+    assert u2.pipeline([("BOUND.RIGHTS", "both"), ("CRDT.COUNT", "both")]) == [0, 7]
     t1("CRDT.MVSET", "m", "settled")
     eventually(lambda: u1("CRDT.MVGET", "m") == [b"settled"])
 
@@ -58,17 +61,17 @@ def test_updates_whose_answers_were_lost_count_once_across_a_kill(site):
         dealer = site.dealer("u1", bundle)
         dealer.pipeline([("CRDT.SET", "r", "old"), ("BOUND.CREATE", "b", 0)])
         relay.deaf = True
-        commands = [("CRDT.GET", "r"), ("CRDT.SET", "r", "new"), ("CRDT.GET", "r"), ("CRDT.SADD", "s", "a")]
-        commands += [("BOUND.CREATE", "b", 0), *[("CRDT.INCRBY", "c", 1)] * 10]
+        commands = [("CRDT.GET", "r"), ("CRDT.SET", "r", "new"), ("CRDT.GET", "other"), ("CRDT.SADD", "s", "a")]
+        commands += [("BOUND.CREATE", "b", 0), *[("CRDT.INCRBY", "c", 1)] * 10, ("CRDT.GET", "r")]
         dealer.send(commands)
         eventually(lambda: watcher("CRDT.COUNT", "c") == 10)
         assert watcher("CRDT.SREM", "s", "a") == 1
         site.only()
         relay.deaf = False
         site.only("u1")
-        overtaken, *rest = dealer.replies(len(commands))
-        assert str(overtaken) == "NOQUORUM the connection to the replica u1 broke"
-        assert rest == ["OK", b"new", 1, *["OK"] * 11]
+        replies = [str(reply) if isinstance(reply, Refused) else reply for reply in dealer.replies(len(commands))]
+        overtaken = "NOQUORUM the connection to the replica u1 broke"
+        assert replies == [overtaken, "OK", overtaken, 1, *["OK"] * 11, b"new"]
         assert dealer.pipeline([("CRDT.COUNT", "c"), ("CRDT.SMEMBERS", "s")]) == [10, []]
 
 
@@ -152,6 +155,23 @@ def test_a_ciphertext_that_was_altered_or_swapped_is_refused(site):
     reads += [("CRDT.MVGET", "multi"), ("CRDT.SMEMBERS", "set"), ("BOUND.DECRBY", "stock", 1)]
     assert [str(reply)[:23] for reply in dealer.pipeline(reads)] == ["TAMPERED the replica u1"] * len(reads)
     assert dealer.pipeline([("CRDT.GET", "whole"), ("CRDT.COUNT", "untouched")]) == [b"a", 1]
+
+
+def test_a_bounded_counter_does_not_pass_for_a_plain_one(site):
+    """Each node is given the sum that the other has under the same name."""
+    one, two = site.dealer("u1"), site.dealer("u2")
+    site.only("u1")
+    one.pipeline([("BOUND.CREATE", "stock", 100), ("BOUND.INCRBY", "stock", 5)])
+    site.only("u2")
+    two("CRDT.INCRBY", "stock", 1)
+    site.only()
+    with editing(site.journal("u1")[0]) as first, editing(site.journal("u2")[0]) as second:
+        (bounded,), (plain,) = ciphertexts(first, 512), ciphertexts(second, 512)
+        first[bounded], second[plain] = second[plain], first[bounded]
+    for name, dealer in (("u1", one), ("u2", two)):
+        site.only(name)
+        with pytest.raises(Refused, match="TAMPERED"):
+            dealer("CRDT.COUNT", "stock")
 
 
 def test_a_backup_carries_the_paillier_key_and_no_crdt(site):

@@ -38,9 +38,10 @@ class CounterCipher {
   virtual const Bytes& modulus() const = 0;
   /// Whether encrypt() may be called now, and once more after that.
   virtual bool can_encrypt() const = 0;
-  virtual Bytes encrypt(const crdt::Tag& tag, int64_t amount) = 0;
+  virtual Bytes encrypt(const crdt::Tag& tag, crdt::Type type, int64_t amount) = 0;
   /// `opened` runs at once or within a poll. It may not run at all if `asker` has expired.
-  virtual void decrypt(const crdt::Tag& tag, const Bytes& ciphertext, std::weak_ptr<void> asker, Opened opened) = 0;
+  virtual void decrypt(const crdt::Tag& tag, crdt::Type type, const Bytes& ciphertext, std::weak_ptr<void> asker,
+                       Opened opened) = 0;
 };
 
 /// A poll returns true whenever something may have become possible.

@@ -24,26 +24,27 @@ PaillierCipher::PaillierCipher(std::shared_ptr<const PaillierKey> key, ByteView 
   keep_worker_busy();
 }
 
-Bytes PaillierCipher::encrypt(const crdt::Tag& tag, int64_t amount) {
+Bytes PaillierCipher::encrypt(const crdt::Tag& tag, crdt::Type type, int64_t amount) {
   SHERD_ASSERT(!blinders_.empty());
-  Bytes ciphertext = key_->encrypt(amount, marks_->iv_of(tag), std::move(blinders_.back()));
+  Bytes ciphertext = key_->encrypt(amount, mark_of(tag, type), std::move(blinders_.back()));
   blinders_.pop_back();
   ++encryptions_;
   keep_worker_busy();
   return ciphertext;
 }
 
-void PaillierCipher::decrypt(const crdt::Tag& tag, const Bytes& ciphertext, std::weak_ptr<void> asker, Opened opened) {
+void PaillierCipher::decrypt(const crdt::Tag& tag, crdt::Type type, const Bytes& ciphertext, std::weak_ptr<void> asker,
+                             Opened opened) {
   if (ciphertext.size() != 2 * modulus().size()) return opened(std::nullopt);
   // A slice would keep its whole frame alive.
-  Request request{tag, Bytes::copy_of(ciphertext.view()), std::move(asker), std::move(opened)};
+  Request request{mark_of(tag, type), Bytes::copy_of(ciphertext.view()), std::move(asker), std::move(opened)};
   if (recall(request)) return;
   requests_.push_back(std::move(request));
   keep_worker_busy();
 }
 
 bool PaillierCipher::recall(const Request& request) const {
-  const auto found = known_.find(request.tag);
+  const auto found = known_.find(request.mark);
   if (found == known_.end() || found->second.ciphertext != request.ciphertext) return false;
   request.opened(found->second.sum);
   return true;
@@ -76,13 +77,13 @@ void PaillierCipher::post_blinder() {
 void PaillierCipher::post_decryption(Request request) {
   decrypting_ = true;
   const auto sum = std::make_shared<std::optional<LongSum>>();
-  auto work = [key = key_, ciphertext = request.ciphertext, mark = marks_->iv_of(request.tag), sum] {
+  auto work = [key = key_, ciphertext = request.ciphertext, mark = request.mark, sum] {
     *sum = key->decrypt(ciphertext.view(), mark);
   };
   worker_.post(std::move(work), [this, sum, asked = std::move(request)] {
     if (*sum) {
-      if (!known_.contains(asked.tag)) make_room(known_, asked.tag, most_known);
-      known_[asked.tag] = {asked.ciphertext, **sum};
+      if (!known_.contains(asked.mark)) make_room(known_, asked.mark, most_known);
+      known_[asked.mark] = {asked.ciphertext, **sum};
     }
     asked.opened(*sum);
     decrypting_ = false;

@@ -1,5 +1,5 @@
 // Counters under the tenant's Paillier key. The worker decrypts, and makes blinders ahead of need, so the dealer's own
-// thread only multiplies. A counter's mark is S2V of its tag.
+// thread only multiplies. A counter's mark is S2V of its tag and its type.
 #pragma once
 
 #include <deque>
@@ -15,12 +15,13 @@ class PaillierCipher final : public CounterCipher {
 
   const Bytes& modulus() const override { return key_->modulus(); }
   bool can_encrypt() const override { return blinders_.size() >= 2; }
-  Bytes encrypt(const crdt::Tag& tag, int64_t amount) override;
-  void decrypt(const crdt::Tag& tag, const Bytes& ciphertext, std::weak_ptr<void> asker, Opened opened) override;
+  Bytes encrypt(const crdt::Tag& tag, crdt::Type type, int64_t amount) override;
+  void decrypt(const crdt::Tag& tag, crdt::Type type, const Bytes& ciphertext, std::weak_ptr<void> asker,
+               Opened opened) override;
 
  private:
   struct Request {
-    crdt::Tag tag;
+    Mark mark;
     Bytes ciphertext;
     std::weak_ptr<void> asker;
     Opened opened;
@@ -30,6 +31,7 @@ class PaillierCipher final : public CounterCipher {
     LongSum sum = 0;
   };
 
+  Mark mark_of(const crdt::Tag& tag, crdt::Type type) { return marks_->iv_of(followed_by(tag, type)); }
   void keep_worker_busy();
   void post_blinder();
   void post_decryption(Request request);
@@ -45,7 +47,7 @@ class PaillierCipher final : public CounterCipher {
   bool decrypting_ = false;
   std::deque<Request> requests_;
   /// What was last decrypted for each counter, so that reading it again costs nothing until it changes.
-  std::unordered_map<crdt::Tag, Known, TagHash> known_;
+  std::unordered_map<Mark, Known, TagHash> known_;
 };
 
 }  // namespace sherd::dealer

@@ -77,15 +77,17 @@ void Performer::begin(const std::shared_ptr<Task>& task) {
         send(task, {verb, tag, values.seal(tag, Type::set, words[index])});
       return;
     case Do::increment:
+      return send(task, {verb, tag, counters->encrypt(tag, Type::counter, command.number)});
     case Do::gain:
-      return send(task, {verb, tag, counters->encrypt(tag, command.number)});
+      return send(task, {verb, tag, counters->encrypt(tag, Type::bounded, command.number)});
     case Do::create_bound:
       return create_bound(task);
     case Do::spend:
     case Do::transfer:
-      task->spending = std::make_unique<crdt::Call>(crdt::Call{verb, tag, counters->encrypt(tag, -command.number)});
+      task->spending =
+          std::make_unique<crdt::Call>(crdt::Call{verb, tag, counters->encrypt(tag, Type::bounded, -command.number)});
       if (verb == Do::transfer) {
-        task->spending->credit = counters->encrypt(tag, command.number);
+        task->spending->credit = counters->encrypt(tag, Type::bounded, command.number);
         task->spending->node = words[1];
       }
       spenders_[tag].push_back(task);
@@ -174,12 +176,14 @@ void Performer::take_bound(const std::shared_ptr<Task>& task, const crdt::Answer
 }
 
 void Performer::take_sum(const std::shared_ptr<Task>& task, const crdt::Answer& answer) {
-  const std::optional<int64_t> bound = answer.bound.empty() ? 0 : open_bound(*task, answer.bound);
+  // The two kinds have different marks, so a sum whose bound is left out does not pass for a plain counter's.
+  const Type type = task->verb == Do::count && answer.bound.empty() ? Type::counter : Type::bounded;
+  const std::optional<int64_t> bound = type == Type::counter ? 0 : open_bound(*task, answer.bound);
   if (!bound || answer.values.size() > 1) return fail(*task, tampering(settings_.replica));
   const int64_t start = task->verb == Do::count ? *bound : 0;
   if (answer.values.empty()) return use_sum(task, start, answer.guard);
   ciphers_.counters()->decrypt(
-      task->tag, answer.values[0], task,
+      task->tag, type, answer.values[0], task,
       [this, asker = std::weak_ptr(task), start, guard = answer.guard](std::optional<__int128> sum) {
         const std::shared_ptr<Task> waiting = asker.lock();
         if (!waiting || !waiting->is_open()) return;

@@ -106,16 +106,16 @@ void ReplicaLine::hear(const crdt::Welcome& welcome) {
   drop_overtaken_reads();
 }
 
-/// A read that is sent again would see what its own conversation went on to write.
+/// A read that is sent again would come after what its own conversation went on to write.
 void ReplicaLine::drop_overtaken_reads() {
-  std::set<std::pair<uint64_t, crdt::Tag>> written;
+  std::set<uint64_t> writers;
   std::vector<Flight> dropped;
   std::deque<Flight> earlier = std::exchange(flights_, {});
   for (; !earlier.empty(); earlier.pop_back()) {
     Flight& flight = earlier.back();
-    const std::pair object(flight.task->talk_number, flight.call.tag);
-    if (is_update(flight.call.verb)) written.insert(object);
-    if (is_update(flight.call.verb) || (flight.task->is_open() && !written.contains(object))) {
+    const uint64_t talk = flight.task->talk_number;
+    if (is_update(flight.call.verb)) writers.insert(talk);
+    if (is_update(flight.call.verb) || (flight.task->is_open() && !writers.contains(talk))) {
       flights_.push_front(std::move(flight));
     } else {
       flight_bytes_ -= size_of(flight.call);

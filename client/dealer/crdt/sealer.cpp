@@ -18,12 +18,6 @@ constexpr size_t salt_bytes = 16;
 constexpr size_t header_bytes = salt_bytes + sizeof(uint64_t);
 constexpr size_t register_overhead = header_bytes + Aead::tag_bytes;
 
-std::array<uint8_t, sizeof(crdt::Tag) + 1> followed_by(const crdt::Tag& tag, uint8_t last) {
-  std::array<uint8_t, sizeof tag + 1> bytes{};
-  *std::ranges::copy(tag, bytes.begin()).out = last;
-  return bytes;
-}
-
 Aead::Nonce nonce_in(const uint8_t* header) {
   Aead::Nonce nonce{};
   std::copy(header + salt_bytes, header + header_bytes, nonce.begin());
@@ -49,8 +43,7 @@ AesSiv& Sealer::cipher_of_set(const crdt::Tag& tag) {
   if (const auto found = sets_.find(tag); found != sets_.end()) return found->second;
   Wiped<AesSiv::Key> key;
   for (size_t part = 0; part < key.value.size() / sizeof(AesSiv::Iv); ++part) {
-    std::ranges::copy(set_keys_->iv_of(followed_by(tag, static_cast<uint8_t>(part))),
-                      key.value.data() + part * sizeof(AesSiv::Iv));
+    std::ranges::copy(set_keys_->iv_of(followed_by(tag, part)), key.value.data() + part * sizeof(AesSiv::Iv));
   }
   make_room(sets_, tag, most_sets);
   return sets_.try_emplace(tag, key.value).first->second;
@@ -72,7 +65,7 @@ Bytes Sealer::seal(const crdt::Tag& tag, crdt::Type type, std::string_view value
   store(sealed.extend(sizeof sealed_), ++sealed_);
   sealed.append(value);
   uint8_t* const check = sealed.extend(Aead::tag_bytes);
-  cipher_of_salt(salt_).seal(nonce_in(sealed.data()), followed_by(tag, static_cast<uint8_t>(type)),
+  cipher_of_salt(salt_).seal(nonce_in(sealed.data()), followed_by(tag, type),
                              sealed.span().subspan(header_bytes, value.size()), check);
   return Bytes(std::move(sealed));
 }
@@ -83,8 +76,8 @@ bool Sealer::open_register(const crdt::Tag& tag, crdt::Type type, ByteView seale
   std::copy_n(sealed.begin(), salt.size(), salt.begin());
   const size_t size = sealed.size() - register_overhead;
   opened_.append(sealed.subspan(header_bytes, size));
-  return cipher_of_salt(salt).open(nonce_in(sealed.data()), followed_by(tag, static_cast<uint8_t>(type)),
-                                   opened_.span().last(size), sealed.last(Aead::tag_bytes).data());
+  return cipher_of_salt(salt).open(nonce_in(sealed.data()), followed_by(tag, type), opened_.span().last(size),
+                                   sealed.last(Aead::tag_bytes).data());
 }
 
 std::optional<std::span<const std::string_view>> Sealer::open(const crdt::Tag& tag, crdt::Type type,

@@ -16,6 +16,13 @@
 
 namespace sherd::dealer {
 
+/// `last` fits a byte.
+std::array<uint8_t, sizeof(crdt::Tag) + 1> followed_by(const crdt::Tag& tag, auto last) {
+  std::array<uint8_t, sizeof tag + 1> bytes{};
+  *std::ranges::copy(tag, bytes.begin()).out = static_cast<uint8_t>(last);
+  return bytes;
+}
+
 /// S2V under the key that the tenant's gives for that purpose.
 std::unique_ptr<AesSiv> derive_function(ByteView tenant_key, std::string_view purpose);
 

@@ -45,6 +45,7 @@ void Usher::note_finished(Talk& talk, const Task& task) {
 }
 
 void Usher::route(const std::shared_ptr<Task>& task, crdt::Verb verb, const crdt::Answer* answer) {
+  if (answer != nullptr) answered_at_ = now_;
   if (!task->is_open()) return;
   Talk& talk = *task->talk;
   if (answer != nullptr && !task->spending) talk.agenda->served_at = now_;
@@ -129,7 +130,9 @@ Instant Usher::due(const Talk& talk) const {
 std::string Usher::why_overdue(const Task& task) const {
   if (!line_.is_open()) return line_.obstacle();
   if (task.losses > 1) return fmt::format("too many conflicts: others spent its rights {} times in a row", task.losses);
-  return task.awaited == 0 ? overworked : fmt::format("the replica {} did not answer in time", settings_.replica);
+  // A task that spends may have waited for its turn until just now.
+  const bool is_replicas_fault = task.awaited != 0 && !(task.spending && now_ < answered_at_ + settings_.deadline / 2);
+  return is_replicas_fault ? fmt::format("the replica {} did not answer in time", settings_.replica) : overworked;
 }
 
 /// The first order is open or stalled. True if it was overdue, or can never be begun.

@@ -68,6 +68,7 @@ class Usher final : public Stage {
   Performer performer_;
   HandBack hand_back_;
   Instant now_{};
+  Instant answered_at_{};
   Instant expire_at_ = never;
   uint64_t talks_begun_ = 0;
   std::list<Talk> talks_;
