@@ -164,7 +164,8 @@ Answer Clerk::values_of(const Tag& tag, Type type) const {
   Answer answer;
   size_t bytes = 0;
   for_each_part(*store_, key_of(tag, type), [&](const Store::Kept& part) {
-    if ((bytes += part.weight) > limits::reply_bytes) return;
+    bytes += part.weight;
+    if (bytes > limits::reply_bytes) return;
     if (part.cell.stamped) answer.values.push_back(part.cell.stamped->value);
     const auto first = static_cast<ptrdiff_t>(answer.values.size());
     for (const Member& member : part.cell.members) answer.values.push_back(member.value);

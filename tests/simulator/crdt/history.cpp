@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
+
 #include "tests/sim/toy_paillier.hpp"
 
 namespace sherd::crdt::simulated {

@@ -251,7 +251,10 @@ TEST_CASE("a journal leads to the same state from its start, or from a snapshot 
     size_t begun_at = 0;
     size_t floor = 0;
     world.play(script, [&](size_t) {
-      if (under_way && steps % 3 == 0 && !(under_way = replica.store().continue_checkpoint(1))) floor = begun_at;
+      if (under_way && steps % 3 == 0 && !replica.store().continue_checkpoint(1)) {
+        under_way = false;
+        floor = begun_at;
+      }
       if (++steps % 30 != 0) return;
       begun_at = replica.journal.written;
       replica.store().begin_checkpoint();

@@ -1,5 +1,6 @@
 // Feeds, sessions, limits and damage, case by case.
 #include <catch2/catch.hpp>
+#include <set>
 
 #include "tests/sim/toy_paillier.hpp"
 #include "tests/unit/crdt/replicas.hpp"
