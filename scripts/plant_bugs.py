@@ -472,7 +472,8 @@ BUGS = [
         Edit(
             "controlplane/byzantine/helper.cpp",
             "theirs->second.request == request;",
-            "theirs->second.request.ticket == request.ticket && theirs->second.blinds.size() == request.sharings.size();",
+            "theirs->second.request.ticket == request.ticket &&"
+            " theirs->second.blinds.size() == request.sharings.size();",
         ),
     ),
     bug(
