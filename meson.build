@@ -11,8 +11,8 @@ if cpp.get_id() == 'gcc'
   # GCC 12 reports the unused alternatives of every moved std::variant.
   add_project_arguments('-Wno-maybe-uninitialized', language: 'cpp')
   if get_option('b_pch')
-    # Through a precompiled header it forgets that these two are false alarms inside std::string.
-    add_project_arguments('-Wno-array-bounds', '-Wno-stringop-overread', language: 'cpp')
+    # Through a precompiled header it forgets that these are false alarms inside std::string.
+    add_project_arguments('-Wno-array-bounds', '-Wno-stringop-overflow', '-Wno-stringop-overread', language: 'cpp')
   endif
 elif cpp.get_id() == 'clang'
   # Without a time stamp, a precompiled header can come from ccache.

@@ -2,11 +2,6 @@
 
 #include <charconv>
 
-// Through a precompiled header, GCC 12 takes a check's name of 15 letters to overflow a short std::string.
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wstringop-overflow"
-#endif
-
 namespace sherd::sim::dealt {
 namespace {
 
