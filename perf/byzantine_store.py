@@ -108,7 +108,7 @@ def compare_transactions(setting: Setting) -> list[str]:
         for clients in (1, 16, 256) if setting.judges else (4,):
             with store(name, setting) as dealer:
                 turns = {way: functools.partial(transactions, dealer, way, clients) for way in ways}
-                figures = alternate(turns, setting.rounds, False)
+                figures = alternate(turns, setting.rounds, setting.judges)
             for way in ways:
                 peaks[way].append(statistics.median(figures[way]))
             ratio = median_ratio(list(zip(figures["add"], figures["rewrite"], strict=True)))

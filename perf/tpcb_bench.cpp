@@ -54,7 +54,19 @@ class Client {
     return true;
   }
 
+  /// The bank is the same in each run, so its books may begin at any balance.
+  void open_books() {
+    while (!receive()) continue;
+    total_ = numbers_.front();
+  }
+
   void audit() {
+    while (!receive()) continue;
+    if (numbers_ != std::vector(3, total_)) throw Error("the books of {} do not balance", branch_);
+  }
+
+  /// Before each of those two.
+  void ask_for_sums() {
     std::string out;
     for (const auto& [kind, count] : {std::pair('a', accounts), std::pair('t', tellers), std::pair('b', 1U)}) {
       std::vector<std::string> words{"INT.SUM"};
@@ -62,8 +74,6 @@ class Client {
       append_command(out, words);
     }
     ask(out, 3);
-    while (!receive()) continue;
-    if (numbers_ != std::vector(3, total_)) throw Error("the books of {} do not balance", branch_);
   }
 
  private:
@@ -153,13 +163,16 @@ void run(const std::vector<std::string_view>& arguments) {
     throw Error("usage: tpcb_bench PORT add|rewrite|watch CLIENTS MILLISECONDS");
   }
   const Way way = arguments[1] == "add" ? Way::add : arguments[1] == "rewrite" ? Way::rewrite : Way::watch;
-  const unsigned bank = std::random_device()();
+  std::random_device seeds;
   std::vector<Client> clients;
   clients.reserve(static_cast<size_t>(number(2)));
   for (int64_t branch = 0; branch < number(2); ++branch) {
-    clients.emplace_back(static_cast<uint16_t>(number(0)), way, fmt::format("tpcb:{:x}:{}", bank, branch), branch);
+    clients.emplace_back(static_cast<uint16_t>(number(0)), way, fmt::format("tpcb:{}", branch), seeds());
   }
+  for (Client& client : clients) client.ask_for_sums();
+  for (Client& client : clients) client.open_books();
   const double rate = transactions_per_second(clients, std::chrono::milliseconds(number(3)));
+  for (Client& client : clients) client.ask_for_sums();
   for (Client& client : clients) client.audit();
   fmt::print("{:.1f}\n", rate);
 }

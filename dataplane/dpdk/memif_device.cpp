@@ -1,8 +1,11 @@
 // Shared memory with one other process, set up through a Unix socket. The driver copies frames in and out.
+#include <rte_alarm.h>
 #include <sys/un.h>
 
 #include <bit>
 #include <filesystem>
+#include <future>
+#include <optional>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -68,20 +71,35 @@ class MemifDevice final : public Device {
   MemifDevice(const PortSettings& settings, size_t count)
       : mac_(mac_derived_from(ipv4_host(settings.address))),
         pool_(MbufPool::in_plain_memory(count, frame_room(settings))),
-        ethdev_("net_memif", driver_arguments(settings), fmt::format("the memif device at {}", settings.device)) {
+        ethdev_(std::in_place, "net_memif", driver_arguments(settings),
+                fmt::format("the memif device at {}", settings.device)) {
     // The driver admits to no larger MTU, but carries whatever fits its buffers.
-    ethdev_.bring_up(pool_, RTE_ETHER_MTU);
+    ethdev_->bring_up(pool_, RTE_ETHER_MTU);
+  }
+  MemifDevice(const MemifDevice&) = delete;
+  MemifDevice& operator=(const MemifDevice&) = delete;
+  /// The driver handles its peer's farewell on DPDK's interrupt thread, with no lock against closing. An alarm runs on
+  /// that same thread.
+  ~MemifDevice() override {
+    const std::future<void> closed = closed_.get_future();
+    const auto close = [](void* device) {
+      auto& self = *static_cast<MemifDevice*>(device);
+      self.ethdev_.reset();
+      std::promise(std::move(self.closed_)).set_value();
+    };
+    if (rte_eal_alarm_set(1, close, this) == 0) closed.wait();
   }
 
   MbufPool& pool() override { return pool_; }
   MacAddress mac() const override { return mac_; }
-  size_t receive(std::span<rte_mbuf*> out) override { return ethdev_.receive(0, out); }
-  void transmit(std::span<rte_mbuf*> frames) override { ethdev_.transmit(frames); }
+  size_t receive(std::span<rte_mbuf*> out) override { return ethdev_->receive(0, out); }
+  void transmit(std::span<rte_mbuf*> frames) override { ethdev_->transmit(frames); }
 
  private:
   MacAddress mac_;
   MbufPool pool_;
-  Ethdev ethdev_;
+  std::optional<Ethdev> ethdev_;
+  std::promise<void> closed_;
 };
 
 }  // namespace

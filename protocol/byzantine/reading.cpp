@@ -114,7 +114,10 @@ class Clerk {
 
 Reading Snapshot::read(const Council& council, KeyspaceId keyspace, const Read& read) const {
   Clerk clerk(*this, council, keyspace);
+  std::span<const Lookup> cold = read.lookups;
   for (const Lookup& lookup : read.lookups) {
+    if (&lookup == cold.data())
+      cold = trie.warm(cold, [&](const Lookup& each) { return path_of_record(keyspace, each.tag); });
     if (!clerk.look_up(lookup)) return {encode(Findings{.too_large = true})};
   }
   for (const Sum& sum : read.sums) {

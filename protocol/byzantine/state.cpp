@@ -178,8 +178,8 @@ void State::count(const Entry& entry, Count way) {
                         std::ranges::count_if(record->bare, [](const BareTerm& term) { return !term.share; })));
     if (record->committed.size() > 1) set_member(loose_committed_, entry.path, in);
     if (record->bare.size() <= 1) return;
-    set_member(loose_bare_, entry.path, in);
     move(spare_bare_terms_, record->bare.size() - 1);
+    if (in) note_loose_bare(entry.path);
   } else if (const Sharing* sharing = entry.sharing()) {
     if (sharing->share || sharing->use == Use::contribution) return;
     set_member(lacking_, sharing_at(entry.path), in);

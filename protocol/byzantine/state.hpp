@@ -57,7 +57,7 @@ class State {
   const std::set<SharingId>& lacking() const { return lacking_; }
   /// It has its shares of all committed terms up to here.
   Version committed_through() const;
-  bool has_loose_terms() const { return !loose_bare_.empty() || !loose_committed_.empty(); }
+  bool has_loose_terms() const { return spare_bare_terms_ != 0 || !loose_committed_.empty(); }
   /// Those that a fold would do away with.
   size_t spare_bare_terms() const { return spare_bare_terms_; }
   const std::set<SessionKey>& sessions() const { return sessions_; }
@@ -102,6 +102,8 @@ class State {
   Record string_of(Writing& writing, const Step& step);
   void append_term(const Writing& writing, const Path& path);
   void tidy(const Tidying& tidying, Audience* audience);
+  void note_loose_bare(const Path& path);
+  bool is_loose_bare(const Path& path) const;
   void fold_bare(const Path& path, Version through);
   void fold_committed(const Path& path, Version through);
 
@@ -113,8 +115,9 @@ class State {
   size_t weight_of_sessions_ = 0;
   size_t lost_ = 0;
   size_t spare_bare_terms_ = 0;
-  /// The integers that have more than one term of that kind.
-  std::set<Path> loose_bare_;
+  /// The integers that have more than one term of that kind. Nearly every addition makes a bare one so, and so that
+  /// list is only appended to: it may name one twice, or one that has since been replaced.
+  std::vector<Path> loose_bare_;
   std::set<Path> loose_committed_;
   std::set<SharingId> lacking_;
   std::multiset<Version> lacking_terms_;

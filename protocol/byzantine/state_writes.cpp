@@ -7,6 +7,9 @@
 namespace sherd::byzantine {
 namespace {
 
+/// The list of loose integers is weeded once it has this many more than it could need twice over.
+constexpr size_t stale_paths = 1024;
+
 /// The outcome of a condition tells of a record, so it takes a right that could tell as much.
 bool may(uint8_t rights, const Step& step) {
   if ((rights & may_write) != 0) return true;
@@ -24,8 +27,11 @@ auto end_of_fold(Terms& terms, Version through) {
 
 std::vector<Result> State::write(Writing writing, std::span<const Step> steps, uint8_t rights) {
   std::vector<Result> results;
+  std::span<const Step> cold = steps;
   for (auto first = steps.begin(); first != steps.end();) {
     const auto end = std::ranges::find_if(first, steps.end(), &Step::ends_transaction) + 1;
+    while (cold.begin() < end)
+      cold = now_.trie.warm(cold, [&](const Step& step) { return path_of_record(writing.keyspace, step.tag); });
     const Result result = results.emplace_back(judge(writing, {first, end}, rights));
     if (result == Result::done) ++now_.core.latest;
     for (; first != end; ++first) {
@@ -126,11 +132,24 @@ void State::append_term(const Writing& writing, const Path& path) {
   record.bare.push_back({version, version, source, writing.request.bare_element(offset)});
   if (!record.bare.back().share) ++lost_;
   if (record.bare.size() > 1) ++spare_bare_terms_;
-  if (record.bare.size() == 2) loose_bare_.insert(path);
+  if (record.bare.size() == 2) note_loose_bare(path);
+}
+
+bool State::is_loose_bare(const Path& path) const {
+  const Record* record = now_.record(path);
+  return record != nullptr && record->bare.size() > 1;
+}
+
+void State::note_loose_bare(const Path& path) {
+  loose_bare_.push_back(path);
+  if (loose_bare_.size() <= 2 * spare_bare_terms_ + stale_paths) return;
+  std::ranges::sort(loose_bare_);
+  loose_bare_.erase(std::ranges::unique(loose_bare_).begin(), loose_bare_.end());
+  std::erase_if(loose_bare_, [this](const Path& each) { return !is_loose_bare(each); });
 }
 
 bool State::is_changed_by(const Tidying& tidying) const {
-  return (tidying.bare_through > core().bare_folded && !loose_bare_.empty()) ||
+  return (tidying.bare_through > core().bare_folded && spare_bare_terms_ != 0) ||
          (tidying.committed_through > core().committed_folded && !loose_committed_.empty()) ||
          std::ranges::any_of(tidying.expired, [&](const SessionKey& key) { return sessions_.contains(key); });
 }
@@ -139,7 +158,12 @@ void State::tidy(const Tidying& tidying, Audience* audience) {
   Core& core = now_.core;
   if (tidying.bare_through > core.bare_folded) {
     core.bare_folded = tidying.bare_through;
-    for (const Path& path : std::vector(loose_bare_.begin(), loose_bare_.end())) fold_bare(path, core.bare_folded);
+    const std::vector<Path> loose = std::exchange(loose_bare_, {});
+    std::span<const Path> cold = loose;
+    for (const Path& path : loose) {
+      if (&path == cold.data()) cold = now_.trie.warm(cold, std::identity());
+      fold_bare(path, core.bare_folded);
+    }
   }
   if (tidying.committed_through > core.committed_folded) {
     core.committed_folded = tidying.committed_through;
@@ -155,8 +179,10 @@ void State::tidy(const Tidying& tidying, Audience* audience) {
   }
 }
 
+/// One that stays loose is listed again.
 void State::fold_bare(const Path& path, Version through) {
-  if (now_.record(path)->bare[1].last > through) return;
+  if (!is_loose_bare(path)) return;
+  if (now_.record(path)->bare[1].last > through) return note_loose_bare(path);
   Entry& entry = now_.trie.edit(path);
   count(entry, Count::out);
   std::vector<BareTerm>& terms = std::get<Record>(entry.holding).bare;
@@ -165,7 +191,7 @@ void State::fold_bare(const Path& path, Version through) {
   for (auto term = terms.begin(); term != end; ++term) sum.take(term->share);
   terms.front() = {terms.front().first, std::prev(end)->last, {}, sum.share};
   terms.erase(terms.begin() + 1, end);
-  terms.shrink_to_fit();
+  if (terms.capacity() > 2 * terms.size()) terms.shrink_to_fit();
   count(entry, Count::in);
 }
 

@@ -16,9 +16,26 @@ size_t digit_of(const Path& path, size_t depth) {
   return depth % 2 == 0 ? path[depth / 2] >> 4 : path[depth / 2] & 0xf;
 }
 
+/// The order of paths, without a call of memcmp for nearly all.
+bool precedes(const Path& left, const Path& right) {
+  const auto start = [](const Path& path) { return __builtin_bswap64(load<uint64_t>(path.data())); };
+  return start(left) != start(right) ? start(left) < start(right) : left < right;
+}
+
 template <typename Items>
 auto place_in(Items& leaf, const Path& path) {
-  return std::ranges::lower_bound(leaf, path, {}, &Item::path);
+  return std::ranges::lower_bound(leaf, path, precedes, &Item::path);
+}
+
+void prefetch(const void* start, size_t bytes) {
+  constexpr size_t cache_line = 64;
+  for (size_t at = 0; at < bytes + cache_line - 1; at += cache_line)
+    __builtin_prefetch(static_cast<const char*>(start) + at);
+}
+
+/// make_shared puts the count of owners just before the object.
+void prefetch_count(const void* object) {
+  if (object != nullptr) __builtin_prefetch(static_cast<const char*>(object) - sizeof(uint64_t), 1);
 }
 
 }  // namespace
@@ -30,10 +47,24 @@ struct Trie::Node {
   std::vector<Item> leaf;
   mutable Digest digest{};
 
+  explicit Node(size_t entries = 0) : count(entries) {}
+  Node(const Node&) = default;
+  Node& operator=(const Node&) = delete;
+  ~Node() { prefetch_counts(); }
+
+  /// Copying or dropping a node changes all these, and each atomic change would wait for its own line.
+  void prefetch_counts() const {
+    for (const std::shared_ptr<Node>& branch : fork) prefetch_count(branch.get());
+    for (const Item& item : leaf) prefetch_count(item.entry.get());
+  }
+
   /// Makes it one that no other trie shares, to be changed.
   static Node& own(std::shared_ptr<Node>& node) {
     if (node == nullptr) node = std::make_shared<Node>();
-    if (node.use_count() != 1) node = std::make_shared<Node>(*node);
+    if (node.use_count() != 1) {
+      node->prefetch_counts();
+      node = std::make_shared<Node>(*node);
+    }
     node->digest = {};
     return *node;
   }
@@ -111,6 +142,36 @@ const Entry* Trie::find(const Path& path) const {
   return at != node->leaf.end() && at->path == path ? at->entry.get() : nullptr;
 }
 
+/// All the paths go down one level at a time, so that their waits for memory overlap.
+void Trie::fetch(std::span<const Path> paths) const {
+  std::array<const Node*, warm_paths> nodes{};
+  nodes.fill(root_.get());
+  for (size_t depth = 0, deeper = 1; root_ != nullptr && std::exchange(deeper, 0) != 0; ++depth) {
+    const auto is_fork = [&](size_t index) { return nodes[index] != nullptr && !nodes[index]->fork.empty(); };
+    for (size_t index = 0; index < paths.size(); ++index) {
+      if (is_fork(index)) __builtin_prefetch(&nodes[index]->fork[digit_of(paths[index], depth)]);
+    }
+    for (size_t index = 0; index < paths.size(); ++index) {
+      if (!is_fork(index)) continue;
+      nodes[index] = nodes[index]->fork[digit_of(paths[index], depth)].get();
+      if (nodes[index] != nullptr) prefetch(nodes[index], sizeof(Node));
+      ++deeper;
+    }
+  }
+  for (const Node* node : std::span(nodes).first(paths.size())) {
+    if (node != nullptr) prefetch(node->leaf.data(), node->leaf.size() * sizeof(Item));
+  }
+  std::array<const Entry*, warm_paths> entries{};
+  for (size_t index = 0; index < paths.size(); ++index) {
+    if (nodes[index] == nullptr) continue;
+    const auto at = place_in(nodes[index]->leaf, paths[index]);
+    if (at != nodes[index]->leaf.end()) prefetch(entries[index] = at->entry.get(), sizeof(Entry));
+  }
+  for (const Entry* entry : std::span(entries).first(paths.size())) {
+    if (entry != nullptr && entry->record() != nullptr) __builtin_prefetch(entry->record()->bare.data());
+  }
+}
+
 Entry& Trie::edit(const Path& path) {
   Node* node = &Node::own(root_);
   for (size_t depth = 0; !node->fork.empty(); ++depth) node = &Node::own(node->fork[digit_of(path, depth)]);
@@ -153,7 +214,7 @@ Branch Trie::top() const {
 
 Trie Trie::leaf_of(const std::vector<Entry>& entries) {
   SHERD_ASSERT(!entries.empty() && entries.size() <= leaf_entries);
-  auto node = std::make_shared<Node>(Node{entries.size()});
+  auto node = std::make_shared<Node>(entries.size());
   // The digest does not cover shares, so any that came with them could be false.
   for (const Entry& entry : entries)
     node->leaf.push_back({entry.path, {}, std::make_shared<Entry>(entry.without_shares())});

@@ -17,9 +17,21 @@ class Trie {
   /// A branch with more entries than this is a fork.
   static constexpr size_t leaf_entries = 16;
 
+  /// About as many paths as the cache keeps warm.
+  static constexpr size_t warm_paths = 64;
+
   Trie() = default;
 
   const Entry* find(const Path& path) const;
+  /// Brings the entries of the first few items into the processor's cache, and gives the rest. It changes nothing.
+  template <typename Item, typename PathOf>
+  std::span<const Item> warm(std::span<const Item> items, PathOf path_of) const {
+    std::array<Path, warm_paths> paths{};
+    const size_t count = std::min(items.size(), warm_paths);
+    for (size_t index = 0; index < count; ++index) paths[index] = path_of(items[index]);
+    fetch(std::span(paths).first(count));
+    return items.subspan(count);
+  }
   /// The entry must be there. Valid until the next call.
   Entry& edit(const Path& path);
   /// These two give the entry that was there, if any.
@@ -52,6 +64,7 @@ class Trie {
 
  private:
   explicit Trie(std::shared_ptr<Node> root) : root_(std::move(root)) {}
+  void fetch(std::span<const Path> paths) const;
 
   std::shared_ptr<Node> root_;
 };

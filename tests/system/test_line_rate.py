@@ -251,3 +251,23 @@ def test_the_help_calls_it_by_the_name_that_users_type():
     done = line_rate("--help")
     assert done.returncode == 0
     assert "Usage: sherd bench line-rate" in done.stdout
+
+
+SLOW_INTERRUPTS = """
+#define _GNU_SOURCE
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+ssize_t recvmsg(int socket, struct msghdr* message, int flags) {
+  long size = syscall(SYS_recvmsg, socket, message, flags);
+  if (gettid() != getpid()) usleep(20000);
+  return size;
+}
+__attribute__((destructor)) static void linger(void) { usleep(60000); }
+"""
+
+
+def test_a_memif_port_closes_while_its_driver_is_still_reading_the_peers_farewell(tmp_path):
+    library = tmp_path / "slow.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=SLOW_INTERRUPTS, text=True, check=True)
+    assert report_of("--driver memif --no-stages --batches 50", env={**os.environ, "LD_PRELOAD": str(library)})
