@@ -99,6 +99,29 @@ TEST_CASE_METHOD(Bench, "a write is admitted up to the limits on its steps, and 
   CHECK(!admits(limits::dealing_keys + 1, 1));
 }
 
+TEST_CASE_METHOD(Bench, "bare terms are all folded, however often other integers were replaced meanwhile") {
+  const SessionKey owner = session_of("a");
+  deal(owner, 1, Begin{});
+  const auto step = [](uint8_t tag, Action action) { return Step{{tag}, action, true, partition::any_version, 1}; };
+  std::vector<Step> steps(3, step(1, Action::add));
+  for (int round = 0; round < 1500; ++round)
+    steps.insert(steps.end(), {step(2, Action::put_integer), step(2, Action::add)});
+  steps.insert(steps.end(), {step(3, Action::add), step(3, Action::add), {{3}, Action::erase, true}});
+  const size_t terms = steps.size() - 1;
+  const Shares ones{{{Bytes(Buffer(terms))}, std::vector(terms, Element::of(1))}};
+  deal(owner, 2, BareWrite{steps}, std::vector(council.size(), ones));
+  const State& state = replica(b2).state();
+  CHECK(state.spare_bare_terms() == 3);
+
+  beat(10);
+  CHECK(!state.has_loose_terms());
+  const auto terms_of = [&](uint8_t tag) {
+    return state.now().record(path_of_record(partition::tenant_named("a"), {tag}))->bare;
+  };
+  CHECK(terms_of(1).at(0).share == Element::of(3));
+  CHECK(terms_of(2).at(0).share == Element::of(2));
+}
+
 TEST_CASE_METHOD(Stocked, "one read sums only so many committed integers") {
   add(2);
   uint64_t sequence = 2;
