@@ -102,13 +102,13 @@ TEST_CASE_METHOD(Bench, "a write is admitted up to the limits on its steps, and 
 TEST_CASE_METHOD(Bench, "bare terms are all folded, however often other integers were replaced meanwhile") {
   const SessionKey owner = session_of("a");
   deal(owner, 1, Begin{});
-  const auto step = [](uint8_t tag, Action action) { return Step{{tag}, action, true, partition::any_version, 1}; };
+  const auto step = [](uint8_t tag, Action action) { return Step{{tag}, action, true}; };
   std::vector<Step> steps(3, step(1, Action::add));
   for (int round = 0; round < 1500; ++round)
     steps.insert(steps.end(), {step(2, Action::put_integer), step(2, Action::add)});
   steps.insert(steps.end(), {step(3, Action::add), step(3, Action::add), {{3}, Action::erase, true}});
   const size_t terms = steps.size() - 1;
-  const Shares ones{{{Bytes(Buffer(terms))}, std::vector(terms, Element::of(1))}};
+  const Shares ones{{{}, std::vector(terms, Element::of(1))}};
   deal(owner, 2, BareWrite{steps}, std::vector(council.size(), ones));
   const State& state = replica(b2).state();
   CHECK(state.spare_bare_terms() == 3);
