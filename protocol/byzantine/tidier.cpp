@@ -11,22 +11,35 @@ bool has_shape(const Survey& survey) {
          std::ranges::all_of(survey.silent, [](const SessionKey& session) { return well_formed(session); });
 }
 
+/// A session that a quorum lists is in one of the shortest lists. So a liar's long list costs no pass over it.
+std::vector<SessionKey> silent_to_a_quorum(size_t quorum, std::span<const Survey> surveys) {
+  if (surveys.size() < quorum) return {};
+  std::vector<std::span<const SessionKey>> lists;
+  for (const Survey& survey : surveys) lists.emplace_back(survey.silent);
+  std::ranges::sort(lists, {}, [](const auto& list) { return list.size(); });
+  std::set<SessionKey> candidates;
+  for (const auto& list : std::span(lists).first(lists.size() - quorum + 1))
+    candidates.insert(list.begin(), list.end());
+  std::vector<SessionKey> silent;
+  for (const SessionKey& session : candidates) {
+    const auto has_it = [&](const auto& list) { return std::ranges::binary_search(list, session); };
+    if (std::cmp_greater_equal(std::ranges::count_if(lists, has_it), quorum)) silent.push_back(session);
+    if (silent.size() == sessions_per_survey) break;
+  }
+  return silent;
+}
+
 }  // namespace
 
 Tidying tidying_from(const Council& council, std::span<const Survey> surveys) {
   std::vector<Version> bare;
   std::vector<Version> committed;
-  std::map<SessionKey, size_t> silent;
   for (const Survey& survey : surveys) {
     bare.push_back(survey.bare_through);
     committed.push_back(survey.committed_through);
-    for (const SessionKey& session : survey.silent) ++silent[session];
   }
-  Tidying tidying{reached_by(council.size(), bare), reached_by(council.quorum(), committed)};
-  for (const auto& [session, count] : silent) {
-    if (count >= council.quorum() && tidying.expired.size() < sessions_per_survey) tidying.expired.push_back(session);
-  }
-  return tidying;
+  return {reached_by(council.size(), bare), reached_by(council.quorum(), committed),
+          silent_to_a_quorum(council.quorum(), surveys)};
 }
 
 void Tidier::hear_from(const SessionKey& session) {
