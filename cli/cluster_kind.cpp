@@ -28,7 +28,7 @@ constexpr auto not_for_byzantine = std::to_array<Misfit>({
     {"user", "its nodes serve no Redis clients. See `sherd tenant` and `sherd access`"},
     {"credentials kit", no_kit},
     {"recover", no_kit},
-    {"snapshot", "it has no backups but copies of its nodes' folders"},
+    {"snapshot", "it has no backups. Copy its data out through a dealer"},
     {"salvage", "its data is read only through a dealer. Start 2f + 1 of its nodes, on any hosts"},
     {"sqlite", "it has no streams, which need a trusted node"},
     {"import", "it has no sealed keyspace. Write the keys through `sherd dealer`"},

@@ -323,7 +323,10 @@ Command add_dealer(CLI::App& app, Flags& flags) {
           ->type_name("NAME");
   add_number(command, "--paillier-bits", options.paillier_bits, 2048, 8192,
              "The size of the counters' key, if it makes one (default 3072)")
-      ->needs(replica);
+      ->needs(replica)
+      ->check([](const std::string& text) {
+        return std::strtoul(text.c_str(), nullptr, 10) % 128 == 0 ? "" : "it goes from 2048 to 8192, in steps of 128";
+      });
   command.add_flag("--veil", options.veil, "Make reads look like writes, and pad values");
   add_time(command, "--deadline", options.deadline, 10ms, 1h, "How long a command may take (default 5s)");
   command.add_flag("--json", options.json, "Print only a line of JSON, once it is ready");

@@ -12,6 +12,7 @@
 #include "cli/outcome.hpp"
 #include "client/dealer/body.hpp"
 #include "client/dealer/tagger.hpp"
+#include "controlplane/crdt/exchange.hpp"
 #include "controlplane/disk/folder_device.hpp"
 #include "controlplane/log/data_folder.hpp"
 #include "node/config/node_template.hpp"
@@ -123,6 +124,12 @@ void mention_partitioned_keyspace(std::span<BlockDevice* const> folders) {
   }
 }
 
+void mention_crdts(std::span<BlockDevice* const> folders) {
+  const auto is_theirs = [](const FileInfo& file) { return file.name.starts_with(crdt::shelf_prefix); };
+  if (std::ranges::any_of(folders, [&](BlockDevice* folder) { return std::ranges::any_of(folder->list(), is_theirs); }))
+    complain("warning: these folders also hold CRDTs, which are not salvaged.");
+}
+
 /// Nothing if the folder is in a later epoch, or damaged: the salvage has its own words for that.
 std::optional<Cluster> first_cluster_of(BlockDevice& device) {
   try {
@@ -147,6 +154,7 @@ class OpenFolders {
     for (BlockDevice* device : devices_) {
       if (const std::optional<Cluster> cluster = first_cluster_of(*device)) require_fit("salvage", *cluster);
     }
+    mention_crdts(devices_);
   }
 
   std::span<BlockDevice* const> devices() const { return devices_; }

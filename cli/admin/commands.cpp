@@ -9,6 +9,7 @@
 #include "cli/admin/users.hpp"
 #include "cli/cluster_kind.hpp"
 #include "cli/command_line.hpp"
+#include "client/dealer/rights.hpp"
 
 namespace sherd::cli {
 namespace {
@@ -42,7 +43,9 @@ class Catalogue {
     if (dry_run == DryRun::offered)
       command.add_flag("--dry-run", options.dry_run, "Check it and say what would happen");
     command.add_flag("--json", options.json, "Print JSON");
-    add_time(command, "--timeout", options.timeout, 100ms, longest_timeout, "Give up after this long (default 10m)");
+    add_time(command, "--timeout", options.timeout, 100ms, longest_timeout,
+             parent.get_name() == "access" ? "Give up after this long (default and at most 10s)"
+                                           : "Give up after this long (default 10m)");
     command.footer("Example:\n  " + example);
     const std::string words = parent.get_parent() != nullptr ? parent.get_name() + " " + name : name;
     commands.push_back({&command, [given = flags, work, words] {
@@ -332,7 +335,11 @@ void add_access_commands(CLI::App& app, Catalogue& catalogue) {
     command->add_option("TENANT", flags.tenant, "The name in its certificate")->type_name("")->required();
     command->add_option("KEYSPACE", flags.keyspace, "Named after the tenant that owns it")->type_name("")->required();
   }
-  set.add_option("RIGHTS", flags.rights, "Any of read,write,add,random, with commas; or all, or none")
+  const auto parse = [](const std::string& text) {
+    return dealer::parse_rights(text) ? std::optional(text) : std::nullopt;
+  };
+  add_parsed(set, "RIGHTS", flags.rights, "Any of read,write,add,random, with commas; or all, or none",
+             "rights: some of read,write,add,random, or all, or none", parse)
       ->type_name("")
       ->required();
   catalogue.add(group, "list", "Show the rules", "sherd access list --json", DryRun::no,

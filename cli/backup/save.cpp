@@ -124,6 +124,9 @@ Outcome save_snapshot(Administrator& admin, const fs::path& folder, bool plainte
   const Backup backup = read_backup(dealer.finish(), TooFew::refused);
   staged.commit();
 
+  if (std::ranges::any_of(report.nodes, [](const NodeReport& node) { return node.counter("crdt_cells") != 0; }))
+    complain("warning: the cluster also holds CRDTs, which are not in backups.");
+
   Facts facts = backup.facts();
   facts.emplace_back("folder", folder.string());
   return {fmt::format("Verified {}: {}.\n{}", folder.string(), backup.describe(),

@@ -124,7 +124,7 @@ void Agreement::advance(Slot slot, Round& round) {
   }
 }
 
-void Agreement::take(NodeId from, Executed claim) {
+void Agreement::take(NodeId from, const Executed& claim) {
   const Slot executed = ledger_.executed();
   if (claim.slot <= executed || claim.slot - executed > around_.council.window()) return;
   Round& round = rounds_[claim.slot];

@@ -30,7 +30,7 @@ class Agreement {
 
   void take(NodeId from, const Prepare& prepare);
   void take(NodeId from, const Commit& commit);
-  void take(NodeId from, Executed claim);
+  void take(NodeId from, const Executed& claim);
 
   /// Null unless it is known, for a slot that is not executed.
   const Batch* decided(Slot slot) const;

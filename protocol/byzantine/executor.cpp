@@ -56,8 +56,8 @@ std::optional<Coins> Executor::coins_for(Slot slot, const Batch& batch) {
 void Executor::take(NodeId from, CoinShares shares) {
   if (shares.openings.size() > around_.council.witnesses()) return around_.accuse(from, Offence::wrong_coin_share);
   const Slot slot = shares.slot;
-  if (slot > ledger_.executed() && slot - ledger_.executed() <= around_.council.window())
-    early_shares_[slot].try_emplace(from, std::move(shares));
+  if (slot <= ledger_.executed() || slot - ledger_.executed() > around_.council.window()) return;
+  if (auto& early = early_shares_[slot]; !early.contains(from)) early[from] = std::move(shares);
 }
 
 bool Executor::has_bodies(const Batch& batch) {

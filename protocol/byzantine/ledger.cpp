@@ -215,9 +215,11 @@ bool Ledger::continue_saving(size_t bytes) {
     taken += std::max(entry->weight(), entry_weight);
     piece.entries.push_back(*entry);
   }
-  const bool goes_on = !piece.entries.empty();
-  around_.journal.write(goes_on ? Note{std::move(piece)} : Note{SnapshotEnd{std::move(saving_->core)}}, Haste::urgent);
-  if (goes_on) return true;
+  if (!piece.entries.empty()) {
+    around_.journal.write(Note(std::in_place_type<SnapshotEntries>, std::move(piece)), Haste::urgent);
+    return true;
+  }
+  around_.journal.write(Note{SnapshotEnd{std::move(saving_->core)}}, Haste::urgent);
   saving_.reset();
   return unsaved_ = false;
 }

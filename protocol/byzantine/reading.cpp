@@ -29,7 +29,8 @@ class Clerk {
     if (record->kind == Kind::integer) {
       if (lookup.wants_value) sighting.amount = report(value_of(*record));
     } else if (lookup.wants_value || record->kind == Kind::veiled) {
-      if ((bytes_ += record->body_bytes) > limits::dealing_bytes) return false;
+      bytes_ += record->body_bytes;
+      if (bytes_ > limits::dealing_bytes) return false;
       show_body(*record, sighting);
     }
     findings_.sightings.push_back(std::move(sighting));

@@ -58,34 +58,33 @@ void Replica::on_message(NodeId from, Consensus message) {
     if (!sound) around_.accuse(from, Offence::forgery);
     may_propose_ = true;
   };
-  std::visit(Overloaded{
-                 [&](Attestation& attestation) { forged_unless(pool_.take(attestation)); },
-                 [&](Survey& survey) { forged_unless(tidier_.take(from, std::move(survey))); },
-                 [&](Evidence& shown) {
-                   forged_unless(on_evidence(shown.attestations) && tidier_.take_offer(from, std::move(shown.surveys)));
-                 },
-                 [&](PrePrepare& proposal) { on_proposal(from, std::move(proposal)); },
-                 [&](Prepare& vote) { agreement_.take(from, vote); },
-                 [&](Commit& vote) { agreement_.take(from, vote); },
-                 [&](CoinShares& shares) { executor_.take(from, std::move(shares)); },
-                 [&](Checkpoint& vote) { ledger_.take(from, vote); },
-                 [&](Stable& proof) {
-                   if (proof.slot <= ledger_.stable().slot) return;
-                   proof.holds(around_.council) ? ledger_.adopt(std::move(proof)) : forged_unless(false);
-                 },
-                 [&](ViewChange& change) { views_.take(from, std::move(change)); },
-                 [&](NewView& announcement) { views_.take(from, announcement); },
-                 [&](Pulse& pulse) { on_pulse(from, pulse); },
-                 [&](Executed& claim) {
-                   well_formed(claim.batch) ? agreement_.take(from, std::move(claim)) : forged_unless(false);
-                 },
-                 [&](WantBodies& want) { executor_.serve(from, want); },
-                 [&](FetchedBody& body) { executor_.take(from, std::move(body)); },
-                 [&](WantState& want) { transfer_.serve(from, want); },
-                 [&](Manifest& manifest) { transfer_.take(from, std::move(manifest)); },
-                 [&](Branches& branches) { transfer_.take(from, branches); },
-             },
-             message);
+  std::visit(
+      Overloaded{
+          [&](Attestation& attestation) { forged_unless(pool_.take(attestation)); },
+          [&](Survey& survey) { forged_unless(tidier_.take(from, std::move(survey))); },
+          [&](Evidence& shown) {
+            forged_unless(on_evidence(shown.attestations) && tidier_.take_offer(from, std::move(shown.surveys)));
+          },
+          [&](PrePrepare& proposal) { on_proposal(from, std::move(proposal)); },
+          [&](Prepare& vote) { agreement_.take(from, vote); },
+          [&](Commit& vote) { agreement_.take(from, vote); },
+          [&](CoinShares& shares) { executor_.take(from, std::move(shares)); },
+          [&](Checkpoint& vote) { ledger_.take(from, vote); },
+          [&](Stable& proof) {
+            if (proof.slot <= ledger_.stable().slot) return;
+            proof.holds(around_.council) ? ledger_.adopt(std::move(proof)) : forged_unless(false);
+          },
+          [&](ViewChange& change) { views_.take(from, std::move(change)); },
+          [&](NewView& announcement) { views_.take(from, announcement); },
+          [&](Pulse& pulse) { on_pulse(from, pulse); },
+          [&](Executed& claim) { well_formed(claim.batch) ? agreement_.take(from, claim) : forged_unless(false); },
+          [&](WantBodies& want) { executor_.serve(from, want); },
+          [&](FetchedBody& body) { executor_.take(from, std::move(body)); },
+          [&](WantState& want) { transfer_.serve(from, want); },
+          [&](Manifest& manifest) { transfer_.take(from, std::move(manifest)); },
+          [&](Branches& branches) { transfer_.take(from, branches); },
+      },
+      message);
   pool_.trim();
 }
 

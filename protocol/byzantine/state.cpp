@@ -220,7 +220,8 @@ SharingId State::make_sharing(Sharing sharing) {
 void State::change_users(SharingId id, int by) {
   const Path path = path_of(id);
   Sharing& sharing = *std::get<Boxed<Sharing>>(now_.trie.edit(path).holding);
-  if ((sharing.users += static_cast<uint32_t>(by)) == 0) remove(path);
+  sharing.users += static_cast<uint32_t>(by);
+  if (sharing.users == 0) remove(path);
 }
 
 bool State::mend(SharingId id, verifiable::Holding share) {

@@ -15,6 +15,7 @@ bool has_shape(const Survey& survey) {
 std::vector<SessionKey> silent_to_a_quorum(size_t quorum, std::span<const Survey> surveys) {
   if (surveys.size() < quorum) return {};
   std::vector<std::span<const SessionKey>> lists;
+  lists.reserve(surveys.size());
   for (const Survey& survey : surveys) lists.emplace_back(survey.silent);
   std::ranges::sort(lists, {}, [](const auto& list) { return list.size(); });
   std::set<SessionKey> candidates;

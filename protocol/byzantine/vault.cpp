@@ -56,7 +56,9 @@ void Vault::drop_spent(const Council& council, const Snapshot& stable) {
   std::erase_if(deposits_, [&](const auto& each) {
     const Header& header = each.second.header;
     if (!stable.is_spent(council, header)) return false;
-    if ((charges_[header.owner.client] -= charge_for(header)) == 0) charges_.erase(header.owner.client);
+    size_t& charge = charges_[header.owner.client];
+    charge -= charge_for(header);
+    if (charge == 0) charges_.erase(header.owner.client);
     return true;
   });
 }

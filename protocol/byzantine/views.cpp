@@ -31,6 +31,7 @@ void Views::review() {
   // A primary that gives up need not be waited for.
   if (const auto theirs = wishes_.find(primary()); theirs != wishes_.end() && theirs->second > view()) suspect();
   std::vector<View> wishes;
+  wishes.reserve(wishes_.size() + 1);
   for (const auto& [node, wish] : wishes_) wishes.push_back(wish);
   wish_ = std::max(wish_, reached_by(council.witnesses(), wishes));
   wishes.push_back(wish_);

@@ -357,7 +357,8 @@ def test_access_rules_change_at_run_time_and_outlive_a_restart(processes):
         guest.set("stock", "gone")
     cluster.admin("access", "memory", "64MiB")
     assert "a size from 64KiB" in cluster.attempt("access", "memory", 64).stderr
-    assert "rights" in cluster.refused("access", "set", "till", "shop", "steal")
+    mistaken = cluster.attempt("access", "set", "till", "shop", "steal")
+    assert mistaken.returncode == 2 and "rights" in mistaken.stderr
 
     processes.kill(*cluster.names)
     assert "nothing was changed" in cluster.refused("access", "list", "--timeout", "300ms", code=3)

@@ -249,7 +249,7 @@ def test_a_dealer_needs_a_replica_that_is_a_member(site):
     for flags, code, cause in [
         (["--replica", "u9"], 1, "the replica u9 is not a member of the cluster, which has t1, u1, u2, u3"),
         (["--replica", "u1", "--paillier-bits", 1024], 2, "2048"),
-        (["--replica", "u1", "--paillier-bits", 2049], 1, "in steps of 128"),
+        (["--replica", "u1", "--paillier-bits", 2049], 2, "in steps of 128"),
         (["--paillier-bits", 2048], 2, "--replica"),
     ]:
         done = site.cluster.attempt("dealer", "--port", next(site.ports), *flags)
@@ -319,6 +319,7 @@ def test_salvage_gives_the_records_and_neither_key(site):
             shutil.rmtree(copy, ignore_errors=True)
             shutil.copytree(site.cluster.folder / copy.name[-2:] / "data", copy)
         done = subprocess.run([BUILD / "sherd", "salvage", *copies, "--tenant", "shop"], capture_output=True)
+        assert b"also hold CRDTs" in done.stderr
         return b"value" in done.stdout and done.stdout
 
     assert eventually(salvaged).split() == b"*3 $3 SET $3 key $5 value".split()

@@ -182,6 +182,7 @@ def test_a_backup_carries_the_paillier_key_and_no_crdt(site):
     backup = cluster.folder.parent / "backup"
     saved = cluster.admin("snapshot", "save", backup)
     assert (saved["tenants"], saved["partitioned_records"]) == (1, 1)
+    assert "CRDTs, which are not in backups" in cluster.attempt("snapshot", "save", f"{backup} again").stderr
     site.processes.kill(*site.processes.running)
     shutil.rmtree(cluster.folder)
     flags = ["--base-port", cluster.base_port, "--no-password", "--trusted", 1, "--untrusted", 3]
