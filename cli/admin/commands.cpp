@@ -335,11 +335,11 @@ void add_access_commands(CLI::App& app, Catalogue& catalogue) {
     command->add_option("TENANT", flags.tenant, "The name in its certificate")->type_name("")->required();
     command->add_option("KEYSPACE", flags.keyspace, "Named after the tenant that owns it")->type_name("")->required();
   }
-  const auto parse = [](const std::string& text) {
+  const auto checked = [](const std::string& text) {
     return dealer::parse_rights(text) ? std::optional(text) : std::nullopt;
   };
   add_parsed(set, "RIGHTS", flags.rights, "Any of read,write,add,random, with commas; or all, or none",
-             "rights: some of read,write,add,random, or all, or none", parse)
+             "rights: some of read,write,add,random, or all, or none", checked)
       ->type_name("")
       ->required();
   catalogue.add(group, "list", "Show the rules", "sherd access list --json", DryRun::no,
