@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,6 +57,8 @@ def dealer(cluster: Sherd, form: str, port: str) -> Iterator[None]:
         try:
             if process.stdout is None or not process.stdout.readline():
                 raise SystemExit(f"the {form} dealer did not start")
+            # A new dealer makes its first 16 encryptions, which are no part of a register's or a set's cost.
+            time.sleep(0.3)
             yield
         finally:
             process.terminate()
@@ -79,7 +82,7 @@ def compare(cluster: Sherd, name: str, rounds: int, window_ms: int) -> dict[str,
 def main() -> int:
     parser = argparse.ArgumentParser(prog="perf/crdt", description=__doc__)
     parser.add_argument("--only", choices=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=10, help="of each measurement with a bar (default 10)")
+    parser.add_argument("--rounds", type=int, default=20, help="of each measurement with a bar (default 20)")
     parser.add_argument("--short", action="store_true", help="only show that it works, and judge nothing")
     options = parser.parse_args()
     if options.rounds < 1:
@@ -92,7 +95,7 @@ def main() -> int:
             show("Operations a second", "Encrypted", "Plaintext", "Kept", heading=True)
             for name in [options.only] if options.only else WORKLOADS:
                 judged = WORKLOADS[name].has_bar and not options.short
-                rounds = 1 if options.short else options.rounds if judged else (options.rounds + 1) // 2
+                rounds = 1 if options.short else options.rounds if judged else (options.rounds + 3) // 4
                 figures = compare(cluster, name, rounds, 300 if options.short else 1000)
                 cluster.members.check_alive()
                 ratio = median_ratio(list(zip(figures[SECRET], figures[PLAIN], strict=True)))
