@@ -69,8 +69,8 @@ def cluster(name: str, net: str, bridged: bool = False) -> Iterator[tuple[Conten
 
 def flawless(contender: Contender, load: Load, until: Callable[[], None] | None = None) -> Run:
     run = contender.measure(load, until=until)
-    # One stall of the disk can outlast a window of --short, and a closed loop then sends nothing in it.
-    while not run["offered"] and not run["first_error"] and load.window_seconds < 0.4:
+    # One stall of the disk can outlast a window of --short, and a closed loop then sends or ends nothing in it.
+    while not (run["offered"] and run["throughput_per_s"]) and not run["first_error"] and load.window_seconds < 0.4:
         load = replace(load, window_seconds=4 * load.window_seconds)
         run = contender.measure(load, until=until)
     # An open loop that is ended early leaves unsent what had just become due.
