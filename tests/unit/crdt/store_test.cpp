@@ -131,7 +131,7 @@ TEST_CASE("later writes of a register and a counter outlast a lost note") {
   const size_t increment = replica.notes().size() - 1;
   replica.update(Verb::set, 1, "new");
   replica.add(Verb::increment, 2, 7);
-  replica.restart(replica.notes(), GENERATE_COPY(first, increment));
+  replica.restart(replica.notes(), GENERATE(false, true) ? increment : first);
   CHECK(replica.read(Verb::get, 1) == Values{"new"});
   CHECK(replica.number(Verb::count, 2) == 12);
 }
