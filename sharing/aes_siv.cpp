@@ -1,11 +1,9 @@
 #include "sharing/aes_siv.hpp"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <bit>
 
-#include "base/error.hpp"
+#include "base/codec.hpp"
 
 namespace sherd {
 namespace {
@@ -26,6 +24,8 @@ Block read_block(const uint8_t* from, size_t bytes = block_bytes) {
   Block block = 0;
   if (bytes >= block_bytes) {
     std::memcpy(&block, from, block_bytes);
+  } else if (constexpr size_t word = sizeof(uint64_t); bytes >= word) {
+    block = Block{load<uint64_t>(from + bytes - word)} << 8 * (bytes - word) | load<uint64_t>(from);
   } else {
     for (size_t index = bytes; index-- != 0;) block = block << 8 | from[index];
   }
@@ -42,33 +42,23 @@ Block doubled(Block block) {
   return reversed(number << 1 ^ (0x87 & (0 - (number >> 127))));
 }
 
-void encrypt(EVP_CIPHER_CTX* context, Block* blocks, size_t count) {
-  auto* bytes = reinterpret_cast<uint8_t*>(blocks);
-  const auto size = static_cast<int>(count * block_bytes);
-  int written = 0;
-  const int status = EVP_EncryptUpdate(context, bytes, &written, bytes, size);
-  SHERD_ASSERT(status == 1 && written == size);
+void encrypt(sharing::BlockCipher& cipher, Block* blocks, size_t count) {
+  cipher.encrypt(reinterpret_cast<uint8_t*>(blocks), count);
 }
 
 }  // namespace
 
-AesSiv::Context AesSiv::keyed(const uint8_t* key) {
-  Context context(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
-  if (!context || EVP_EncryptInit_ex2(context.get(), EVP_aes_256_ecb(), key, nullptr, nullptr) != 1) {
-    throw Error("OpenSSL offers no AES-256. Check that openssl.cnf activates the default provider");
-  }
-  return context;
-}
-
-AesSiv::AesSiv(const Key& key) : authenticating_(keyed(key.data())), encrypting_(keyed(key.data() + key.size() / 2)) {
+AesSiv::AesSiv(const Key& key, const sharing::Kernel& kernel)
+    : authenticating_(std::span(key).first<sharing::aes_key_bytes>(), kernel),
+      encrypting_(std::span(key).last<sharing::aes_key_bytes>(), kernel) {
   Masks& masks = masks_.value;
   masks.whole = 0;
-  encrypt(authenticating_.get(), &masks.whole, 1);
+  encrypt(authenticating_, &masks.whole, 1);
   masks.whole = doubled(masks.whole);
   masks.padded = doubled(masks.whole);
   // The CMAC of a block of zeros.
   masks.for_long = masks.whole;
-  encrypt(authenticating_.get(), &masks.for_long, 1);
+  encrypt(authenticating_, &masks.for_long, 1);
   masks.for_short = doubled(masks.for_long);
 }
 
@@ -95,7 +85,7 @@ void AesSiv::work_out_ivs(std::span<Lane> lanes) {
       if (goes_on(lane)) states[count++] = lane.iv ^ block_of(lane.in, offset);
     }
     if (count == 0) return;
-    encrypt(authenticating_.get(), states.data(), count);
+    encrypt(authenticating_, states.data(), count);
     count = 0;
     for (Lane& lane : lanes) {
       if (goes_on(lane)) lane.iv = states[count++];
@@ -112,7 +102,7 @@ void AesSiv::apply_keystreams(std::span<const Lane> lanes) {
   std::array<Place, keystream_blocks> places;
   size_t count = 0;
   const auto apply = [&] {
-    encrypt(encrypting_.get(), stream.data(), count);
+    encrypt(encrypting_, stream.data(), count);
     for (size_t index = 0; index < count; ++index) {
       const auto [lane, offset] = places[index];
       const size_t left = lane->in.size() - offset;

@@ -2,16 +2,13 @@
 // shows but their lengths.
 //
 // OpenSSL's own must be given its key again for each message, which costs many times what a short message does. So this
-// runs the mode over OpenSSL's AES, for several messages at once. The tests compare the two.
+// runs the mode over the block cipher, for several messages at once. The tests compare the two.
 #pragma once
 
-#include <openssl/types.h>
-
 #include <array>
-#include <memory>
 
-#include "base/bytes.hpp"
-#include "sharing/wipe.hpp"
+#include "sharing/block_cipher.hpp"
+#include "sharing/kernels/choice.hpp"
 
 namespace sherd {
 
@@ -22,7 +19,7 @@ class AesSiv {
   using Iv = std::array<uint8_t, 16>;
   static constexpr size_t overhead = sizeof(Iv);
 
-  explicit AesSiv(const Key& key);
+  explicit AesSiv(const Key& key, const sharing::Kernel& kernel = sharing::fastest_kernel());
 
   /// What the message's ciphertext starts with. It is a pseudorandom function, which the RFC calls S2V.
   Iv iv_of(ByteView message);
@@ -32,7 +29,6 @@ class AesSiv {
 
  private:
   using Block = unsigned __int128;
-  using Context = std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)>;
   /// One message on its way through.
   struct Lane {
     ByteView in;
@@ -48,13 +44,12 @@ class AesSiv {
     Block for_short;
   };
 
-  static Context keyed(const uint8_t* key);
   Block block_of(ByteView message, size_t offset) const;
   void work_out_ivs(std::span<Lane> lanes);
   void apply_keystreams(std::span<const Lane> lanes);
 
-  Context authenticating_;
-  Context encrypting_;
+  sharing::BlockCipher authenticating_;
+  sharing::BlockCipher encrypting_;
   Wiped<Masks> masks_;
 };
 

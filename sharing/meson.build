@@ -1,5 +1,5 @@
-sharing_sources = files('aes_siv.cpp', 'circuit.cpp', 'counter_mode.cpp', 'dealing.cpp', 'field.cpp', 'linear.cpp',
-  'paillier.cpp', 'paillier_key.cpp', 'prime_field.cpp',
+sharing_sources = files('aes_siv.cpp', 'block_cipher.cpp', 'circuit.cpp', 'counter_mode.cpp', 'dealing.cpp',
+  'field.cpp', 'linear.cpp', 'paillier.cpp', 'paillier_key.cpp', 'prime_field.cpp',
   'reed_solomon.cpp', 'scheme.cpp', 'shamir.cpp', 'split.cpp', 'ssms.cpp', 'kernels/choice.cpp', 'kernels/portable.cpp')
 
 # Without LINUX, IPsec-MB's header drops the alignment that its code relies on.

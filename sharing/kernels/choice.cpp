@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/log.hpp"
+#include "sharing/block_cipher.hpp"
 
 namespace sherd::sharing {
 namespace {
@@ -25,6 +26,9 @@ std::vector<uint8_t> sample_of(const Kernel& kernel) {
   kernel.evaluate({secret.data(), &schedule, 1}, offset, count, {x, rows, holders});
   kernel.evaluate({secret.data(), &schedule, 3}, offset, count, {x, rows + holders, holders});
   kernel.weighted_sum(rows + holders, x, holders, 0, count, rows[2 * holders]);
+  constexpr size_t blocks = 3;
+  BlockCipher(CipherKey(schedule.bytes, aes_key_bytes), kernel).encrypt(secret.data(), blocks);
+  sample.insert(sample.end(), secret.begin(), secret.begin() + blocks * aes_block_bytes);
   return sample;
 }
 

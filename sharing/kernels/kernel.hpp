@@ -56,6 +56,8 @@ struct Kernel {
   /// out[i] = the sum over the rows of weights[row] * rows[row][offset + i], for i below `count`.
   void (*weighted_sum)(const uint8_t* const* rows, const uint8_t* weights, size_t row_count, size_t offset,
                        size_t count, uint8_t* out);
+  /// AES-256 on each block, in place. Null in the portable kernel: see BlockCipher.
+  void (*encrypt_blocks)(const KeySchedule& schedule, uint8_t* blocks, size_t count);
 };
 
 extern const Kernel portable_kernel;

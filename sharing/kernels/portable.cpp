@@ -66,6 +66,6 @@ void leave_key_unexpanded(KeySchedule&) {}
 
 }  // namespace
 
-constinit const Kernel portable_kernel{"portable", leave_key_unexpanded, evaluate, weighted_sum};
+constinit const Kernel portable_kernel{"portable", leave_key_unexpanded, evaluate, weighted_sum, nullptr};
 
 }  // namespace sherd::sharing

@@ -35,7 +35,9 @@ struct AffineField {
 template <typename Lanes, template <typename> typename FieldOver, template <typename> typename AesOver>
 class VectorKernel {
  public:
-  static constexpr Kernel named(const char* name) { return {name, expand_aes_key, evaluate, weighted_sum}; }
+  static constexpr Kernel named(const char* name) {
+    return {name, expand_aes_key, evaluate, weighted_sum, encrypt_aes_blocks};
+  }
 
  private:
   using Vector = typename Lanes::Vector;

@@ -1,4 +1,4 @@
-// AES-256-CTR keystream, made in registers. The notes on inclusion in vector_kernel.hpp apply here too.
+// AES-256 and its CTR keystream, made in registers. The notes on inclusion in vector_kernel.hpp apply here too.
 #pragma once
 
 #include "sharing/kernels/kernel.hpp"
@@ -30,6 +30,29 @@ inline void expand_aes_key(KeySchedule& schedule) {
   }
 }
 
+template <size_t Blocks>
+[[gnu::always_inline]] inline void run_aes_rounds(const KeySchedule& schedule, __m128i (&states)[Blocks]) {
+#pragma GCC unroll 8
+  for (__m128i& state : states) state = _mm_xor_si128(state, round_key(schedule, 0));
+#pragma GCC unroll 16
+  for (unsigned round = 1; round < aes_rounds; ++round) {
+    const __m128i key = round_key(schedule, round);
+#pragma GCC unroll 8
+    for (__m128i& state : states) state = _mm_aesenc_si128(state, key);
+  }
+#pragma GCC unroll 8
+  for (__m128i& state : states) state = _mm_aesenclast_si128(state, round_key(schedule, aes_rounds));
+}
+
+/// The processor overlaps the blocks by itself, as none depends on another.
+inline void encrypt_aes_blocks(const KeySchedule& schedule, uint8_t* blocks, size_t count) {
+  for (; count != 0; --count, blocks += aes_block_bytes) {
+    __m128i state[] = {load_block(blocks)};
+    run_aes_rounds(schedule, state);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(blocks), state[0]);
+  }
+}
+
 /// Little-endian, so that integer addition advances it. It is reversed on its way into the cipher.
 inline __m128i counter_of(uint64_t stream, uint64_t block) {
   return _mm_set_epi64x(static_cast<int64_t>(stream), static_cast<int64_t>(block));
@@ -52,17 +75,10 @@ struct BlockAes {
     __m128i counter = counter_of(stream, first_block);
 #pragma GCC unroll 8
     for (__m128i& state : states) {
-      state = _mm_xor_si128(_mm_shuffle_epi8(counter, byte_reversal()), round_key(schedule, 0));
+      state = _mm_shuffle_epi8(counter, byte_reversal());
       counter = _mm_add_epi64(counter, counter_of(0, 1));
     }
-#pragma GCC unroll 16
-    for (unsigned round = 1; round < aes_rounds; ++round) {
-      const __m128i key = round_key(schedule, round);
-#pragma GCC unroll 8
-      for (__m128i& state : states) state = _mm_aesenc_si128(state, key);
-    }
-#pragma GCC unroll 8
-    for (__m128i& state : states) state = _mm_aesenclast_si128(state, round_key(schedule, aes_rounds));
+    run_aes_rounds(schedule, states);
 #pragma GCC unroll 8
     for (size_t index = 0; index < Vectors; ++index) out[index] = Lanes::join(states + index * blocks_per_vector);
   }

@@ -10,7 +10,7 @@
 namespace sherd::dealer {
 namespace {
 
-/// Each takes about 1.5 KiB.
+/// Each takes about 600 bytes, or 2 KiB without a vector kernel.
 constexpr size_t most_sets = 16 * 1024;
 constexpr size_t most_salts = 1024;
 constexpr size_t kept_bytes = 64 * KiB;

@@ -30,14 +30,16 @@ std::string random_text(size_t size, Randomness& randomness) {
   return std::string(text_of(bytes.view()));
 }
 
-TEST_CASE("AES-SIV gives what OpenSSL's does, at every length") {
+TEST_CASE("AES-SIV gives what OpenSSL's does, at every length and on every kernel") {
+  const std::vector<const sharing::Kernel*> kernels = sharing::runnable_kernels();
+  const sharing::Kernel* kernel = GENERATE_COPY(from_range(kernels));
   sim::SeededRandomness randomness(1);
   for (size_t size = 1; size < 5000; size += size < 100 ? 1 : 61) {
     const auto key = randomness.draw<AesSiv::Key>();
     const std::string message = random_text(size, randomness);
     const Bytes wanted = sealed_by_openssl(key, bytes_of(message));
-    AesSiv siv(key);
-    CAPTURE(size);
+    AesSiv siv(key, *kernel);
+    CAPTURE(kernel->name, size);
     CHECK(siv.seal(bytes_of(message)) == wanted);
     CHECK(to_hex(siv.iv_of(bytes_of(message))) == to_hex(wanted.view().first(AesSiv::overhead)));
   }
