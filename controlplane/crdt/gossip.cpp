@@ -8,8 +8,11 @@
 namespace sherd::crdt {
 namespace {
 
-/// Updates that come within this go in one message, and a cell that changes often goes once.
-constexpr Duration between_pushes = 10ms;
+/// Updates that come within a pause go in one message, and a cell that changes often goes once. The more a push has
+/// cost the peers, the longer the next pause is.
+constexpr Duration least_between_pushes = 10ms;
+constexpr Duration most_between_pushes = 50ms;
+constexpr Duration pause_for_a_cell = 50us;
 constexpr Duration between_reports = 100ms;
 constexpr Duration least_patience = 500ms;
 constexpr size_t most_backlog_to_a_peer = 2 * MiB;
@@ -144,6 +147,11 @@ bool Gossip::feed(const FolderId& folder, Peer& peer) {
   return true;
 }
 
+Duration Gossip::end_push() {
+  const uint64_t cells = (cells_sent_ - std::exchange(cells_sent_before_push_, cells_sent_)) / peers_.size();
+  return std::clamp(static_cast<int64_t>(cells) * pause_for_a_cell, least_between_pushes, most_between_pushes);
+}
+
 bool Gossip::release(const FolderId& folder, Peer& peer) {
   const size_t before = peer.held.size();
   for (; !peer.held.empty() && peer.held.front().mark <= journal_.durable; peer.held.pop_front()) {
@@ -166,7 +174,7 @@ bool Gossip::poll(Instant now) {
       has_more |= peer.is_member && peer.feed.is_under_way();
     }
     // Those that have more go on as soon as they have room.
-    feed_at_ = fed && !has_more ? now + between_pushes : now;
+    feed_at_ = fed && !has_more ? now + end_push() : now;
     looks_again_ = fed;
     worked |= fed;
   }

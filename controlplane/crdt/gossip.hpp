@@ -63,6 +63,8 @@ class Gossip final : Mesh::Owner {
   void note_durable();
   void report(const FolderId& folder, Peer& peer);
   bool feed(const FolderId& folder, Peer& peer);
+  /// Gives the pause that follows it.
+  Duration end_push();
   bool release(const FolderId& folder, Peer& peer);
   void review_sureness();
 
@@ -91,6 +93,7 @@ class Gossip final : Mesh::Owner {
   /// It has just sent something, and what came since is waiting for `feed_at_`.
   bool looks_again_ = false;
   uint64_t cells_sent_ = 0;
+  uint64_t cells_sent_before_push_ = 0;
 };
 
 }  // namespace sherd::crdt
