@@ -43,7 +43,8 @@ bool DealerServer::serve(Place place, Instant now) {
   Connection& connection = *place;
   Stream& stream = *connection.stream;
   dealer::Conversation& conversation = *connection.conversation;
-  if (!conversation.replies().empty()) conversation.consume(stream.write(bytes_of(conversation.replies())));
+  if (!conversation.replies().empty() && !conversation.replies_can_wait())
+    conversation.consume(stream.write(bytes_of(conversation.replies())));
   const bool more = read(connection, now);
   if (!stream.failure().empty()) return false;
 

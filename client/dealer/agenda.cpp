@@ -4,6 +4,7 @@ namespace sherd::dealer {
 namespace {
 
 constexpr size_t kept_reply_bytes = 64 * KiB;
+constexpr size_t longest_preamble_bytes = 4 * KiB;
 
 }  // namespace
 
@@ -31,14 +32,21 @@ void Agenda::fail(std::string_view error) {
 
 void Agenda::finish_first() {
   if (orders_.front().ends_watches) watches.clear();
+  has_news_ |= !orders_.front().is_preamble;
   held_bytes_ -= orders_.front().held_bytes;
   orders_.pop_front();
   if (notify) notify();
 }
 
+bool Agenda::awaits_exec() const {
+  return !has_news_ && replies().size() <= longest_preamble_bytes && !orders_.empty() &&
+         orders_.front().command.verb == Verb::exec;
+}
+
 void Agenda::consume(size_t bytes) {
   SHERD_ASSERT(bytes <= replies().size());
   consumed_ += bytes;
+  has_news_ &= !replies().empty();
   if (2 * consumed_ < replies_.size()) return;
   replies_.erase_front(std::exchange(consumed_, 0));
   if (replies_.empty() && replies_.capacity() > kept_reply_bytes) replies_ = {};

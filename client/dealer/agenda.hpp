@@ -26,6 +26,8 @@ class Agenda {
 
   std::string_view replies() const { return text_of(replies_.view()).substr(consumed_); }
   void consume(size_t bytes);
+  /// Its replies only say that a transaction was begun and queued, and the EXEC is next.
+  bool awaits_exec() const;
   bool clogged() const { return replies().size() >= limits::unread_reply_bytes; }
 
   /// Each with the version since which it had not changed, or nothing if its WATCH failed.
@@ -49,6 +51,8 @@ class Agenda {
   size_t held_bytes_ = 0;
   Buffer replies_;
   size_t consumed_ = 0;
+  /// Some reply that is not yet taken is more than a preamble.
+  bool has_news_ = false;
 };
 
 }  // namespace sherd::dealer

@@ -36,6 +36,8 @@ class Conversation {
 
   /// Whole replies end to end, one for each command, in RESP2 until HELLO 3. Valid until the next call of any kind.
   virtual std::string_view replies() const = 0;
+  /// They tell nothing without the reply that comes next, so a server may save a write by waiting for that.
+  virtual bool replies_can_wait() const = 0;
   /// Drops that many bytes from their front. While limits::unread_reply_bytes are left there, commands wait.
   virtual void consume(size_t bytes) = 0;
   /// `notify` runs within Dealer::poll when replies have been added. It must only take note.

@@ -64,7 +64,7 @@ Order Dialogue::interpret(Arguments arguments) {
     case Entry::Role::multi:
       if (transaction_) return single(failing("ERR MULTI calls can not be nested"));
       transaction_.emplace().command.verb = Verb::exec;
-      return single(Command::saying(ok));
+      return preamble(ok);
     case Entry::Role::exec:
       return execute();
     case Entry::Role::discard:
@@ -151,7 +151,7 @@ Order Dialogue::enqueue(Command command) {
     check_limits(*transaction_);
     transaction_->queued.push_back(std::move(command));
   }
-  return single(Command::saying("+QUEUED\r\n"));
+  return preamble("+QUEUED\r\n");
 }
 
 Order Dialogue::execute() {
@@ -165,6 +165,12 @@ Order Dialogue::execute() {
 Order Dialogue::single(Command command) const {
   Order order{std::move(command)};
   order.account_for(order.command, settings_.veil);
+  return order;
+}
+
+Order Dialogue::preamble(std::string_view reply) const {
+  Order order = single(Command::saying(reply));
+  order.is_preamble = true;
   return order;
 }
 

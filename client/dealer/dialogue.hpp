@@ -21,6 +21,7 @@ class Dialogue final : public Conversation {
   bool full() const override;
   size_t unanswered() const override { return agenda_->size(); }
   std::string_view replies() const override { return agenda_->replies(); }
+  bool replies_can_wait() const override { return agenda_->awaits_exec(); }
   void consume(size_t bytes) override;
   void on_reply(std::function<void()> notify) override { agenda_->notify = std::move(notify); }
   bool authenticated() const override { return caller_.authenticated; }
@@ -37,6 +38,7 @@ class Dialogue final : public Conversation {
 
   Order execute();
   Order single(Command command) const;
+  Order preamble(std::string_view reply) const;
   /// Also ends any transaction.
   Order ending_watches(Order order);
 

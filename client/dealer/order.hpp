@@ -123,6 +123,8 @@ struct Order {
   /// It may change a key or a rule, or use up a draw.
   bool writes = false;
   bool ends_watches = false;
+  /// It is MULTI, or a command that is queued.
+  bool is_preamble = false;
   resp::Version version = resp::Version::resp2;
   size_t keys = 0;
   /// That it writes, with repetitions.

@@ -111,6 +111,19 @@ TEST_CASE_METHOD(Filling, "a write that full disks hold up is withdrawn, and the
   CHECK_THAT(reply_to(*setter), in_time ? disks_are_full : StartsWith("+OK"));
 }
 
+TEST_CASE_METHOD(Filling, "only the replies that lead up to an EXEC may wait for it") {
+  const bool follows_a_ping = GENERATE(false, true);
+  if (follows_a_ping) submit({"PING"});
+  submit({"MULTI"});
+  submit({"SET", "k", "1"});
+  CHECK(!talk->replies_can_wait());
+  submit({"EXEC"});
+  CHECK(talk->replies_can_wait() == !follows_a_ping);
+  agree(outcome());
+  CHECK(!talk->replies_can_wait());
+  CHECK(reply().ends_with("+OK\r\n+QUEUED\r\n*1\r\n+OK\r\n"));
+}
+
 TEST_CASE_METHOD(Filling, "one full disk and a node that only pretends to have room do not stop a session") {
   fill_disks(1);
   submit({"SET", "k", "1"});
