@@ -17,7 +17,7 @@ enum {
 static __always_inline bool is_fragment(const struct filter_header* header) { return header->sequence >> 63 == 0; }
 
 static __always_inline bool kind_fits_sequence(const struct filter_header* header) {
-  return is_fragment(header) ? header->kind == kind_accept || header->kind == kind_plain
+  return is_fragment(header) ? header->kind >= kind_accept && header->kind <= kind_freight
                              : header->kind <= kind_last_signal;
 }
 

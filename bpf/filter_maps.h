@@ -22,6 +22,7 @@ enum filter_kind {
   kind_last_signal = 7,
   kind_accept = 16,
   kind_plain = 17,
+  kind_freight = 18,
 };
 
 struct filter_header {

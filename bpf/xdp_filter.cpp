@@ -46,7 +46,8 @@ static_assert(filter_wire_version == wire_version && filter_aead_tag_bytes == Ae
               filter_fragment_window == window_fragments && filter_peers == limits::highest_node_id + 1);
 static_assert(MessageKind{kind_prepare} == MessageKind::prepare && MessageKind{kind_commit} == MessageKind::commit &&
               MessageKind{kind_accepted} == MessageKind::accepted && MessageKind{kind_accept} == MessageKind::accept &&
-              MessageKind{kind_plain} == MessageKind::plain && kind_last_signal == std::variant_size_v<Signal>);
+              MessageKind{kind_plain} == MessageKind::plain && MessageKind{kind_freight} == MessageKind::freight &&
+              kind_last_signal == std::variant_size_v<Signal>);
 
 void unmap(filter_settings* settings) { munmap(settings, sizeof *settings); }
 

@@ -69,10 +69,6 @@ struct ChosenNet {
 };
 
 ChosenNet choose_net(DevNet wanted, const Cluster& cluster) {
-  if (cluster.is_byzantine()) {
-    if (wanted == DevNet::af_xdp) throw Error("--net af_xdp is not for a Byzantine cluster, which has no data ports");
-    return {std::nullopt, "TLS on loopback, which is all that Byzantine nodes use."};
-  }
   if (wanted == DevNet::udp) return {std::nullopt, "udp, the kernel's sockets on loopback, as asked."};
   const std::optional<std::string> obstacle = DevNetwork::unavailable();
   if (!obstacle) {
@@ -155,9 +151,9 @@ class DevCluster {
     for (const Member& member : admin_.description.cluster.members) {
       std::vector<std::string> overrides =
           network ? overrides_for(network->port(nodes_.size())) : std::vector<std::string>{"data.driver=udp"};
-      if (is_byzantine()) overrides.clear();
-      if (!options.verbose) overrides.emplace_back("log.level=warning");
       const fs::path file = node_config_file(folder_, member);
+      if (!network && is_byzantine() && !load_node_config(file, {}).has_port) overrides.clear();
+      if (!options.verbose) overrides.emplace_back("log.level=warning");
       DevNode& node = nodes_.emplace_back();
       node.name = member.name;
       node.config = load_node_config(file, overrides);

@@ -188,19 +188,21 @@ std::string byzantine_state_of(const NodeReport& node, const ClusterReport& repo
 
 std::string byzantine_table(const ClusterReport& report) {
   std::vector<Row> rows{{"NODE", "CONTROL", "STATE", "VIEW", "STABLE", "EXECUTED", "LAG", "RECORDS", "LACKING", "LOST",
-                         "DEALERS", "LINKS", "DISK", "VERSION"}};
+                         "DEALERS", "LINKS", "DISK", "PORT", "DATAGRAMS", "VERSION"}};
   for (const NodeReport& node : report.nodes) {
     if (!node.status) {
       rows.push_back({node.member.name, node.address.text(), "down: " + node.problem});
       continue;
     }
     const auto cell = [&](std::string_view counter) { return std::to_string(node.counter(counter)); };
+    const bool has_port = !node.status->port.empty();
     const std::optional<uint64_t> lag = report.lag_of(node);
     rows.push_back({node.member.name, node.address.text(), byzantine_state_of(node, report), cell("byzantine_view"),
                     std::to_string(node.status->floor.value), std::to_string(node.status->committed.value),
                     lag ? std::to_string(*lag) : "-", cell("byzantine_records"), cell("byzantine_lacking"),
                     cell("byzantine_lost"), cell("byzantine_dealers"), std::to_string(node.status->links.size()),
-                    disk_state(node), printable(node.status->version, limits::name_bytes)});
+                    disk_state(node), has_port ? printable(node.status->port, limits::name_bytes) : "-",
+                    has_port ? cell("datagram_peers") : "-", printable(node.status->version, limits::name_bytes)});
   }
   return align(rows) + "\n";
 }
@@ -251,7 +253,8 @@ std::string byzantine_verdict_on(const ClusterReport& report) {
 
 std::string format_table(const ClusterReport& report) {
   if (report.cluster.is_byzantine())
-    return byzantine_table(report) + byzantine_warnings_on(report) + warnings_on(report) + byzantine_verdict_on(report);
+    return byzantine_table(report) + filter_table(report) + byzantine_warnings_on(report) + warnings_on(report) +
+           byzantine_verdict_on(report);
   std::vector<Row> rows{{"NODE", "KIND", "CONTROL", "STATE", "FLOOR", "COMMITTED", "APPLIED", "LAG", "P50", "P99",
                          "LINKS", "DISK", "PORT", "VERSION"}};
   for (const NodeReport& node : report.nodes) rows.push_back(row_of(node, report));

@@ -219,16 +219,8 @@ NodeStatus ControlPlane::status() const {
                     .applied = standing_.applied,
                     .port = port_kind_};
   for (const NodeId peer : linked_) status.links.push_back(peer);
-  const LinkCounters& link = standing_.counters;
-  status.counters = {
-      {"datagrams_sent", link.sent},
-      {"datagrams_received", link.received},
-      {"datagrams_retransmitted", link.retransmitted},
-      {"dropped_malformed", link.dropped_malformed},
-      {"dropped_unknown_link", link.dropped_unknown_link},
-      {"dropped_forged", link.dropped_forged},
-      {"dropped_replayed", link.dropped_replayed},
-      {"dropped_messages", link.dropped_messages},
+  status.counters = counters_of(standing_.counters);
+  const std::vector<Counter> own{
       {"control_refused", sessions_.refused()},
       {"slots_damaged", standing_.damaged},
       {"short_of_space", standing_.short_of_space ? 1U : 0U},
@@ -236,6 +228,7 @@ NodeStatus ControlPlane::status() const {
       {"campaigns", election_.campaigns()},
       {"entries_regenerated", entries_regenerated_},
   };
+  std::ranges::copy(own, std::back_inserter(status.counters));
   if (wiring_.filter != nullptr) std::ranges::move(wiring_.filter->counters(), std::back_inserter(status.counters));
   return status;
 }

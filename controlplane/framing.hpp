@@ -11,14 +11,18 @@ void send_on(ControlChannel& channel, const Message& message) {
   channel.send(Partitioned{encode(message)});
 }
 
-/// The next frame's contents, if it has all arrived. Any other kind of frame closes the channel.
-inline std::optional<Bytes> receive_encoded(ControlChannel& channel) {
-  std::optional<ControlMessage> frame = channel.receive();
-  if (!frame) return std::nullopt;
-  if (auto* partitioned = std::get_if<Partitioned>(&*frame)) return std::move(partitioned->message);
-  const auto* refusal = std::get_if<Refusal>(&*frame);
+/// Any other kind of frame closes the channel.
+inline std::optional<Bytes> contents_of(ControlMessage& frame, ControlChannel& channel) {
+  if (auto* partitioned = std::get_if<Partitioned>(&frame)) return std::move(partitioned->message);
+  const auto* refusal = std::get_if<Refusal>(&frame);
   channel.close(refusal != nullptr ? "it refuses: " + safe_to_log(refusal->reason) : "it sent a malformed message");
   return std::nullopt;
+}
+
+/// The next frame's contents, if it has all arrived.
+inline std::optional<Bytes> receive_encoded(ControlChannel& channel) {
+  std::optional<ControlMessage> frame = channel.receive();
+  return frame ? contents_of(*frame, channel) : std::nullopt;
 }
 
 template <typename Message>

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "controlplane/framing.hpp"
+#include "controlplane/lane.hpp"
 
 namespace sherd {
 namespace {
@@ -52,10 +53,12 @@ void Mesh::establish(const FolderId& folder, Peer& peer, Line line, bool dialled
   peer.dialled_by_lower = dialled_by_lower;
   peer.pause = {};
   peer.last_complaint.clear();
+  if (peer.lane != nullptr) peer.lane->open(*peer.line.channel);
   owner_.on_opened(folder, *peer.line.channel->stream().peer());
 }
 
 void Mesh::end(const FolderId& folder, Peer& peer, Instant now) {
+  if (peer.lane != nullptr) peer.lane->close();
   peer.line = {};
   peer.dial_at = now + (own_.folder < folder ? shortest_pause : 10 * shortest_pause);
   owner_.on_closed(folder);
@@ -90,17 +93,29 @@ bool Mesh::pursue(const FolderId& folder, Peer& peer, Instant now) {
   return true;
 }
 
+/// False if nothing has arrived.
+bool Mesh::take_next(const FolderId& folder, Peer& peer) {
+  ControlChannel& channel = *peer.line.channel;
+  std::optional<Bytes> message = peer.lane != nullptr ? peer.lane->next() : std::nullopt;
+  if (!message) {
+    std::optional<ControlMessage> frame = channel.receive();
+    if (!frame) return false;
+    // An offer that goes unanswered leaves the peer on the stream.
+    if (peer.lane != nullptr ? peer.lane->take(*frame) : std::holds_alternative<LinkOffer>(*frame)) return true;
+    message = contents_of(*frame, channel);
+  }
+  if (message && !owner_.on_message(folder, *message)) channel.close("it sent a message that it may not");
+  return true;
+}
+
 bool Mesh::listen(const FolderId& folder, Peer& peer, Instant now) {
   if (peer.line.channel == nullptr) return false;
   ControlChannel& channel = *peer.line.channel;
   const uint64_t bytes_before = channel.bytes_received();
   int messages = 0;
-  for (; messages < messages_per_turn && owner_.has_room(); ++messages) {
-    const std::optional<Bytes> message = receive_encoded(channel);
-    if (!message) break;
-    if (!owner_.on_message(folder, *message)) channel.close("it sent a message that it may not");
-  }
-  if (!owner_.has_room()) peer.line.heard_at = now;
+  while (messages < messages_per_turn && owner_.has_room() && channel.closed().empty() && take_next(folder, peer))
+    ++messages;
+  if (messages != 0 || !owner_.has_room()) peer.line.heard_at = now;
   peer.line.watch(now);
   if (channel.closed().empty()) return messages != 0 || channel.bytes_received() != bytes_before;
   log::debug("{} has lost {}: {}", service_, channel.stream().peer()->name, channel.closed());
@@ -109,6 +124,7 @@ bool Mesh::listen(const FolderId& folder, Peer& peer, Instant now) {
 }
 
 bool Mesh::receive(Instant now) {
+  now_ = now;
   bool worked = false;
   for (auto& [folder, peer] : peers_) {
     worked |= pursue(folder, peer, now);
@@ -120,6 +136,7 @@ bool Mesh::receive(Instant now) {
 bool Mesh::flush() {
   bool worked = false;
   for (auto& [folder, peer] : peers_) {
+    if (peer.lane != nullptr) worked |= peer.lane->flush(now_);
     if (peer.line.channel != nullptr) worked |= peer.line.channel->flush();
     if (peer.attempt.channel != nullptr) worked |= peer.attempt.channel->flush();
   }
@@ -130,6 +147,7 @@ Instant Mesh::deadline() const {
   Instant earliest = never;
   for (const auto& [folder, peer] : peers_) {
     if (peer.line.channel != nullptr) earliest = std::min(earliest, peer.line.deadline());
+    if (peer.lane != nullptr) earliest = std::min(earliest, peer.lane->deadline());
     if (peer.attempt.channel != nullptr) earliest = std::min(earliest, peer.attempt.deadline());
     if (peer.line.channel == nullptr && peer.attempt.channel == nullptr && peer.address)
       earliest = std::min(earliest, peer.dial_at);
@@ -142,13 +160,16 @@ void Mesh::send(const FolderId& peer, Bytes encoded) {
   if (found == peers_.end() || found->second.line.channel == nullptr) return;
   ControlChannel& channel = *found->second.line.channel;
   // A peer that only talks would otherwise have answers pile up for good.
-  if (channel.backlog() > limits::trusted_frame_bytes) return channel.close("it does not read");
-  channel.send(Partitioned{std::move(encoded)});
+  if (backlog(peer) > limits::trusted_frame_bytes) return channel.close("it does not read");
+  Lane* lane = found->second.lane;
+  lane != nullptr ? lane->send(std::move(encoded)) : channel.send(Partitioned{std::move(encoded)});
 }
 
 size_t Mesh::backlog(const FolderId& peer) const {
   const auto found = peers_.find(peer);
-  return found == peers_.end() || found->second.line.channel == nullptr ? 0 : found->second.line.channel->backlog();
+  if (found == peers_.end() || found->second.line.channel == nullptr) return 0;
+  const Lane* lane = found->second.lane;
+  return found->second.line.channel->backlog() + (lane != nullptr ? lane->backlog() : 0);
 }
 
 }  // namespace sherd

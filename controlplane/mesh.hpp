@@ -13,6 +13,8 @@
 
 namespace sherd {
 
+class Lane;
+
 class Mesh {
  public:
   using PeerGreeting = partition::PeerGreeting;
@@ -36,6 +38,8 @@ class Mesh {
 
   /// In place of those before. Connections that are open stay so.
   void dial(const std::map<FolderId, Endpoint>& peers);
+  /// Before it connects: that peer's messages go through this lane, which outlives the mesh.
+  void route(const FolderId& peer, Lane& lane) { peers_[peer].lane = &lane; }
   void take(Line line, const PeerGreeting& greeting, Instant now);
 
   bool receive(Instant now);
@@ -50,6 +54,8 @@ class Mesh {
   struct Peer {
     std::optional<Endpoint> address;
     Line line;
+    /// Null where the stream is the only way.
+    Lane* lane = nullptr;
     bool dialled_by_lower = false;
     /// Until it has been greeted back.
     Line attempt;
@@ -62,6 +68,7 @@ class Mesh {
   bool pursue(const FolderId& folder, Peer& peer, Instant now);
   void establish(const FolderId& folder, Peer& peer, Line line, bool dialled_by_lower, Instant now);
   bool listen(const FolderId& folder, Peer& peer, Instant now);
+  bool take_next(const FolderId& folder, Peer& peer);
   void end(const FolderId& folder, Peer& peer, Instant now);
 
   std::string service_;
@@ -69,6 +76,7 @@ class Mesh {
   ControlNetwork& network_;
   Owner& owner_;
   std::map<FolderId, Peer> peers_;
+  Instant now_;
 };
 
 }  // namespace sherd

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/codec.hpp"
 #include "base/log.hpp"
 
 namespace sherd {
@@ -11,29 +10,16 @@ namespace {
 constexpr Duration shortest_dial_pause = 10ms;
 constexpr Duration longest_dial_pause = 200ms;
 constexpr int messages_per_turn = 256;
-/// The smallest MTU, less IPv6 and UDP headers.
-constexpr size_t least_datagram = limits::least_mtu - 48;
-
-LinkKeys derive_keys(ControlStream& stream, uint32_t generation, NodeId sender, uint32_t link_id) {
-  LinkKeys keys{.link_id = link_id};
-  Buffer context;
-  Writer{context}(generation, sender);
-  stream.export_keys("EXPORTER-sherd-link-seal", context.view(), keys.seal);
-  stream.export_keys("EXPORTER-sherd-link-filter", context.view(), keys.filter);
-  return keys;
-}
 
 }  // namespace
 
-Sessions::Sessions(const Charter& charter, NodeId self, PortDescription port, const Standing& at_start,
+Sessions::Sessions(const Charter& charter, NodeId self, const PortDescription& port, const Standing& at_start,
                    ControlNetwork& network, Randomness& randomness, Owner& owner)
     : self_(charter.cluster.member(self)),
       admission_(charter, self),
       progress_at_start_(at_start.progress),
       progress_{randomness.draw<uint64_t>(), at_start.progress},
-      port_(std::move(port)),
       network_(network),
-      randomness_(randomness),
       owner_(owner) {
   admission_.set_fences(at_start.fences);
   for (const NodeId peer : charter.cluster.everyone() | NodeSet{recovery_seat}) {
@@ -41,6 +27,7 @@ Sessions::Sessions(const Charter& charter, NodeId self, PortDescription port, co
     if (!admission_.talks_to(member)) continue;
     const bool dials = admission_.dials(member);
     sessions_.emplace(peer, Session{.member = &member,
+                                    .link = {self, peer, port, randomness},
                                     .address = dials ? charter.posting(peer).control : Endpoint{},
                                     .dials = dials,
                                     .dial_pause = shortest_dial_pause});
@@ -137,7 +124,7 @@ void Sessions::handle(Session& session, ControlMessage message, Instant now) {
   } else if (const auto* remembered = std::get_if<Remembered>(&message)) {
     check_memory(session, remembered->receiver);
   } else if (const auto* offer = std::get_if<LinkOffer>(&message)) {
-    accept_link(session, *offer);
+    if (const std::optional<LinkUp> keys = session.link.take(channel, *offer)) owner_.on_keys(*keys);
   } else if (const auto* alive = std::get_if<KeepAlive>(&message)) {
     if (alive->sender.progress > session.remembered.progress) session.remembered = alive->sender;
   } else if (!may_send(*session.member, self_, message)) {
@@ -154,7 +141,6 @@ void Sessions::begin(Session& session, const Hello& hello, Instant now) {
   session.connection.channel->set_frame_limit(between_trusted ? limits::trusted_frame_bytes : limits::frame_bytes);
   session.keep_alive_at = now + Line::keep_alive_every;
   session.dial_pause = shortest_dial_pause;
-  session.agreed_generation = 0;
   session.last_complaint.clear();
   open_.add(session.member->id);
   log::info("connected to {}", session.member->name);
@@ -164,7 +150,7 @@ void Sessions::begin(Session& session, const Hello& hello, Instant now) {
   }
   // Ahead of the offer, so that an outdated folder learns of it before it can vote.
   session.connection.channel->send(Remembered{session.remembered});
-  offer_link(session, 1);
+  session.link.begin(*session.connection.channel);
   owner_.on_opened(session.member->id);
 }
 
@@ -190,37 +176,7 @@ void Sessions::end(Session& session, Instant now) {
 void Sessions::rekey(NodeId peer) {
   if (!open_.contains(peer)) return;
   Session& session = sessions_.at(peer);
-  if (session.offered.generation == session.agreed_generation) offer_link(session, session.agreed_generation + 1);
-}
-
-void Sessions::offer_link(Session& session, uint32_t generation) {
-  // The low byte lets the dataplane find the link without a search.
-  const uint32_t link_id = randomness_.draw<uint32_t>() << 8 | session.member->id.value;
-  session.offered = {generation, link_id, port_.address, static_cast<uint16_t>(port_.largest_datagram)};
-  session.connection.channel->send(session.offered);
-}
-
-void Sessions::accept_link(Session& session, const LinkOffer& offer) {
-  ControlChannel& channel = *session.connection.channel;
-  // A generation used twice would use its nonces twice.
-  if (offer.generation != session.agreed_generation + 1 || offer.generation == UINT32_MAX ||
-      offer.largest_datagram < least_datagram) {
-    return channel.close("it made a malformed link offer");
-  }
-  if (session.offered.generation != offer.generation) offer_link(session, offer.generation);
-  session.agreed_generation = offer.generation;
-
-  const NodeId peer = session.member->id;
-  LinkUp keys{peer, offer.data_address, offer.largest_datagram,
-              derive_keys(channel.stream(), offer.generation, self_.id, offer.link_id),
-              derive_keys(channel.stream(), offer.generation, peer, session.offered.link_id)};
-  // A port bound to every interface is reached where its node's control connection is.
-  if (keys.address.host == Address{}.host) {
-    keys.address = channel.stream().peer_address();
-    keys.address.port = offer.data_address.port;
-  }
-  owner_.on_keys(keys);
-  explicit_bzero(&keys, sizeof keys);
+  session.link.rekey(*session.connection.channel);
 }
 
 void Sessions::send(NodeId peer, const ControlMessage& message) {

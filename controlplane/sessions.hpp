@@ -12,16 +12,9 @@
 #include "base/randomness.hpp"
 #include "controlplane/admission.hpp"
 #include "controlplane/line.hpp"
-#include "protocol/plane_messages.hpp"
+#include "controlplane/link_agreement.hpp"
 
 namespace sherd {
-
-/// Where a node's datagram port is, as told to its peers.
-struct PortDescription {
-  std::string kind;
-  Address address;
-  size_t largest_datagram = 0;
-};
 
 class Sessions {
  public:
@@ -41,8 +34,8 @@ class Sessions {
     virtual void on_tidings(const Tidings& tidings) = 0;
   };
 
-  Sessions(const Charter& charter, NodeId self, PortDescription port, const Standing& at_start, ControlNetwork& network,
-           Randomness& randomness, Owner& owner);
+  Sessions(const Charter& charter, NodeId self, const PortDescription& port, const Standing& at_start,
+           ControlNetwork& network, Randomness& randomness, Owner& owner);
 
   Hello hello() const { return admission_.hello(); }
   /// Why a peer that has dialled is refused. Empty if it is not.
@@ -68,6 +61,7 @@ class Sessions {
  private:
   struct Session {
     const Member* member = nullptr;
+    LinkAgreement link;
     Endpoint address;
     bool dials = false;
     bool knows_epochs = false;
@@ -75,8 +69,6 @@ class Sessions {
     Instant dial_at;
     Duration dial_pause;
     Instant keep_alive_at;
-    LinkOffer offered;
-    uint32_t agreed_generation = 0;
     std::string last_complaint;
     FolderProgress remembered;
   };
@@ -85,8 +77,6 @@ class Sessions {
   void handle(Session& session, ControlMessage message, Instant now);
   void begin(Session& session, const Hello& hello, Instant now);
   void end(Session& session, Instant now);
-  void offer_link(Session& session, uint32_t generation);
-  void accept_link(Session& session, const LinkOffer& offer);
   void check_memory(const Session& witness, const FolderProgress& remembered);
   void shut_out_excluded();
 
@@ -95,9 +85,7 @@ class Sessions {
   uint64_t progress_at_start_;
   FolderProgress progress_;
   bool outdated_ = false;
-  PortDescription port_;
   ControlNetwork& network_;
-  Randomness& randomness_;
   Owner& owner_;
   std::map<NodeId, Session> sessions_;
   NodeSet open_;

@@ -13,9 +13,6 @@ constexpr int bursts_per_turn = 8;
 constexpr size_t dealt_bytes_per_turn = 512 * KiB;
 constexpr int orders_per_turn = 64;
 constexpr Duration publish_every = 20ms;
-/// A port that cannot wake the loop is polled often after traffic, and ever less often while there is none.
-constexpr Duration shortest_nap = 20us;
-constexpr Duration longest_nap = 4ms;
 
 }  // namespace
 
@@ -36,7 +33,7 @@ Dataplane::~Dataplane() {
 }
 
 bool Dataplane::poll(Instant now) {
-  polled_at_ = now;
+  nap_.polled_at = now;
   bool worked = take_from_control_plane(now);
   worked |= take_from_log();
   worked |= take_from_network(now);
@@ -66,7 +63,6 @@ bool Dataplane::take_from_control_plane(Instant now) {
                    [&](LinkUp& up) {
                      links_.open(up);
                      replica_.on_link(up.peer, true);
-                     explicit_bzero(&up, sizeof up);
                    },
                    [&](LinkDown& down) {
                      links_.close(down.peer);
@@ -103,7 +99,7 @@ bool Dataplane::take_from_network(Instant now) {
       if (!deliver(std::move(arrival), now)) ++links_.counters().dropped_messages;
     }
     arrivals_.clear();
-    traffic_at_ = now;
+    nap_.traffic_at = now;
   }
   return bursts != 0;
 }
@@ -144,7 +140,7 @@ bool Dataplane::deal(Instant now) {
     if (!order) break;
     bytes += order->entry.header.secret_bytes;
     dispatcher_.deal(std::move(*order));
-    traffic_at_ = now;
+    nap_.traffic_at = now;
     worked = true;
   }
   for (Accept& accept : dispatcher_.own_accepts()) {
@@ -215,11 +211,8 @@ bool Dataplane::publish_standing(Instant now) {
 }
 
 Instant Dataplane::deadline() const {
-  Instant earliest = std::min({replica_.deadline(), links_.deadline(), publish_pending_ ? publish_at_ : never});
-  if (!wiring_.port.wakes_loop()) {
-    earliest = std::min(earliest, polled_at_ + std::clamp(polled_at_ - traffic_at_, shortest_nap, longest_nap));
-  }
-  return earliest;
+  return std::min(
+      {replica_.deadline(), links_.deadline(), publish_pending_ ? publish_at_ : never, nap_.end(wiring_.port)});
 }
 
 }  // namespace sherd

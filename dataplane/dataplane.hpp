@@ -8,6 +8,7 @@
 #include "base/stage.hpp"
 #include "dataplane/batcher.hpp"
 #include "dataplane/dispatcher.hpp"
+#include "dataplane/nap.hpp"
 #include "protocol/replica.hpp"
 
 namespace sherd {
@@ -70,8 +71,7 @@ class Dataplane final : public Stage {
   Standing published_;
   Instant publish_at_;
   bool publish_pending_ = false;
-  Instant polled_at_;
-  Instant traffic_at_;
+  Nap nap_;
 };
 
 }  // namespace sherd

@@ -1,5 +1,5 @@
 dataplane_lib = static_library('dataplane', 'batcher.cpp', 'dataplane.cpp', 'deal_job.cpp', 'dispatcher.cpp',
-  dependencies: link_dep)
+  'ferry.cpp', dependencies: link_dep)
 dataplane_dep = declare_dependency(link_with: dataplane_lib, dependencies: link_dep)
 
 # A library of its own, so that a simulation links without DPDK.

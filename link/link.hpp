@@ -28,6 +28,10 @@ class Link {
   void send(OutgoingMessage message);
   /// Goes out with the next flush, or is lost if there is no packet to spare.
   void send(const Label& label, const Signal& signal);
+  /// With the next flush, and not after its delay.
+  void send_receipt_if_owed() {
+    if (receipt_due_ != never) receipt_due_ = Instant{};
+  }
   /// What is due to be transmitted, if anything. Call sent() once it has been.
   DatagramPort::Burst take_due(Instant now);
   void sent() { signals_.clear(); }

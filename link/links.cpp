@@ -18,10 +18,10 @@ void Links::close(NodeId peer) {
   if (DatagramFilter* filter = port_.filter()) filter->close_link(peer);
 }
 
-std::optional<OutgoingMessage> Links::lay_out(const Label& label, size_t bytes) {
+std::optional<OutgoingMessage> Links::lay_out(const Label& label, size_t bytes, NodeSet receivers) {
   SHERD_ASSERT(bytes != 0 && bytes <= limits::datagram_message_bytes);
   size_t largest = port_.largest_datagram();
-  for (const NodeId peer : peers_) largest = std::min(largest, to(peer)->largest_datagram());
+  for (const NodeId peer : receivers) largest = std::min(largest, to(peer)->largest_datagram());
   OutgoingMessage message{label, bytes, stride_for(largest)};
   const size_t count = (bytes + message.stride - 1) / message.stride;
   message.packets.reserve(count);

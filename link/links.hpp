@@ -25,7 +25,9 @@ class Links {
 
   /// Packets for a message, in fragments that fit every link, so that one pass can deal to all of them.
   /// Nothing if the port has too few.
-  std::optional<OutgoingMessage> lay_out(const Label& label, size_t bytes);
+  std::optional<OutgoingMessage> lay_out(const Label& label, size_t bytes) { return lay_out(label, bytes, peers_); }
+  /// For the links to just these, which must be open.
+  std::optional<OutgoingMessage> lay_out(const Label& label, size_t bytes, NodeSet receivers);
 
   /// Takes one burst from the port and appends what it completes. Anything that is cut short, forged, replayed or
   /// for no link of ours is counted and dropped. False if nothing was waiting.

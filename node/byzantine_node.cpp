@@ -25,9 +25,14 @@ ByzantineNode::ByzantineNode(const NodeConfig& config, const byzantine::Council&
   require_own_council(config, council, secrets);
   require_own_folder(archive_.folder(), config);
   archive_.resume(nullptr, true);
+  byzantine::Station::Wiring wiring{world.network, world.randomness, world.keeper};
+  if (DatagramPort* port = world.port) {
+    ferry_.emplace(byzantine::byzantine_log, config.tuning.rekey_bytes, ferry_rings_, *port, *world.ciphers);
+    wiring.lanes.emplace(Lanes::Wiring{
+        {std::string(port->kind()), port->address(), port->largest_datagram()}, ferry_rings_, port->filter()});
+  }
   station_.emplace(first_charter(config.cluster, config.control_addresses), config.self, council, secrets,
-                   config.tuning, config.sidecar.snapshot_after, *archive_.current()->shelf,
-                   byzantine::Station::Wiring{world.network, world.randomness, world.keeper});
+                   config.tuning, config.sidecar.snapshot_after, *archive_.current()->shelf, std::move(wiring));
   station_->attach(archive_.current()->rings);
 }
 

@@ -122,6 +122,15 @@ size_t packets_for(const NodeConfig& config, BlockDevice& disk) {
   return Dispatcher::packets_needed(config.cluster, config.self, config.port.mtu, joined + later_members);
 }
 
+std::unique_ptr<DatagramPort> open_port(const PortSettings& settings, size_t packets, EventLoop& loop) {
+  const auto open_kernel_port = settings.filter.enabled ? open_filtered_udp_port : open_udp_port;
+  return (settings.driver == PortDriver::udp ? open_kernel_port : open_dpdk_port)(settings, packets, loop);
+}
+
+std::string describe(const DatagramPort& port) {
+  return fmt::format("data on {} ({})", port.address().text(), port.kind());
+}
+
 Vitals vitals_of(Node& node) {
   return {node.steward().status(), node.steward().details(), node.sidecar_rings().gauges.latency_nanoseconds.get()};
 }
@@ -224,8 +233,6 @@ void run_standard_node(const NodeConfig& config) {
 
   Host host(config);
   const auto clients = trusted ? std::make_unique<ClientPorts>(config, host.on.sidecar) : nullptr;
-  const auto open_kernel_port = config.port.filter.enabled ? open_filtered_udp_port : open_udp_port;
-  const auto open_port = config.port.driver == PortDriver::udp ? open_kernel_port : open_dpdk_port;
   const auto port = open_port(config.port, packets_for(config, *host.disk), host.on.dataplane);
   const auto ciphers = make_aead_source();
   const auto unix_milliseconds = [] { return std::chrono::system_clock::now().time_since_epoch() / 1ms; };
@@ -238,8 +245,7 @@ void run_standard_node(const NodeConfig& config) {
     node.sidecar()->set_users(host.keeper.take_users());
     clients->reload_certificate();
   };
-  host.run({.ports = fmt::format("data on {} ({}){}", port->address().text(), port->kind(),
-                                 trusted ? ", Redis protocol on " + config.resp_address->text() : ""),
+  host.run({.ports = describe(*port) + (trusted ? ", Redis protocol on " + config.resp_address->text() : ""),
             .vitals = [&] { return vitals_of(node); },
             .place = [&] { place(node, host.on); },
             .wants_pause = [&] { return host.keeper.clients_outdated() || node.wants_rearranging(); },
@@ -250,6 +256,11 @@ void run_standard_node(const NodeConfig& config) {
 
 void place(ByzantineNode& node, const Placement& on) {
   on.control.add(node.station());
+  if (Ferry* ferry = node.ferry()) {
+    on.dataplane.add(*ferry);
+    Threads::join(node.ferry_rings().to_ferry, on.control, on.dataplane);
+    Threads::join(node.ferry_rings().from_ferry, on.dataplane, on.control);
+  }
   on.log.add(node.archive());
   join_log(node.archive().current()->rings, on.control, on);
 }
@@ -272,9 +283,14 @@ void run_byzantine_node(const NodeConfig& config) {
   const byzantine::Secrets secrets = load_secrets(config, *council);
 
   Host host(config);
-  ByzantineNode node(config, *council, secrets, {*host.network, *host.disk, host.randomness, &host.keeper},
+  const auto port =
+      config.has_port ? open_port(config.port, Ferry::packets_needed(config.cluster), host.on.dataplane) : nullptr;
+  const auto ciphers = make_aead_source();
+  ByzantineNode node(config, *council, secrets,
+                     {*host.network, *host.disk, host.randomness, &host.keeper, port.get(), ciphers.get()},
                      config.storage);
-  host.run({.ports = fmt::format("as one of {} Byzantine nodes", council->size()),
+  host.run({.ports = fmt::format("{}, as one of {} Byzantine nodes", port ? describe(*port) : "no data port",
+                                 council->size()),
             .vitals = [&] { return vitals_of(node.station(), config.self); },
             .place = [&] { place(node, host.on); },
             .finish = [&] { node.finish(); }});

@@ -60,6 +60,8 @@ constexpr auto from_counters = std::to_array<Series>({
     {"crdt_cells_sent", "crdt_cells_sent_total", "Changed cells that it has sent to other replicas."},
     {"crdt_unsure", "crdt_unsure", "Whether damage to its journal keeps it from spending rights."},
     {"crdt_compactions", "crdt_compactions_total", "Times that it has rewritten the journal of its CRDTs."},
+    {"datagram_peers", "datagram_peers", "Peers to which a Byzantine node's messages go by datagrams."},
+    {"stream_fallbacks", "stream_fallbacks_total", "Times that it has given a peer's datagram path up for the stream."},
     {"byzantine_view", "byzantine_view", "The view that it is in. Each has one primary."},
     {"byzantine_executed", "byzantine_executed_slot", "The slot up to which it has executed."},
     {"byzantine_stable", "byzantine_stable_slot", "Its latest checkpoint that 2f + 1 nodes have signed."},

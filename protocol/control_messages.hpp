@@ -146,16 +146,26 @@ struct NodeStatus {
   }
 };
 
-/// One message of a protocol that runs on control streams alone: protocol/partition/, byzantine/ or crdt/. Its
+/// One message of a protocol other than the sealed log's: protocol/partition/, byzantine/ or crdt/. Its
 /// connections start with one that holds a partition::Greeting, in place of a Hello.
 struct Partitioned {
   Bytes message;
   static auto fields(auto& self) { return std::tie(self.message); }
 };
 
+/// Messages of such a protocol that go, or first went, by datagrams: see controlplane/lane.hpp.
+struct Cargo {
+  /// With no messages it takes no number.
+  uint64_t number = 0;
+  /// The sender has been delivered all of the receiver's before this number.
+  uint64_t confirmed = 0;
+  std::vector<Bytes> messages;
+  static auto fields(auto& self) { return std::tie(self.number, self.confirmed, self.messages); }
+};
+
 using ControlMessage = std::variant<Hello, KeepAlive, LinkOffer, Fetch, Fetched, Repair, Relay, StatusRequest,
                                     NodeStatus, Remembered, Refusal, Tidings, SeedOffer, SeedEntries, SeedHeld,
                                     SeedAbandoned, Reply, ChangeRequest, LeadRequest, BackupRequest, BackupPiece, Chore,
-                                    DetailsRequest, Details, Partitioned, AccusationsRequest, Accusations>;
+                                    DetailsRequest, Details, Partitioned, AccusationsRequest, Accusations, Cargo>;
 
 }  // namespace sherd

@@ -27,6 +27,8 @@ enum class MessageKind : uint8_t {
   reject = 7,
   accept = 16,
   plain = 17,
+  /// See protocol/ferry_messages.hpp.
+  freight = 18,
 };
 
 /// The pre-vote: would you follow me? It changes nothing at the voter.

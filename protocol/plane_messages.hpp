@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <memory>
 #include <variant>
 #include <vector>
@@ -30,6 +31,12 @@ struct LinkUp {
   size_t largest_datagram = 0;
   LinkKeys outgoing;
   LinkKeys incoming;
+
+  /// It is copied on its way, and a ring's cell would keep the keys for good.
+  ~LinkUp() {
+    explicit_bzero(&outgoing, sizeof outgoing);
+    explicit_bzero(&incoming, sizeof incoming);
+  }
 };
 
 struct LinkDown {

@@ -6,6 +6,7 @@
 #include "cli/doctor/disk_check.hpp"
 #include "cli/doctor/survey.hpp"
 #include "dataplane/dispatcher.hpp"
+#include "dataplane/ferry.hpp"
 #include "link/udp/network_namespace.hpp"
 #include "node/config/council_files.hpp"
 #include "node/config/spellings.hpp"
@@ -23,9 +24,12 @@ Needs needs_of(const NodeConfig& node, const Question& question) {
               .control_address = listed != node.control_addresses.end()
                                      ? listed->second.numeric().value_or(node.control_listen)
                                      : node.control_listen,
-              .packets = byzantine ? 0 : Dispatcher::packets_needed(node.cluster, node.self, node.port.mtu),
+              .packets = !node.has_port ? 0
+                         : byzantine    ? Ferry::packets_needed(node.cluster)
+                                        : Dispatcher::packets_needed(node.cluster, node.self, node.port.mtu),
               .start = "sherd-node --config " + shell_word(question.config.string()),
-              .byzantine = byzantine};
+              .byzantine = byzantine,
+              .has_port = node.has_port};
   for (const std::string& setting : question.overrides) needs.start = needs.start_with(setting);
   if (node.cores.dataplane) needs.cores[*node.cores.dataplane] = "dataplane";
   if (node.cores.log) needs.cores[*node.cores.log] = "log";
@@ -113,7 +117,7 @@ void check_cluster(const Question& question, const NodeConfig& node, const Needs
   } else {
     Check(findings, "peer").skip("no peer can be greeted without valid certificates");
   }
-  if (needs.byzantine) return Check(findings, "path mtu").skip("a Byzantine node sends no datagrams");
+  if (!needs.has_port) return Check(findings, "path mtu").skip("this node has no data port");
   check_paths(node, needs, question.timeout, findings);
 }
 
@@ -128,10 +132,10 @@ Report examine(const Question& question) {
   const Needs needs = node ? needs_of(*node, question) : Needs{};
   const Host host(facts, node ? &needs : nullptr);
   if (node) {
-    const std::string kind = needs.byzantine
-                                 ? fmt::format("one of {} Byzantine nodes", node->cluster.members.size())
-                                 : fmt::format("{}, uses the {} driver", needs.trusted ? "trusted" : "untrusted",
-                                               spell(config::drivers, node->port.driver));
+    std::string kind = needs.trusted ? "trusted" : "untrusted";
+    if (needs.byzantine) kind = fmt::format("one of {} Byzantine nodes", node->cluster.members.size());
+    kind += needs.has_port ? fmt::format(", uses the {} driver", spell(config::drivers, node->port.driver))
+                           : ", has no data port";
     Check(findings, "config")
         .ok(fmt::format("{} is {}{}", node->cluster.member(node->self).name, kind,
                         host.node_is_running() ? ", and is running" : ""));

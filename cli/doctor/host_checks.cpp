@@ -139,7 +139,7 @@ Findings check_host(const Host& host, const std::string& candidate) {
     for (const Interface* interface : host.network.on_device(vetted->address)) describe_xdp(host, interface, findings);
   }
   if (host.node != nullptr) {
-    if (nic == nullptr && !host.uses(PortDriver::pci) && !host.node->byzantine) {
+    if (nic == nullptr && !host.uses(PortDriver::pci) && host.node->has_port) {
       Check(findings, "device")
           .skip(fmt::format("the {} driver needs no IOMMU, binding or hugepages",
                             spell(config::drivers, host.node->port.driver)));

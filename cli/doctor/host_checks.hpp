@@ -25,8 +25,8 @@ struct Needs {
   size_t packets = 0;
   /// The command that starts it.
   std::string start;
-  /// It has no data port.
   bool byzantine = false;
+  bool has_port = true;
 
   /// That command, with one more setting.
   std::string start_with(const std::string& setting) const;

@@ -205,7 +205,7 @@ void check_interfaces(const Host& host, Findings& findings) {
   const Check check(findings, "interface");
   const PortSettings& port = host.node->port;
   check_control_address(host, findings);
-  if (host.node->byzantine) return;
+  if (!host.node->has_port) return;
   if (!host.uses(PortDriver::udp) && port.address.ipv6) {
     check.fail("the DPDK drivers are IPv4 only", host.node->start_with("data.driver=udp"));
   }

@@ -26,21 +26,27 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
   Parts(Charter listed, NodeId self, const Council& council, const Secrets& secrets, const Tuning& tuning, size_t slack,
         BlockDevice& shelf, Wiring wiring)
       : listed_(std::move(listed)),
-        wiring_(wiring),
+        wiring_(std::move(wiring)),
         slack_(slack),
         around_(council, secrets, self, tuning, *this, scribe_.journal()),
-        reception_(listed_.cluster.id, council.name_of(self), wiring.network, *this),
+        reception_(listed_.cluster.id, council.name_of(self), wiring_.network, *this),
         // Nodes whose constitutions differ would take each other for forgers.
-        mesh_("the council", {council.id(), listed_.cluster.member(self).folder}, wiring.network, *this),
+        mesh_("the council", {council.id(), listed_.cluster.member(self).folder}, wiring_.network, *this),
         desk_(around_),
         replica_(around_, replay(shelf)),
-        mender_(around_, replica_, wiring.randomness),
-        helper_(around_, replica_, wiring.randomness),
-        contributor_(around_, replica_, wiring.randomness),
+        mender_(around_, replica_, wiring_.randomness),
+        helper_(around_, replica_, wiring_.randomness),
+        contributor_(around_, replica_, wiring_.randomness),
         logged_accusations_(around_.accusations) {
     std::map<FolderId, Endpoint> peers;
     for (const Member& member : listed_.cluster.members) peers[member.folder] = listed_.posting(member.id).control;
     mesh_.dial(peers);
+    if (!wiring_.lanes) return;
+    // A request passes between nodes four times, and each may have to wait this long.
+    const Duration patience = tuning.election_timeout / 4;
+    const NodeSet others = council.everyone() - NodeSet{self};
+    Lanes& lanes = lanes_.emplace(self, others, patience, *wiring_.lanes, wiring_.randomness);
+    for (const NodeId peer : others) mesh_.route(listed_.cluster.member(peer).folder, lanes.to(peer));
   }
 
   void attach(LogRings& rings) { scribe_.attach(rings, extent_.last_slot, extent_.bytes, 0); }
@@ -53,6 +59,7 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
     const uint64_t written = around_.journal.written;
     bool worked = scribe_.take_news();
     worked |= reception_.receive(now);
+    if (lanes_) worked |= lanes_->receive();
     worked |= mesh_.receive(now);
     worked |= desk_.receive(replica_, around_.journal.backlog() < most_backlog_for_dealers);
     worked |= replica_.settle();
@@ -108,6 +115,7 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
         {"byzantine_compactions", scribe_.checkpoints()},
         {"byzantine_accused", accused.size()},
     };
+    if (lanes_) lanes_->describe(status);
     return status;
   }
 
@@ -239,6 +247,7 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
   JournalExtent extent_;
   Surroundings around_;
   Reception reception_;
+  std::optional<Lanes> lanes_;
   Mesh mesh_;
   Desk desk_;
   Replica replica_;
@@ -254,7 +263,8 @@ class Station::Parts final : Post, Mesh::Owner, Reception::Owner {
 
 Station::Station(Charter listed, NodeId self, const Council& council, const Secrets& secrets, const Tuning& tuning,
                  size_t slack, BlockDevice& shelf, Wiring wiring)
-    : parts_(std::make_unique<Parts>(std::move(listed), self, council, secrets, tuning, slack, shelf, wiring)) {}
+    : parts_(std::make_unique<Parts>(std::move(listed), self, council, secrets, tuning, slack, shelf,
+                                     std::move(wiring))) {}
 
 Station::~Station() = default;
 

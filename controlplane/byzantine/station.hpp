@@ -4,6 +4,7 @@
 
 #include "base/stage.hpp"
 #include "controlplane/keeper.hpp"
+#include "controlplane/lanes.hpp"
 #include "controlplane/log/block_device.hpp"
 #include "link/stream.hpp"
 #include "protocol/byzantine/council.hpp"
@@ -24,6 +25,8 @@ class Station final : public Stage {
     Randomness& randomness;
     /// May be null.
     Keeper* keeper = nullptr;
+    /// Nothing on a node that has no data port.
+    std::optional<Lanes::Wiring> lanes;
   };
 
   /// Replays the journal in `shelf`, which nothing else may be using. Blocks, and throws Error. The journal is
@@ -41,7 +44,7 @@ class Station final : public Stage {
 
   /// Its role is leader while it is the primary of a view that has begun. `leader` is then, on every node where that
   /// view has begun, the view's number plus one and its primary. `committed` is what it has executed, `floor` the
-  /// stable checkpoint, and `links` the peers to which it is connected. Its counters start with "byzantine_".
+  /// stable checkpoint, and `links` the peers to which it is connected. Its own counters start with "byzantine_".
   NodeStatus status() const;
   Details details() const;
   const Replica& replica() const;

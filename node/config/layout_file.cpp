@@ -29,10 +29,11 @@ void read_dataplane(const Section& section, NewNode& node) {
 }
 
 NewNode read_node(const Section& section, const Member& member, bool byzantine) {
-  for (const char* key : {"data", "dataplane", "device", "mtu", "prefix_length", "gateway"}) {
-    if (byzantine && section.has(key)) section.refuse(key, "a Byzantine node has no data port. Remove this key");
+  const bool has_port = !byzantine || section.has("data");
+  for (const char* key : {"dataplane", "device", "mtu", "prefix_length", "gateway"}) {
+    if (!has_port && section.has(key)) section.refuse(key, "this key needs the address of a data port, in `data`");
   }
-  NewNode node{.self = member.id, .data_address = byzantine ? Endpoint{} : section.endpoint("data")};
+  NewNode node{.self = member.id, .data_address = has_port ? section.endpoint("data") : Endpoint{}};
   if (!member.trusted && section.has("resp")) {
     section.refuse("resp", fmt::format("{} is untrusted, so it cannot serve clients", member.name));
   }
@@ -56,6 +57,7 @@ void require_one_network(const Layout& layout, const std::vector<Section>& secti
   for (size_t index = 0; index < layout.nodes.size(); ++index) {
     const Endpoint& own = layout.nodes[index].data_address;
     for (size_t earlier = 0; earlier < index; ++earlier) {
+      if (!layout.nodes[index].has_port() || !layout.nodes[earlier].has_port()) continue;
       const Endpoint& other = layout.nodes[earlier].data_address;
       const std::string& name = layout.description.cluster.members[earlier].name;
       if (own == other) sections[index].refuse("data", fmt::format("{} is also {}'s address", own.text(), name));
@@ -98,7 +100,7 @@ Layout load_layout_file(const std::filesystem::path& file) {
   complete_description(layout.description, rules, sections);
   for (size_t index = 0; index < sections.size(); ++index)
     layout.nodes.push_back(read_node(sections[index], cluster.members[index], byzantine));
-  if (!byzantine) require_one_network(layout, sections);
+  require_one_network(layout, sections);
   return layout;
 }
 

@@ -273,10 +273,8 @@ void refuse_crash_settings(const config::Document& document) {
     std::string_view reason;
   };
   constexpr auto unused = std::to_array<Unused>({
-      {"data", "", "has no data port"},
       {"resp", "", "serves no Redis clients: `sherd dealer` does"},
       {"credentials", "recovery_root", "has no recovery kit"},
-      {"cores", "dataplane", "has no dataplane"},
       {"tuning", "spare_interval", "sends every vote to every peer"},
       {"tuning", "coefficients", "deals no data"},
       {"crdt", "", "has no CRDTs"},
@@ -335,7 +333,8 @@ NodeConfig load_node_config(const std::filesystem::path& file, const std::vector
                             : own_address(node.control_addresses.at(self.id), names, control, "listen");
   node.data_folder = identity.path("data_folder");
   read_credentials(document.section("credentials"), self, node);
-  if (!node.cluster.is_byzantine()) node.port = read_port(document.section("data"), names);
+  node.has_port = !node.cluster.is_byzantine() || document.section("data").exists();
+  if (node.has_port) node.port = read_port(document.section("data"), names);
   read_resp(document.section("resp"), self, node);
   read_storage(document.section("storage"), node);
   node.tuning = read_tuning(document.section("tuning"));
@@ -343,6 +342,8 @@ NodeConfig load_node_config(const std::filesystem::path& file, const std::vector
   node.tuning.crdt_memory = read_size(document.section("crdt"), "max_memory", least_size, node.tuning.crdt_memory);
   read_byzantine(document.section("byzantine"), node);
   node.cores = read_cores(document.section("cores"), self);
+  if (node.cores.dataplane && !node.has_port)
+    document.section("cores").refuse("dataplane", "this node has no [data] table, and so no such stage");
   node.log_level = document.section("log").choice("level", config::log_levels, node.log_level);
   node.log_format = document.section("log").choice("format", config::log_formats, node.log_format);
   if (const Section metrics = document.section("metrics"); metrics.has("address")) {

@@ -50,6 +50,8 @@ struct NodeConfig {
   std::filesystem::path data_folder;
   TlsFiles credentials;
   std::filesystem::path revoked_file;
+  /// Only a Byzantine node may do without.
+  bool has_port = true;
   PortSettings port;
   /// On every trusted node, and on no other.
   std::optional<Address> resp_address;

@@ -17,14 +17,13 @@ tls = "auto"  # on, unless the address is loopback
                      address.text(), has_password ? "" : "# ", node_files::password);
 }
 
-std::string format_data(const NewNode& node) {
-  std::string text =
-      fmt::format(R"(# Shares travel through this port. The other nodes learn its address when they connect.
+std::string format_data(const NewNode& node, std::string_view traffic) {
+  std::string text = fmt::format(R"(# {} travel through this port. The other nodes learn its address when they connect.
 [data]
 driver = "{}"  # "udp", or through DPDK: "af_xdp", "memif", "pci"
 address = "{}"
 )",
-                  spell(config::drivers, node.driver), node.data_address.text());
+                                 traffic, spell(config::drivers, node.driver), node.data_address.text());
   if (!node.device.empty()) text += fmt::format("device = {}\n", config::quote(node.device));
   if (node.mtu) text += fmt::format("mtu = {}\n", *node.mtu);
   if (node.prefix_length) text += fmt::format("prefix_length = {}\n", *node.prefix_length);
@@ -56,7 +55,7 @@ data_folder = "{}"
     text += fmt::format("# /metrics, /livez and /readyz, over HTTP.\n[metrics]\naddress = \"{}\"\n\n",
                         node.metrics_address->text());
   }
-  if (!byzantine) text += format_data(node);
+  if (node.has_port()) text += format_data(node, byzantine ? "Votes" : "Shares");
   text += fmt::format(R"([credentials]
 authority = "{}"
 certificate = "{}"

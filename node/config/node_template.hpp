@@ -25,6 +25,7 @@ inline constexpr Address default_resp_address{.host = {127, 0, 0, 1}, .port = 73
 
 struct NewNode {
   NodeId self;
+  /// A Byzantine node may have none, which leaves its port at zero.
   Endpoint data_address;
   /// For a trusted node.
   std::optional<Address> resp_address;
@@ -38,6 +39,8 @@ struct NewNode {
   std::optional<unsigned> mtu;
   std::optional<unsigned> prefix_length;
   std::optional<Address> gateway;
+
+  bool has_port() const { return data_address.port != 0; }
 };
 
 /// It holds relative paths only, so the folder can be moved.

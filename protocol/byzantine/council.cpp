@@ -38,7 +38,10 @@ Council::Council(Constitution constitution, Suite suite)
       kzg_(constitution_.key_scheme == KeyScheme::kzg ? verifiable::make_kzg(constitution_.kzg_setup.view(), faults())
                                                       : nullptr),
       keys_(kzg_ ? *kzg_ : *pedersen_, group()) {
-  std::copy_n(digest_of("constitution", encode(constitution_).view()).begin(), id_.size(), id_.begin());
+  Buffer hashed;
+  Writer{hashed}(constitution_);
+  if (constitution_.edition != 1) Writer{hashed}(constitution_.edition);
+  std::copy_n(digest_of("constitution", hashed.view()).begin(), id_.size(), id_.begin());
   for (NodeId node(1); has(node); ++node) {
     everyone_.add(node);
     coin_keys_.push_back(holder_key(group(), constitution_.coin, x_of(node)));

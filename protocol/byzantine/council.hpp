@@ -36,6 +36,8 @@ struct Seat {
   static auto fields(auto& self) { return std::tie(self.name, self.key); }
 };
 
+inline constexpr uint8_t newest_edition = 2;
+
 struct Constitution {
   ClusterId cluster{};
   Checking checking = Checking::commitments;
@@ -48,6 +50,8 @@ struct Constitution {
   Bytes kzg_setup;
   /// The most slots between two checkpoints.
   uint32_t checkpoint_slots = 32;
+  /// Of the rules by which requests are executed, which a cluster keeps for life. It is stored as its file's version.
+  uint8_t edition = newest_edition;
 
   static auto fields(auto& self) {
     return std::tie(self.cluster, self.checking, self.key_scheme, self.seats, self.coin, self.kzg_setup,
@@ -98,6 +102,10 @@ class Council {
   NodeId primary_of(View view) const { return NodeId(static_cast<uint16_t>(view.value % size() + 1)); }
   /// Votes reach no further than this past the stable checkpoint.
   uint64_t window() const { return uint64_t{4} * constitution_.checkpoint_slots; }
+
+  /// A tidying leaves alone an integer with no more bare terms than this. Its next addition folds them, when it has to
+  /// be copied and hashed anyway.
+  size_t kept_bare_terms() const { return constitution_.edition == 1 ? 1 : 4; }
 
   const verifiable::Group& group() const { return *suite_.group; }
   const verifiable::Vss& pedersen() const { return *pedersen_; }

@@ -170,7 +170,7 @@ struct Core {
   SharingId last_sharing;
   /// A session that was born before this cannot begin.
   Slot horizon;
-  /// Terms up to these versions are folded.
+  /// Terms up to these versions may be folded.
   Version bare_folded;
   Version committed_folded;
   Policy policy;

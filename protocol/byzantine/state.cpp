@@ -177,8 +177,8 @@ void State::count(const Entry& entry, Count way) {
                     static_cast<size_t>(
                         std::ranges::count_if(record->bare, [](const BareTerm& term) { return !term.share; })));
     if (record->committed.size() > 1) set_member(loose_committed_, entry.path, in);
-    if (record->bare.size() <= 1) return;
-    move(spare_bare_terms_, record->bare.size() - 1);
+    if (record->bare.size() <= council_->kept_bare_terms()) return;
+    move(spare_bare_terms_, record->bare.size() - council_->kept_bare_terms());
     if (in) note_loose_bare(entry.path);
   } else if (const Sharing* sharing = entry.sharing()) {
     if (sharing->share || sharing->use == Use::contribution) return;

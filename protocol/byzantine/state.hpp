@@ -58,7 +58,7 @@ class State {
   /// It has its shares of all committed terms up to here.
   Version committed_through() const;
   bool has_loose_terms() const { return spare_bare_terms_ != 0 || !loose_committed_.empty(); }
-  /// Those that a fold would do away with.
+  /// Those beyond what each integer may keep.
   size_t spare_bare_terms() const { return spare_bare_terms_; }
   const std::set<SessionKey>& sessions() const { return sessions_; }
   size_t sessions_of(const Client& client) const;
@@ -104,7 +104,8 @@ class State {
   void tidy(const Tidying& tidying, Audience* audience);
   void note_loose_bare(const Path& path);
   bool is_loose_bare(const Path& path) const;
-  void fold_bare(const Path& path, Version through);
+  void fold_loose_bare(const Path& path);
+  void fold_bare(std::vector<BareTerm>& terms);
   void fold_committed(const Path& path, Version through);
 
   const Council* council_;
@@ -115,8 +116,8 @@ class State {
   size_t weight_of_sessions_ = 0;
   size_t lost_ = 0;
   size_t spare_bare_terms_ = 0;
-  /// The integers that have more than one term of that kind. Nearly every addition makes a bare one so, and so that
-  /// list is only appended to: it may name one twice, or one that has since been replaced.
+  /// The integers that a tidying would fold. Bare ones come and go so often that their list is only appended to: it may
+  /// name one twice, or one that has since been replaced or folded.
   std::vector<Path> loose_bare_;
   std::set<Path> loose_committed_;
   std::set<SharingId> lacking_;

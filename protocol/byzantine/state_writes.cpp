@@ -107,7 +107,7 @@ Record State::string_of(Writing& writing, const Step& step) {
   return record;
 }
 
-/// In a time that does not depend on how many terms there are.
+/// In a time that does not depend on how many terms there are, but for the first after a tidying.
 void State::append_term(const Writing& writing, const Path& path) {
   const Version version = core().latest;
   const uint32_t offset = writing.element_offset;
@@ -129,15 +129,16 @@ void State::append_term(const Writing& writing, const Path& path) {
     if (record.committed.size() == 2) loose_committed_.insert(path);
     return;
   }
+  fold_bare(record.bare);
   record.bare.push_back({version, version, source, writing.request.bare_element(offset)});
   if (!record.bare.back().share) ++lost_;
-  if (record.bare.size() > 1) ++spare_bare_terms_;
-  if (record.bare.size() == 2) note_loose_bare(path);
+  if (record.bare.size() > council_->kept_bare_terms()) ++spare_bare_terms_;
+  if (record.bare.size() == council_->kept_bare_terms() + 1) note_loose_bare(path);
 }
 
 bool State::is_loose_bare(const Path& path) const {
   const Record* record = now_.record(path);
-  return record != nullptr && record->bare.size() > 1;
+  return record != nullptr && record->bare.size() > council_->kept_bare_terms();
 }
 
 void State::note_loose_bare(const Path& path) {
@@ -162,7 +163,7 @@ void State::tidy(const Tidying& tidying, Audience* audience) {
     std::span<const Path> cold = loose;
     for (const Path& path : loose) {
       if (&path == cold.data()) cold = now_.trie.warm(cold, std::identity());
-      fold_bare(path, core.bare_folded);
+      fold_loose_bare(path);
     }
   }
   if (tidying.committed_through > core.committed_folded) {
@@ -180,19 +181,32 @@ void State::tidy(const Tidying& tidying, Audience* audience) {
 }
 
 /// One that stays loose is listed again.
-void State::fold_bare(const Path& path, Version through) {
-  if (!is_loose_bare(path)) return;
-  if (now_.record(path)->bare[1].last > through) return note_loose_bare(path);
-  Entry& entry = now_.trie.edit(path);
-  count(entry, Count::out);
-  std::vector<BareTerm>& terms = std::get<Record>(entry.holding).bare;
-  const auto end = end_of_fold(terms, through);
+void State::fold_loose_bare(const Path& path) {
+  const Record* record = now_.record(path);
+  if (record == nullptr || record->bare.size() <= council_->kept_bare_terms()) return;
+  if (record->bare[1].last > core().bare_folded) return note_loose_bare(path);
+  std::vector<BareTerm>& terms = std::get<Record>(now_.trie.edit(path).holding).bare;
+  fold_bare(terms);
+  if (terms.capacity() > 2 * std::max(terms.size(), council_->kept_bare_terms())) terms.shrink_to_fit();
+  if (terms.size() > council_->kept_bare_terms()) note_loose_bare(path);
+}
+
+/// Those that every node is known to hold.
+void State::fold_bare(std::vector<BareTerm>& terms) {
+  if (terms.size() < 2 || terms[1].last > core().bare_folded) return;
+  const auto spare = [&] { return terms.size() - std::min(terms.size(), council_->kept_bare_terms()); };
+  const auto end = end_of_fold(terms, core().bare_folded);
   BareSum sum;
-  for (auto term = terms.begin(); term != end; ++term) sum.take(term->share);
+  for (auto term = terms.begin(); term != end; ++term) {
+    sum.take(term->share);
+    if (!term->share) --lost_;
+  }
+  if (!sum.share) ++lost_;
+  weight_ -= term_weight * static_cast<size_t>(end - terms.begin() - 1);
+  spare_bare_terms_ -= spare();
   terms.front() = {terms.front().first, std::prev(end)->last, {}, sum.share};
   terms.erase(terms.begin() + 1, end);
-  if (terms.capacity() > 2 * terms.size()) terms.shrink_to_fit();
-  count(entry, Count::in);
+  spare_bare_terms_ += spare();
 }
 
 void State::fold_committed(const Path& path, Version through) {

@@ -16,10 +16,17 @@ size_t digit_of(const Path& path, size_t depth) {
   return depth % 2 == 0 ? path[depth / 2] >> 4 : path[depth / 2] & 0xf;
 }
 
-/// The order of paths, without a call of memcmp for nearly all.
+/// These three spare nearly all calls of memcmp.
+bool same(const Path& left, const Path& right) { return __builtin_memcmp(left.data(), right.data(), sizeof left) == 0; }
+
+bool is_known(const Digest& digest) {
+  static constexpr Digest zeros{};
+  return __builtin_memcmp(digest.data(), zeros.data(), sizeof digest) != 0;
+}
+
 bool precedes(const Path& left, const Path& right) {
   const auto start = [](const Path& path) { return __builtin_bswap64(load<uint64_t>(path.data())); };
-  return start(left) != start(right) ? start(left) < start(right) : left < right;
+  return start(left) != start(right) ? start(left) < start(right) : !same(left, right) && left < right;
 }
 
 template <typename Items>
@@ -73,7 +80,7 @@ struct Trie::Node {
     Node& node = own(place);
     if (node.fork.empty()) {
       const auto at = place_in(node.leaf, item.path);
-      if (at != node.leaf.end() && at->path == item.path) return std::exchange(*at, std::move(item)).entry;
+      if (at != node.leaf.end() && same(at->path, item.path)) return std::exchange(*at, std::move(item)).entry;
       node.leaf.insert(at, std::move(item));
       if (++node.count > leaf_entries) node.split(depth);
       return nullptr;
@@ -116,12 +123,18 @@ struct Trie::Node {
 
   static Digest hash(const Node* node) {
     if (node == nullptr) return {};
-    if (node->digest != Digest{}) return node->digest;
+    if (is_known(node->digest)) return node->digest;
+    for (const std::shared_ptr<Node>& branch : node->fork) {
+      if (branch != nullptr) prefetch(branch.get(), sizeof(Node));
+    }
+    for (const Item& item : node->leaf) {
+      if (!is_known(item.digest)) prefetch(item.entry.get(), sizeof(Entry));
+    }
     std::array<Digest, std::max(fan, leaf_entries)> parts{};
     size_t count = 0;
     for (const std::shared_ptr<Node>& branch : node->fork) parts[count++] = hash(branch.get());
     for (const Item& item : node->leaf) {
-      if (item.digest == Digest{}) item.digest = item.entry->digest();
+      if (!is_known(item.digest)) item.digest = item.entry->digest();
       parts[count++] = item.digest;
     }
     return node->digest = node->fork.empty() ? digest_of("leaf", flat(std::span(parts).first(count)))
@@ -139,7 +152,7 @@ const Entry* Trie::find(const Path& path) const {
     node = node->fork[digit_of(path, depth)].get();
   if (node == nullptr) return nullptr;
   const auto at = place_in(node->leaf, path);
-  return at != node->leaf.end() && at->path == path ? at->entry.get() : nullptr;
+  return at != node->leaf.end() && same(at->path, path) ? at->entry.get() : nullptr;
 }
 
 /// All the paths go down one level at a time, so that their waits for memory overlap.
@@ -176,7 +189,7 @@ Entry& Trie::edit(const Path& path) {
   Node* node = &Node::own(root_);
   for (size_t depth = 0; !node->fork.empty(); ++depth) node = &Node::own(node->fork[digit_of(path, depth)]);
   const auto at = place_in(node->leaf, path);
-  SHERD_ASSERT(at != node->leaf.end() && at->path == path);
+  SHERD_ASSERT(at != node->leaf.end() && same(at->path, path));
   if (at->entry.use_count() != 1) at->entry = std::make_shared<Entry>(*at->entry);
   at->digest = {};
   return *at->entry;

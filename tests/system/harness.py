@@ -6,6 +6,7 @@ import os
 import random
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -85,6 +86,17 @@ class Processes:
         for victim in victims:
             victim.wait()
         assert not ended, "ended by itself"
+
+
+@contextlib.contextmanager
+def scratch_processes():
+    """For a script. Tests have the `processes` fixture."""
+    with tempfile.TemporaryDirectory() as scratch:
+        started = Processes(Path(scratch))
+        try:
+            yield started
+        finally:
+            started.kill(*started.running)
 
 
 class Cluster:

@@ -72,8 +72,8 @@ class Namespace:
 class BridgedCluster(Cluster):
     """Clients reach a node on its own loopback, and `sherd status` from the bridge, so no fault hides a node."""
 
-    def __init__(self, processes, cleanup, driver, *settings):
-        super().__init__(processes)
+    def __init__(self, processes, cleanup, driver, *settings, flags=()):
+        super().__init__(processes, *flags)
         self.hub = cleanup.enter_context(contextlib.closing(Namespace()))
         self.homes = {name: cleanup.enter_context(contextlib.closing(Namespace())) for name in self.names}
         self.hosts = {name: f"{SUBNET}.{number}" for number, name in enumerate(self.names, 1)}

@@ -121,7 +121,7 @@ def test_the_manuals_cluster_file_lays_out_real_hosts(tmp_path):
     [
         ('"azure"', '"AWS"', 'provider "AWS" hosts b1, b2'),
         ('provider = "azure"', "trusted = true", "b2 is trusted"),
-        ('provider = "azure"', 'provider = "azure"\ndata = "b2.example.org:7443"', "has no data port"),
+        ('provider = "azure"', 'provider = "azure"\ndataplane = "udp"', "needs the address of a data port"),
         ("[cluster]", "[cluster]\nthreshold = 3", "has a threshold of 2"),
         ("[cluster]", '[cluster]\nscheme = "ssms"', "no other scheme"),
         ("[cluster]", "[cluster]\naccept_site_loss = true", "no trusted site"),
@@ -157,7 +157,6 @@ def test_a_node_does_not_start_with_anothers_files_or_with_settings_that_mean_no
         (home / file).write_text(own)
     assert "belongs to b2" in cluster.refusal("b1", f"node.data_folder={cluster.bundle('b2') / 'data'}")
     assert "another cluster" in cluster.refusal("b1", f"node.data_folder={other / 'b1/data'}")
-    assert "has no data port" in cluster.refusal("b1", "data.driver=udp")
     assert "sherd access memory" in cluster.refusal("b1", "partitioned.max_memory=2GiB")
     (home / "byzantine.key").unlink()
     assert "byzantine.key: No such file" in cluster.refusal("b1")
@@ -193,7 +192,6 @@ def test_each_command_for_the_other_kind_is_refused_by_name(processes):
         ["salvage", *map(cluster.bundle, cluster.names), "--tenant", "default"],
         ["recover", "--kit", cluster.folder / "recovery-kit", "--out", scratch],
         ["snapshot", "restore", backup, "--out", scratch, "--from", processes.folder / "hosts.toml"],
-        ["dev", "--dir", cluster.folder, "--net", "af_xdp"],
     ]:
         done = sherd(*words)
         assert (done.returncode, done.stdout) == (1, "") and "is not for a Byzantine cluster" in done.stderr, words
@@ -410,7 +408,7 @@ def test_the_doctor_the_list_of_members_and_a_pardon_work_on_running_nodes(proce
     done = sherd("doctor", "--config", cluster.bundle("b2") / "node.toml")
     assert re.findall(r"(b\d) at \S+ accepts this node's certificate", done.stdout) == ["b1", "b3"]
     assert done.returncode == 1 and re.search("b4 at .*Connection refused", done.stdout)
-    assert "has its keys" in done.stdout and "data.mtu" not in done.stdout
+    assert "has its keys" in done.stdout and "packets of 1500 bytes reach" in done.stdout
     states = sorted(member["state"] for member in cluster.admin("member", "list")["members"])
     assert states == ["down", "leader", "up", "up"]
     assert cluster.admin("member", "pardon", "b4") == {"pardoned": ["b4"], "not_reached": ["b4"]}

@@ -99,6 +99,12 @@ def test_a_sum_over_more_integers_than_the_nodes_add_up_is_exact(either):
         assert wire.ask("INT.SUM", *keys[:count]) == number(sum(range(count)))
 
 
+def test_a_transaction_sent_in_one_piece_is_answered_in_one(site):
+    with contextlib.closing(Wire(ready_dealer(site))) as wire:
+        wire.send([["MULTI"], ["SET", "piece", 1], ["EXEC"]])
+        assert wire.socket.recv(100) == b"+OK\r\n+QUEUED\r\n*1\r\n+OK\r\n"
+
+
 def test_each_kind_of_cluster_names_what_it_does_not_offer(site, processes):
     wire, standard = Wire(site.plain), Wire(Site(processes).dealer())
     assert "'int.eval': the dealer does not offer it in a Byzantine" in error_of(wire.ask("INT.EVAL", "a = 1", 1, "k"))
@@ -269,7 +275,8 @@ def test_a_bad_bundle_is_named(sites, site, tmp_path):
     for text, cause in [
         ("", "is not the constitution"),
         ((site.cluster.folder / "b1/byzantine.key").read_text(), "is not the constitution"),
-        (constitution.replace("sherd-constitution 1", "sherd-constitution 2"), "is in a format that"),
+        (constitution.replace("sherd-constitution 2", "sherd-constitution 3"), "is in a format that"),
+        (constitution.replace("sherd-constitution 2", "sherd-constitution 1"), "is damaged"),
         *((damaged, "is damaged") for damaged in (flipped, constitution[:-40], constitution + "zz")),
     ]:
         assert f"{bundle / 'constitution'} {cause}" in complaint("constitution", text)

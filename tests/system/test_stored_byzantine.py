@@ -3,11 +3,9 @@
 import re
 import sys
 import tarfile
-import tempfile
-from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Processes, await_serving, eventually, free_base_port, sherd
+from harness import BUILD, ROOT, await_serving, eventually, free_base_port, scratch_processes, sherd
 from test_byzantine_cluster import Council
 
 KINDS = {"quorum": ("--checking", "quorum"), "kzg": ("--commitments", "kzg")}
@@ -17,7 +15,7 @@ STORED = ("b1", "b2", "b3")
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("stored", ["byzantine-1.tar.xz"])
+@pytest.mark.parametrize("stored", ["byzantine-1.tar.xz", "byzantine-2.tar.xz"])
 def test_a_stored_cluster_starts_and_serves_its_strings_integers_and_rules(processes, stored, kind):
     with tarfile.open(ROOT / "tests/fixtures" / stored) as archive:
         archive.extractall(processes.folder)
@@ -67,9 +65,5 @@ def store(processes, kind, archive):
 if __name__ == "__main__":
     with tarfile.open(sys.argv[1], "x:xz") as output:
         for each in KINDS:
-            with tempfile.TemporaryDirectory() as scratch:
-                started = Processes(Path(scratch))
-                try:
-                    store(started, each, output)
-                finally:
-                    started.kill(*started.running)
+            with scratch_processes() as started:
+                store(started, each, output)

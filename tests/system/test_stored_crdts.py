@@ -3,12 +3,10 @@
 import re
 import sys
 import tarfile
-import tempfile
-from pathlib import Path
 
 import pytest
 from crdt_lab import Client, Site
-from harness import BUILD, ROOT, Processes, eventually, free_base_port
+from harness import BUILD, ROOT, eventually, free_base_port, scratch_processes
 
 NAMES = ("t1", "u1", "u2", "u3")
 MOMENTS = ("compacted", "logged")
@@ -79,9 +77,5 @@ def store(processes, archive_path):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        started = Processes(Path(scratch))
-        try:
-            store(started, sys.argv[1])
-        finally:
-            started.kill(*started.running)
+    with scratch_processes() as started:
+        store(started, sys.argv[1])

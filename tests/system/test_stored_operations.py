@@ -5,12 +5,10 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Cluster, Processes, eventually, sherd
+from harness import BUILD, ROOT, Cluster, eventually, scratch_processes, sherd
 
 FAR = 4_102_444_800_000
 SCRIPT = "return 'stored'"
@@ -93,9 +91,5 @@ def store(processes, archive_path):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        started = Processes(Path(scratch))
-        try:
-            store(started, sys.argv[1])
-        finally:
-            started.kill(*started.running)
+    with scratch_processes() as started:
+        store(started, sys.argv[1])

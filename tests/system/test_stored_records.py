@@ -3,12 +3,10 @@
 import subprocess
 import sys
 import tarfile
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Cluster, Processes, connect, eventually
+from harness import BUILD, ROOT, Cluster, connect, eventually, scratch_processes
 
 HOLDERS = ("u1", "u3")
 
@@ -61,9 +59,5 @@ def store(processes, archive_path):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        started = Processes(Path(scratch))
-        try:
-            store(started, sys.argv[1])
-        finally:
-            started.kill(*started.running)
+    with scratch_processes() as started:
+        store(started, sys.argv[1])

@@ -12,7 +12,8 @@ Founding found(const Plan& plan, Randomness& random) {
   Constitution draft{.cluster = {1},
                      .checking = plan.checking,
                      .key_scheme = plan.key_scheme,
-                     .checkpoint_slots = plan.checkpoint_slots};
+                     .checkpoint_slots = plan.checkpoint_slots,
+                     .edition = plan.edition};
   for (unsigned place = 1; place <= plan.size(); ++place) draft.seats.push_back({fmt::format("b{}", place)});
   return found_council(std::move(draft), random, suite_of(plan));
 }
@@ -29,6 +30,8 @@ Fleet::Fleet(const Plan& seed_plan, uint64_t seed, sim::Record& run_record, bool
   cluster.quorums.kind = QuorumKind::byzantine;
   for (Member& member : cluster.members) member.name = member.provider = council->name_of(member.id);
   for (const Member& member : cluster.members) add(cluster, member.id, member.name);
+  network.weather = {.delay = plan.delay / 2, .jitter = plan.jitter, .loss = plan.loss, .duplication = plan.loss};
+  network.filter = [this](HostId from, HostId to, const ClearHeader&, ByteView) { return !dark.contains({from, to}); };
   if (!plan.has(Lie::twins)) return;
   add(cluster, *plan.liars.begin(), council->name_of(*plan.liars.begin()) + "'");
   network.route = [this](HostId from, HostId to) { return route(from, to); };
@@ -77,9 +80,13 @@ void Fleet::launch(sim::dealt::Box& box) {
     started.mask = mask.get();
     started.control = std::move(mask);
   }
-  started.node = std::make_unique<ByzantineNode>(started.config, *council, secrets(started.self()),
-                                                 ByzantineNode::World{*started.control, started.disk, random},
-                                                 LogSettings{.segment_bytes = 384 * KiB});
+  started.port.reset();
+  if (plan.ported.contains(started.self()))
+    started.port = network.open_port(started.id, Ferry::packets_needed(started.config.cluster));
+  started.node = std::make_unique<ByzantineNode>(
+      started.config, *council, secrets(started.self()),
+      ByzantineNode::World{*started.control, started.disk, random, nullptr, started.port.get(), &ciphers_},
+      LogSettings{.segment_bytes = 384 * KiB});
   on_polled(started);
 }
 
@@ -89,6 +96,7 @@ void Fleet::halt(sim::dealt::Box& box) {
   on_polled(halted);
   tally(halted);
   halted.node.reset();
+  halted.port.reset();
   halted.mask = nullptr;
   halted.control.reset();
 }
@@ -98,15 +106,42 @@ void Fleet::tally(const Machine& machine) {
   const NodeStatus status = machine.node->station().status();
   record.count(Tally::state_transfers, sim::counter(status, "byzantine_transfers"));
   record.count(Feat::vssr_recovery, sim::counter(status, "byzantine_recovered"));
+  if (machine.port) record.count(Feat::fallback, sim::counter(status, "stream_fallbacks"));
   record.count(Feat::compaction, sim::counter(status, "byzantine_compactions"));
+}
+
+/// The ferry empties its ring in each turn, so nothing is seen twice.
+void Fleet::tap_ferry(Machine& machine) {
+  Ring<ToFerry>& ring = machine.node->ferry_rings().to_ferry;
+  std::vector<ToFerry> all;
+  while (std::optional<ToFerry> next = ring.pop()) all.push_back(std::move(*next));
+  for (ToFerry& each : all) {
+    const auto* ferried = std::get_if<Ferried>(&each);
+    const Freight freight = ferried != nullptr ? decode<Freight>(ferried->freight).value() : Echo{};
+    if (const auto* cargo = std::get_if<Cargo>(&freight)) {
+      record.count(Feat::ferried);
+      trace(ferried->freight.view());
+      for (const Bytes& message : cargo->messages) on_ferried(machine.id, ferried->peer.value, message);
+    }
+    ring.push(std::move(each));
+  }
 }
 
 void Fleet::poll(sim::dealt::Box& box) {
   Machine& polled = machine(box.id);
   ByzantineNode& node = *polled.node;
-  const bool busy = take_turn(polled, node.archive(), [&] { return node.station().poll(now()); });
+  Ferry* ferry = node.ferry();
+  const bool busy = take_turn(polled, node.archive(), [&] {
+    if (ferry == nullptr) return node.station().poll(now());
+    ferry->poll(now());
+    const bool worked = node.station().poll(now());
+    tap_ferry(polled);
+    return ferry->poll(now()) || worked;
+  });
   on_polled(polled);
-  wake_at(polled, busy ? now() : std::min(node.archive().deadline(), node.station().deadline()));
+  wake_at(polled, busy ? now()
+                       : std::min({node.archive().deadline(), node.station().deadline(),
+                                   ferry != nullptr ? ferry->deadline() : never}));
 }
 
 }  // namespace sherd::byzantine::simulated

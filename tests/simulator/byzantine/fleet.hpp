@@ -9,6 +9,7 @@
 #include "node/byzantine_node.hpp"
 #include "tests/simulator/byzantine/mask.hpp"
 #include "tests/simulator/byzantine/plan.hpp"
+#include "tests/simulator/clear_cipher.hpp"
 #include "tests/simulator/dealt/ground.hpp"
 
 namespace sherd::byzantine::simulated {
@@ -25,6 +26,7 @@ struct Machine final : sim::dealt::Box {
   std::unique_ptr<ControlNetwork> control;
   /// The same, if it lies.
   Mask* mask = nullptr;
+  std::unique_ptr<DatagramPort> port;
   std::unique_ptr<ByzantineNode> node;
 };
 
@@ -46,6 +48,7 @@ class Fleet final : public sim::dealt::Ground {
 
  private:
   Founding founding_;
+  sim::ClearCiphers ciphers_;
 
  public:
   const std::shared_ptr<const Council> council;
@@ -54,6 +57,10 @@ class Fleet final : public sim::dealt::Ground {
   std::function<void(Machine&)> on_polled;
   /// Gets what a liar's node would have sent.
   std::function<void(Machine& liar, HostId to, const Bytes& message)> intercept;
+  /// Sees each message that a node hands to its ferry.
+  std::function<void(HostId from, HostId to, const Bytes& message)> on_ferried;
+  /// No datagram passes from the first of a pair to the second.
+  std::set<std::pair<HostId, HostId>> dark;
   std::deque<Machine> machines;
   /// Of the keys that were dealt so that VSSR cannot recover them.
   std::vector<Commitment> sabotaged;
@@ -63,6 +70,7 @@ class Fleet final : public sim::dealt::Ground {
   void poll(sim::dealt::Box& box) override;
   void halt(sim::dealt::Box& box) override;
   void add(const Cluster& cluster, NodeId self, std::string name);
+  void tap_ferry(Machine& machine);
   HostId route(HostId from, HostId to) const;
 
   std::bitset<256> reach_twin_;

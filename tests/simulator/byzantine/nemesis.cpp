@@ -14,6 +14,7 @@ Nemesis::Nemesis(Fleet& fleet, sim::dealt::Dealers& dealers)
   if (!plan_.faults.empty()) plan_strike();
   if (plan_.narrow) after(up_to(random_, 100ms), [this] { narrow(); });
   if (plan_.exiles) after(up_to(random_, 200ms), [this] { exile(); });
+  if (plan_.blackouts) after(up_to(random_, 200ms), [this] { black_out(); });
   if (plan_.has(Lie::twins)) after(up_to(random_, 200ms), [this] { swap_twins(); });
 }
 
@@ -81,6 +82,19 @@ void Nemesis::exile() {
     for (const Machine& other : fleet_.machines) separate(machine.id, other.id, length, true);
   }
   after(length + up_to(random_, 300ms), [this] { exile(); });
+}
+
+/// The last is never lifted, so progress must do without those paths.
+void Nemesis::black_out() {
+  const double share = pick(random_, {0.0, 0.3, 1.0});
+  fleet_.narrate("datagrams stop on {} of the paths", share);
+  fleet_.dark.clear();
+  for (const NodeId from : plan_.ported) {
+    for (const NodeId to : plan_.ported) {
+      if (random_.chance(share)) fleet_.dark.emplace(from.value, to.value);
+    }
+  }
+  after(up_to(random_, 400ms), [this] { black_out(); });
 }
 
 void Nemesis::damage(Machine& machine) {

@@ -21,6 +21,7 @@ class Nemesis final : public sim::dealt::Hazards {
   void duel(HostId committer);
   void narrow();
   void exile();
+  void black_out();
   void damage(Machine& machine);
   void swap_twins();
 

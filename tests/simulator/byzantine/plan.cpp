@@ -49,9 +49,11 @@ Plan::Plan(uint64_t seed, SeededRandomness& random, bool always_real)
     if (fault != Fault::damage && fault != Fault::site_loss && random.chance(share)) faults.push_back(fault);
   }
   longest_calm = pick<Duration>(random, {100ms, 200ms, 400ms});
+  if (random.chance(0.25)) edition = 1;
   duels = random.chance(0.25);
   narrow = random.chance(0.3);
   draw_lies(random);
+  if (random.chance(0.5)) draw_ports(random);
   if (random.chance(amnesia ? 0.5 : 0.15)) draw_exiles(random);
   if (real || !random.chance(0.003)) return;
 
@@ -72,6 +74,15 @@ void Plan::draw_exiles(SeededRandomness& random) {
   registers = pick<size_t>(random, {2, 12});
   if (liars.empty() || amnesia) return;
   for (const Lie lie : {Lie::false_manifest, Lie::false_branch}) told.at(static_cast<size_t>(lie)) = random.chance(0.5);
+}
+
+void Plan::draw_ports(SeededRandomness& random) {
+  for (NodeId node(1); node.value <= size(); ++node) {
+    if (!liars.contains(node) && random.chance(0.9)) ported.add(node);
+  }
+  loss = pick(random, {0.0, 0.0, 0.01, 0.1});
+  blackouts = random.chance(0.3);
+  if (random.chance(0.3)) tuning.rekey_bytes = 32 * KiB;
 }
 
 void Plan::draw_lies(SeededRandomness& random) {
@@ -109,6 +120,8 @@ std::string Plan::text() const {
                   text_of_faults(), duels ? " duels" : "", narrow ? " narrow" : "", exiles ? " exiles" : "");
   for (const NodeId liar : liars) text += fmt::format(" b{}", liar.value);
   text += fmt::format(", zeal {}", zeal);
+  if (!ported.empty())
+    text += fmt::format(", {} ports, loss {}{}", ported.size(), loss, blackouts ? ", blackouts" : "");
   for (size_t number = 0; number < told.size(); ++number) {
     if (told.at(number)) text += fmt::format(", {}", name_of(static_cast<Lie>(number)));
   }

@@ -43,6 +43,7 @@ enum class Feat : uint8_t {
   view_change = static_cast<uint8_t>(Lie::end), fetched_body, caught_up, vssr_recovery, blinded_key, blinded_integer,
   bare_write, redeal, bare_fold, committed_fold, expiry, threshold_coin, agreed_coin, compaction, denial, permission,
   liar_deposed, bare_forgery, coin_despite_liars, deal_refused, masks_bypassed, complaint, sum_ranked,
+  ferried, fallback,
   caught_equivocating, caught_forging, caught_by_share, caught_by_answer, caught_by_help, caught_by_coin,
   caught_by_state,
   any_seed, real_seed, kzg_seed,
@@ -53,7 +54,7 @@ inline constexpr auto feat_names = std::to_array<std::string_view>({
   "bare writes", "redeals", "bare folds", "committed folds", "expiries", "threshold coins", "agreed coins",
   "compactions", "denials", "permissions",
   "liars deposed", "bare forgeries", "coins despite liars", "deals refused", "bad masks bypassed", "complaints",
-  "sums ranked",
+  "sums ranked", "cargoes ferried", "stream fallbacks",
   "caught: two votes", "caught: forgery", "caught: share", "caught: answer", "caught: help", "caught: coin",
   "caught: state",
   "seeds", "real seeds", "KZG seeds",
@@ -85,12 +86,19 @@ struct Plan : sim::dealt::Setting {
   KeyScheme key_scheme = KeyScheme::pedersen;
   uint32_t checkpoint_slots = 0;
   size_t slack = 0;
+  uint8_t edition = newest_edition;
   /// One primary after another is cut off, just as it or a backup commits.
   bool duels = false;
   /// Each dealer is cut off from up to f nodes, and not the same for long.
   bool narrow = false;
   /// One correct node after another is away for long enough that it must fetch the state.
   bool exiles = false;
+
+  /// Those with a data port. A liar has none, since the mask works on streams.
+  NodeSet ported;
+  double loss = 0;
+  /// Datagrams between some of them stop for a while, or for good.
+  bool blackouts = false;
 
   NodeSet liars;
   /// The liars tell no lies. Their disks are damaged or wiped, and they must still catch up.
@@ -101,6 +109,7 @@ struct Plan : sim::dealt::Setting {
 
  private:
   void draw_exiles(SeededRandomness& random);
+  void draw_ports(SeededRandomness& random);
   void draw_lies(SeededRandomness& random);
 };
 

@@ -58,6 +58,7 @@ class Run {
       : plan_(plan), record_(record), fleet_(plan, seed, record, verbose) {
     fleet_.network.make_tap = [this](HostId from, HostId to) { return wiretap_.make_tap(from, to); };
     fleet_.intercept = [this](Machine& liar, HostId to, const Bytes& message) { cabal_.intercept(liar, to, message); };
+    fleet_.on_ferried = [this](HostId from, HostId to, const Bytes& message) { wiretap_.note(from, to, message); };
     fleet_.on_polled = [this](const Machine& machine) {
       inspector_.watch(machine);
       wiretap_.read_frames();
@@ -78,6 +79,7 @@ class Run {
       if (machine.lies && fleet_.random.chance(0.05) && machine.disk.contains(bytes_of(sim::plaintext_mark)))
         record_.fail("privacy", "{} stores plaintext", machine.name);
       if (machine.running()) fleet_.tally(machine);
+      if (machine.running()) check_counts(machine);
       if (machine.running() && record_.failed()) describe(machine);
     }
   }
@@ -90,6 +92,16 @@ class Run {
       rogue_.step(minutes_.executed());
       nemesis_.step();
     }
+  }
+
+  /// They are kept step by step, and a node that restarts counts afresh. Its weight decides verdicts.
+  void check_counts(const Machine& machine) {
+    const auto counts = [](const State& state) {
+      return std::tuple(state.weight(), state.records(), state.lost(), state.spare_bare_terms());
+    };
+    const State& kept = machine.replica().state();
+    if (counts(kept) != counts(State(*fleet_.council, kept.now())))
+      record_.fail("state", "{} has miscounted its records", machine.name);
   }
 
   void check_progress() {
@@ -155,7 +167,8 @@ class Run {
     }
     for (Trie::Cursor cursor(state.now().trie); const Entry* entry = cursor.next();) {
       const Record* record = entry->record();
-      if (record != nullptr && (record->committed.size() > 1 || (record->bare.size() > 1 && all_send_surveys())))
+      if (record != nullptr && (record->committed.size() > 1 ||
+                                (record->bare.size() > fleet_.council->kept_bare_terms() && all_send_surveys())))
         return "has terms left to fold";
     }
     return {};

@@ -25,6 +25,11 @@ std::optional<Cue> cue_of(const Consensus& message) {
                     message);
 }
 
+/// Any messages in it were seen when they went to the ferry.
+bool is_of_a_lane(ByteView frame) {
+  return frame[0] == ControlMessage(LinkOffer{}).index() || frame[0] == ControlMessage(Cargo{}).index();
+}
+
 std::string details_of(const auto& message) {
   std::string text;
   if constexpr (requires { message.view; }) text += fmt::format(" view {}", message.view.value);
@@ -59,10 +64,11 @@ std::function<void(ByteView)> Wiretap::make_tap(HostId from, HostId to) {
     fleet_.trace(bytes);
     stream->feed(bytes, [&](ByteView frame) {
       const std::optional<ByteView> message = sim::dealt::partitioned_in(frame);
+      if (!message && is_of_a_lane(frame)) return;
       if (!message && to != Rogue::host)
         fleet_.record.fail("wire", "host {} refuses host {}, or is malformed", from, to);
       if (!message) return fleet_.record.count(Feat::deal_refused);
-      if (std::exchange(greeted, true)) frames_.push_back({from, to, Bytes::copy_of(*message)});
+      if (std::exchange(greeted, true)) note(from, to, Bytes::copy_of(*message));
     });
   };
 }

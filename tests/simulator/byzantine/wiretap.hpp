@@ -1,4 +1,5 @@
-// Reads every frame of every stream as it is sent, delivered or not, and hands it to whoever is to know of it.
+// Reads every message as it is first sent, on a stream or to a ferry, delivered or not, and hands it to whoever is to
+// know of it.
 #pragma once
 
 #include "tests/simulator/byzantine/cabal.hpp"
@@ -28,6 +29,7 @@ class Wiretap {
       : fleet_(fleet), minutes_(minutes), leaks_(leaks), cabal_(cabal) {}
 
   std::function<void(ByteView)> make_tap(HostId from, HostId to);
+  void note(HostId from, HostId to, Bytes message) { frames_.push_back({from, to, std::move(message)}); }
   /// After each poll, once what that changed has been looked at.
   void read_frames();
   /// Whether it is the one that a running dealer last named.

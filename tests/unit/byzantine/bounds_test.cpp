@@ -99,13 +99,18 @@ TEST_CASE_METHOD(Bench, "a write is admitted up to the limits on its steps, and 
   CHECK(!admits(limits::dealing_keys + 1, 1));
 }
 
-TEST_CASE_METHOD(Bench, "bare terms are all folded, however often other integers were replaced meanwhile") {
+TEST_CASE_METHOD(Bench, "a long list of bare terms is folded, however often other integers were replaced meanwhile") {
   const SessionKey owner = session_of("a");
   deal(owner, 1, Begin{});
+  const size_t kept_bare_terms = council.kept_bare_terms();
   const auto step = [](uint8_t tag, Action action) { return Step{{tag}, action, true}; };
-  std::vector<Step> steps(3, step(1, Action::add));
-  for (int round = 0; round < 1500; ++round)
-    steps.insert(steps.end(), {step(2, Action::put_integer), step(2, Action::add)});
+  std::vector<Step> steps(kept_bare_terms + 2, step(1, Action::add));
+  for (int round = 0; round < 1500; ++round) {
+    steps.push_back(step(2, Action::put_integer));
+    steps.insert(steps.end(), kept_bare_terms, step(2, Action::add));
+  }
+  steps.insert(steps.end(), kept_bare_terms, step(4, Action::add));
+  steps.insert(steps.end(), kept_bare_terms, step(3, Action::add));
   steps.insert(steps.end(), {step(3, Action::add), step(3, Action::add), {{3}, Action::erase, true}});
   const size_t terms = steps.size() - 1;
   const Shares ones{{{}, std::vector(terms, Element::of(1))}};
@@ -118,8 +123,17 @@ TEST_CASE_METHOD(Bench, "bare terms are all folded, however often other integers
   const auto terms_of = [&](uint8_t tag) {
     return state.now().record(path_of_record(partition::tenant_named("a"), {tag}))->bare;
   };
-  CHECK(terms_of(1).at(0).share == Element::of(3));
-  CHECK(terms_of(2).at(0).share == Element::of(2));
+  CHECK(terms_of(1).at(0).share == Element::of(kept_bare_terms + 2));
+  CHECK(terms_of(2).at(0).share == Element::of(kept_bare_terms + 1));
+
+  // A short list waits for its next addition.
+  CHECK(terms_of(4).size() == kept_bare_terms);
+  deal(owner, 3, BareWrite{{step(4, Action::add)}}, std::vector(council.size(), Shares{{{}, {Element::of(1)}}}));
+  CHECK(terms_of(4).size() == 2);
+  CHECK(terms_of(4).at(0).share == Element::of(kept_bare_terms));
+  const State recounted(council, state.now());
+  CHECK(std::tuple(state.weight(), state.lost(), state.spare_bare_terms()) ==
+        std::tuple(recounted.weight(), recounted.lost(), recounted.spare_bare_terms()));
 }
 
 TEST_CASE_METHOD(Stocked, "one read sums only so many committed integers") {
