@@ -347,4 +347,4 @@ def test_the_benchmark_measures_both_forms(workload):
     command = [sys.executable, ROOT / "perf/crdts.py", "--short", "--only", workload]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"^\| [\w ]+ \| [\d,]+ \| [1-9][\d,]* \| [\d.]+% \|$", done.stdout, re.M), done.stdout
+    assert re.search(r"^\| [\w ]+ \| [\d,]+ \| [1-9][\d,]* \| [\d.]+% \| +\|$", done.stdout, re.M), done.stdout
