@@ -18,6 +18,8 @@ elif cpp.get_id() == 'clang'
   # Without a time stamp, a precompiled header can come from ccache.
   add_project_arguments(['-Xclang', '-fno-pch-timestamp', '-fpch-instantiate-templates'], language: 'cpp')
 endif
+# For what runs once a command or once a start, and builds faster this way.
+cold_code = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 root_include = include_directories('.')
 
 threads = dependency('threads')
@@ -49,7 +51,8 @@ sqlite_shim = shared_library('sherd-sqlite', sqlite_shim_sources, dependencies: 
   link_args: sqlite_shim_link_args, link_depends: sqlite_shim_map, install: true, install_dir: 'lib/sherd')
 programs = [
   executable('sherd-node', node_main, dependencies: node_main_deps, install: true),
-  executable('sherd', cli_main, dependencies: cli_main_deps, link_depends: sqlite_shim, install: true),
+  executable('sherd', cli_main, dependencies: cli_main_deps, link_depends: sqlite_shim, override_options: cold_code,
+    install: true),
 ]
 if libdpdk.found()
   programs += executable('sherd-line-rate', line_rate_main, dependencies: line_rate_main_deps, install: true)

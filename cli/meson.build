@@ -1,9 +1,6 @@
 cli11 = dependency('CLI11', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 
-# For what runs once a command, and builds faster this way.
-cold_code = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
-
 # sherd does not link DPDK: only sherd-node and sherd-line-rate open data ports.
 cli_lib = static_library('cli',
   'authority.cpp', 'cluster_folder.cpp', 'cluster_kind.cpp', 'config_check.cpp', 'console.cpp', 'dev.cpp',

@@ -3,6 +3,8 @@
 
 # Or else ccache keeps nothing that uses a precompiled header.
 export CCACHE_SLOPPINESS=pch_defines,time_macros
+# Or else it preprocesses each file that it lacks, before the compiler does so again.
+export CCACHE_DEPEND=1
 
 base_packages=(
   ccache g++ libcli11-dev libcpp-httplib-dev libfmt-dev libisal-dev libjemalloc-dev liblua5.1-0-dev libsodium-dev

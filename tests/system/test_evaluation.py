@@ -14,6 +14,8 @@ import delay_line
 import experiments
 import figures
 
+pytestmark = pytest.mark.slow
+
 # Compiling etcd's client takes a minute, so only perf/evaluate does it.
 HAS_ETCD = (BUILD / "perf/etcd_bench").exists()
 NAMES = ["Plain", "Shamir", "SSMS", *["etcd"] * HAS_ETCD, "Redis"]

@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from harness import ROOT
 
+pytestmark = pytest.mark.slow
+
 FIVE = "N=5 T=2 Q1=4 Q2=3"
 FAST_FOUR = "N=4 T=2 Q1=3 Q2=3 QF=3"
 FAST_FIVE = f"{FIVE} QF=4"

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from harness import BUILD, ROOT
 from namespaces import lack_of_privilege
 
@@ -20,6 +21,7 @@ def speed(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
 
 
+@pytest.mark.slow
 def test_every_row_is_measured_beside_its_peer(tmp_path):
     (tmp_path / "tmp").mkdir()
     flags = ["--short", "--net", "udp", "--out", tmp_path, *["--without-etcd"] * (not HAS_ETCD)]
