@@ -132,5 +132,6 @@ BUGS = [
         "early-fold",
         "fold bare terms before every node is known to have executed them",
         Edit("protocol/byzantine/state_writes.cpp", "end_of_fold(terms, core().bare_folded);", "terms.end();"),
+        Edit("protocol/byzantine/state_writes.cpp", " || terms[1].last > core().bare_folded", ""),
     ),
 ]
